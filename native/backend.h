@@ -1,0 +1,189 @@
+// The one interface that each operating system implements. Back ends are mechanism only: they know
+// nothing of JavaScript, and nothing of which processes deserve a signal.
+//
+// Every function may be called from any thread, but one object by one thread at a time unless it
+// says otherwise. Nothing throws except std::bad_alloc.
+#ifndef PROCTABLE_BACKEND_H_
+#define PROCTABLE_BACKEND_H_
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace proctable {
+
+using Pid = int32_t;
+
+// Stands in any number that the system lacks or withholds.
+constexpr int kUnknown = -1;
+
+// One vocabulary on every system: an <cerrno> value, and the call that failed. ESRCH always means
+// "proven gone" and EPERM "not allowed"; a back end that cannot tell uses another code.
+struct [[nodiscard]] Error {
+  int code = 0;
+  const char* syscall = "";
+  const char* detail = "";  // a static explanation, where the code alone would puzzle
+
+  explicit operator bool() const { return code != 0; }
+};
+
+// What stays the same for the life of this process.
+struct Host {
+  // Both go into start tokens, so they are [0-9a-z-]* and their form never changes.
+  std::string boot;        // names this boot; empty where start times are absolute (Windows)
+  std::string name_space;  // names the space in which PIDs and start times hold; may be empty
+  double ticks_per_ms = 1;  // the unit of Row::start
+  bool has_start_times = true;
+  bool race_free_signals = false;
+};
+
+Error ReadHost(Host& host);
+
+// Opt-in columns. src/system/packed.ts has the same bits.
+enum Column : uint32_t {
+  kState = 1 << 0,
+  kUid = 1 << 1,
+  kThreads = 1 << 2,
+  kCpuTime = 1 << 3,
+  kRss = 1 << 4,
+  kTpgid = 1 << 5,
+  kArgv = 1 << 6,
+  kExe = 1 << 7,
+  kCwd = 1 << 8,
+  kName = 1 << 9,  // only a Sampler may leave the name out
+};
+
+enum class State : uint8_t { kUnknown, kRunning, kSleeping, kWaiting, kStopped, kZombie };
+
+// One observation of one process. Text is UTF-8 where the system has an encoding, else raw bytes.
+struct Row {
+  Pid pid = 0;
+  Pid ppid = 0;
+  Pid pgid = kUnknown;
+  Pid sid = kUnknown;
+  uint64_t start = 0;  // raw, as the kernel keeps it
+  // kStopped and kZombie are always reported, and hold for every thread. The rest need kState.
+  State state = State::kUnknown;
+  bool exiting = false;  // past the point of no return, though not yet a zombie
+  std::string name;      // holds no NUL
+
+  int32_t threads = kUnknown;
+  Pid tpgid = kUnknown;
+  double uid = kUnknown;
+  double cpu_time_ms = kUnknown;
+  double rss_bytes = kUnknown;
+  // Empty means withheld.
+  std::string argv;  // every argument is followed by a NUL
+  std::string exe;
+  std::string cwd;
+};
+
+// A process that exists but would not be read, with what could be learnt some other way.
+struct Unreadable {
+  Pid pid = 0;
+  Pid ppid = kUnknown;
+  Pid pgid = kUnknown;
+  Pid sid = kUnknown;
+  bool exited = false;
+};
+
+struct Table {
+  std::vector<Row> rows;  // ascending pid, each once, never pid 0
+  std::vector<Unreadable> unreadable;
+  bool hidden = false;         // the system may have left processes out without a trace
+  bool settled = true;         // false: births or parent links were still changing at the bound
+  double start_origin_ms = 0;  // the epoch time at which Row::start was zero
+};
+
+enum class Scope : uint32_t {
+  kAll,    // every process; those in `pids` may be left out, unless born after `born_after`
+  kPids,   // exactly those of `pids` that exist
+  kTrees,  // at least `pids` and their descendants; the whole table will do
+  kGroup,  // at least the process pids[0] and the members of the group with that id
+};
+
+struct Query {
+  Scope scope = Scope::kAll;
+  std::vector<Pid> pids;  // ascending, each once
+  uint32_t columns = 0;
+  Pid born_after = 0;  // a PidClock::last_pid, or 0
+};
+
+// A failure that may have cost any row (no memory, no descriptors) is an error, not a short table.
+Error ReadTable(const Query& query, Table& table);
+
+// Where the kernel stands in handing out PIDs.
+struct PidClock {
+  Pid last_pid = 0;
+  uint64_t forks = 0;  // never less than the PIDs handed out since an earlier reading
+  int64_t lap = 0;     // fewer forks than this cannot bring last_pid full circle
+};
+
+// False where the system does not tell.
+bool ReadPidClock(PidClock& clock);
+
+// One process, for good: no method ever acts on a later holder of its PID, as far as the system
+// allows. It works without a kernel handle when none is to be had.
+class Process {
+ public:
+  virtual ~Process() = default;
+
+  // Whether a kernel handle is held. On Windows that also reserves the PID.
+  virtual bool IsHeld() const = 0;
+
+  // Signal 0 only checks permission. On Windows every other signal terminates.
+  virtual Error Signal(int signal) = 0;
+
+  // Signals the group that this process leads or led, through the handle, so that the group's
+  // number plays no part. ENOTSUP where that cannot be done.
+  virtual Error SignalGroup(int /*signal*/) { return {ENOTSUP, "kill"}; }
+
+  // A zombie has exited.
+  virtual Error HasExited(bool& exited) = 0;
+};
+
+// ESRCH unless `pid` is still the process that started at `start`; it may be ESRCH for a zombie.
+// A process that may not be signalled still opens: Signal() reports the denial.
+Error OpenProcess(Pid pid, uint64_t start, std::unique_ptr<Process>& process);
+
+// Signals a group by its number, and passes on the kernel's answer. ENOTSUP on Windows.
+Error SignalGroup(Pid pgid, int signal);
+
+// Exit events. One thread may be in Wait() while another calls the other methods.
+class ExitQueue {
+ public:
+  virtual ~ExitQueue() = default;
+
+  // Has Wait() report `id` (never 0) once, when the process exits or at once if it has. A PID may
+  // be added under several ids. After an error the caller polls instead.
+  virtual Error Add(Process& process, uint32_t id) = 0;
+
+  // Called once for each successful Add(), reported or not, before the process is destroyed.
+  virtual void Remove(Process& process, uint32_t id) = 0;
+
+  // Blocks until there are ids to append or Interrupt() has been called. It may return with none.
+  virtual Error Wait(std::vector<uint32_t>& ids) = 0;
+
+  // Ends the Wait() in progress, or else the next one.
+  virtual void Interrupt() = 0;
+};
+
+Error OpenExitQueue(std::unique_ptr<ExitQueue>& queue);
+
+// Reads the whole table again and again, holding handles to make that cheaper.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+  virtual Error Read(Table& table) = 0;
+};
+
+// Null where handles would save nothing, and ReadTable() serves. A `max_handles` of kUnknown asks
+// for a safe share of the system's limit.
+std::unique_ptr<Sampler> OpenSampler(uint32_t columns, int64_t max_handles);
+
+}  // namespace proctable
+
+#endif  // PROCTABLE_BACKEND_H_
