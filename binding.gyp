@@ -2,6 +2,9 @@
   "variables": {
     # CI sets PROCTABLE_WERROR=1. A user's newer compiler must not fail their install.
     "werror%": "<!(node -p \"process.env.PROCTABLE_WERROR || 0\")",
+    "conditions": [
+      ["OS=='win'", {"backend": "win32"}, "OS=='mac'", {"backend": "darwin"}, {"backend": "linux"}],
+    ],
   },
   "target_defaults": {
     "include_dirs": ["native"],
@@ -34,26 +37,7 @@
       ],
       "sources": [
         "native/addon.cc",
-        "native/glue/exit_watcher.cc",
-        "native/glue/handles.cc",
-        "native/glue/pack.cc",
-        "native/glue/tables.cc",
-      ],
-      "conditions": [
-        ["OS=='linux' or OS=='android'", {
-          "sources": [
-            "native/linux/exit_queue.cc",
-            "native/linux/host.cc",
-            "native/linux/parse.cc",
-            "native/linux/pass.cc",
-            "native/linux/process.cc",
-            "native/linux/procfs.cc",
-            "native/linux/row.cc",
-            "native/linux/sampler.cc",
-            "native/linux/table.cc",
-            "native/linux/tree.cc",
-          ],
-        }],
+        "<!@(node native/list-sources.js glue <(backend))",
       ],
     },
   ],
