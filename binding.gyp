@@ -2,22 +2,39 @@
   "variables": {
     # CI sets PROCTABLE_WERROR=1. A user's newer compiler must not fail their install.
     "werror%": "<!(node -p \"process.env.PROCTABLE_WERROR || 0\")",
+    "has_keeper%": "<!(node -p \"Number(fs.existsSync('native/keeper'))\")",
+    # A cross build sets `backend` and `addon_ldflags`: gyp's OS is always the one that it runs on.
+    "addon_ldflags%": "",
     "conditions": [
-      ["OS=='win'", {"backend": "win32"}, "OS=='mac'", {"backend": "darwin"}, {"backend": "linux"}],
+      ["OS=='win'", {"backend%": "win32"}, "OS=='mac'", {"backend%": "darwin"}, {"backend%": "linux"}],
     ],
   },
   "target_defaults": {
     "include_dirs": ["native"],
+    "sources": ["<!@(node native/list-sources.js <(backend))"],
     "cflags_cc!": ["-fno-exceptions"],
-    "cflags_cc": ["-std=c++17", "-fexceptions", "-fvisibility=hidden", "-Wall", "-Wextra", "-Wshadow"],
+    "cflags_cc": [
+      "-std=c++17", "-fexceptions", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections",
+      "-Wall", "-Wextra", "-Wshadow",
+    ],
+    # Exported symbols would keep dead code alive.
+    "ldflags!": ["-rdynamic"],
+    "ldflags": ["-Wl,--gc-sections"],
     "xcode_settings": {
       "CLANG_CXX_LANGUAGE_STANDARD": "c++17",
+      "DEAD_CODE_STRIPPING": "YES",
       "GCC_ENABLE_CPP_EXCEPTIONS": "YES",
       "GCC_SYMBOLS_PRIVATE_EXTERN": "YES",
       "MACOSX_DEPLOYMENT_TARGET": "11.0",
     },
-    "msvs_settings": {"VCCLCompilerTool": {"ExceptionHandling": 1}},
+    "msvs_settings": {"VCCLCompilerTool": {"ExceptionHandling": 1, "AdditionalOptions": ["/utf-8"]}},
     "conditions": [
+      ["backend=='win32'", {
+        # Node's own settings give MSVC's library a std::exception that does not own its message.
+        "defines!": ["_HAS_EXCEPTIONS=0"],
+      }, {
+        "sources": ["<!@(node native/list-sources.js posix)"],
+      }],
       ["werror==1", {
         "cflags_cc": ["-Werror"],
         "xcode_settings": {"GCC_TREAT_WARNINGS_AS_ERRORS": "YES"},
@@ -26,8 +43,12 @@
   },
   "targets": [
     {
+      # node-gyp adds a delay-load hook on Windows, so the host need not be called node.exe.
       "target_name": "proctable",
-      "include_dirs": ["<!(node -p \"require('node-addon-api').include_dir\")"],
+      "variables": {"napi_dir": "<!(node -p \"require('node-addon-api').include_dir\")"},
+      "include_dirs": ["<(napi_dir)"],
+      # As a system folder it is spared our warnings, which it does not pass. make runs in build/.
+      "cflags_cc": ["-isystem../<(napi_dir)"],
       "defines": [
         "NAPI_VERSION=8",
         "NAPI_CPP_EXCEPTIONS",
@@ -35,10 +56,32 @@
         # A Worker that is being terminated cannot take an exception; that must not abort the host.
         "NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS",
       ],
-      "sources": [
-        "native/addon.cc",
-        "<!@(node native/list-sources.js glue <(backend))",
-      ],
+      "sources": ["native/addon.cc", "<!@(node native/list-sources.js glue)"],
+      "ldflags": ["<@(addon_ldflags)"],
     },
+  ],
+  "conditions": [
+    ["has_keeper==1 and backend!='win32'", {
+      "targets": [
+        {
+          "target_name": "proctable-keeper",
+          "type": "executable",
+          "sources": ["<!@(node native/list-sources.js keeper)"],
+          "conditions": [
+            ["OS=='linux' and backend=='linux'", {
+              # Loading libstdc++ would cost more time and memory than all the rest of the keeper.
+              # Some distributions package the static library apart, so it may be missing.
+              "variables": {
+                "libstdcxx": "<!(${CXX:-g++} -print-file-name=libstdc++.a 2>&1 | grep ^/ || true)",
+              },
+              "conditions": [
+                ["libstdcxx!=''", {"ldflags": ["-static-libstdc++", "-static-libgcc"]}],
+              ],
+              "ldflags": ["-Wl,--as-needed"],
+            }],
+          ],
+        },
+      ],
+    }],
   ],
 }

@@ -1,0 +1,44 @@
+// The one table of prebuilt targets.
+
+/** No prebuilt file may be as large as this. */
+export const SIZE_LIMIT_BYTES = 400_000;
+
+export const targets = [
+  // platform, arch, libc, zig's name for it (with the oldest system that it runs on)
+  ['linux', 'x64', 'glibc', 'x86_64-linux-gnu.2.17'],
+  ['linux', 'x64', 'musl', 'x86_64-linux-musl'],
+  ['linux', 'arm64', 'glibc', 'aarch64-linux-gnu.2.17'],
+  ['linux', 'arm64', 'musl', 'aarch64-linux-musl'],
+  ['darwin', 'x64', null, 'x86_64-macos.11.0'],
+  ['darwin', 'arm64', null, 'aarch64-macos.11.0'],
+  ['win32', 'x64', null, 'x86_64-windows-gnu'],
+  ['win32', 'arm64', null, 'aarch64-windows-gnu'],
+].map(([platform, arch, libc, triple]) => {
+  const folder = `prebuilds/${platform}-${arch}`;
+  const isMusl = libc === 'musl';
+  return {
+    name: `${platform}-${arch}${isMusl ? '-musl' : ''}`,
+    platform,
+    arch,
+    libc,
+    triple,
+    // Paths from the package's root.
+    folder,
+    addon: `${folder}/proctable${libc ? `.${libc}` : ''}.node`,
+    keeper: platform === 'win32' ? null : `${folder}/proctable-keeper${isMusl ? '.musl' : ''}`,
+  };
+});
+
+export function targetNamed(name) {
+  const target = targets.find((candidate) => candidate.name === name);
+  if (target) return target;
+  const names = targets.map((candidate) => candidate.name).join(', ');
+  throw new Error(`Unknown target "${name}". The targets are ${names}.`);
+}
+
+/** The target that this Node runs on, if there is one. */
+export function hostTarget() {
+  const { platform, arch } = process;
+  const isMusl = platform === 'linux' && !process.report.getReport().header.glibcVersionRuntime;
+  return targets.find(({ name }) => name === `${platform}-${arch}${isMusl ? '-musl' : ''}`);
+}
