@@ -1,0 +1,27 @@
+// Stands between the back end and the system, to give the answers that Windows can and Wine never
+// does. An empty hook passes the call on.
+#ifndef PROCTABLE_TEST_WIN32_HOOKS_H_
+#define PROCTABLE_TEST_WIN32_HOOKS_H_
+
+#include <functional>
+
+#include "win32/ntdll.h"
+
+struct Hooks {
+  std::function<decltype(proctable::QueryProcessList)> list;
+  std::function<decltype(proctable::QueryProcess)> query;
+  std::function<DWORD(DWORD pid)> open;            // the error to fail with, or 0
+  std::function<DWORD(HANDLE process)> terminate;  // the error to fail with
+};
+
+inline Hooks hooks;
+
+decltype(proctable::QueryProcessList) ReallyList;
+decltype(proctable::QueryProcess) ReallyQuery;
+BOOL ReallyTerminate(HANDLE process, UINT exit_code);
+
+inline void ForceToolhelp() {
+  hooks.list = [](void*, ULONG, ULONG&) { return proctable::NtStatus{0xc0000022}; };  // denied
+}
+
+#endif  // PROCTABLE_TEST_WIN32_HOOKS_H_
