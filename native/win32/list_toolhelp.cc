@@ -52,7 +52,7 @@ Error Complete(const ProcessHandle& process, uint32_t columns, Row& row) {
   row.start = process.start();
   row.cpu_time_ms = process.cpu_time_ms();
 
-  // The K32 name is in kernel32, whatever PSAPI_VERSION says.
+  // Under this name it is in kernel32, so psapi.dll need not be loaded.
   PROCESS_MEMORY_COUNTERS memory;
   if ((columns & kRss) && K32GetProcessMemoryInfo(process.get(), &memory, sizeof memory)) {
     row.rss_bytes = static_cast<double>(memory.WorkingSetSize);

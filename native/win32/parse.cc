@@ -70,8 +70,8 @@ bool ParseName(std::string_view reply, uintptr_t address, NtString<uintptr_t> na
 void AppendUtf8(uint32_t point, std::string& text) {
   constexpr uint32_t kLeadBits[] = {0x00, 0xc0, 0xe0, 0xf0};
   int trailing = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-  text += static_cast<char>(kLeadBits[trailing] | point >> 6 * trailing);
-  while (trailing-- > 0) text += static_cast<char>(0x80 | (point >> 6 * trailing & 0x3f));
+  text += static_cast<char>(kLeadBits[trailing] | (point >> (6 * trailing)));
+  while (trailing-- > 0) text += static_cast<char>(0x80 | ((point >> (6 * trailing)) & 0x3f));
 }
 
 bool IsBlank(char c) { return c == ' ' || c == '\t'; }
