@@ -33,8 +33,8 @@ struct [[nodiscard]] Error {
 // What stays the same for the life of this process.
 struct Host {
   // Both go into start tokens, so they are [0-9a-z-]* and their form never changes.
-  std::string boot;        // names this boot; empty where start times are absolute (Windows)
-  std::string name_space;  // names the space in which PIDs and start times hold; may be empty
+  std::string boot;         // names this boot; empty where start times are absolute (Windows)
+  std::string name_space;   // names the space in which PIDs and start times hold; may be empty
   double ticks_per_ms = 1;  // the unit of Row::start
   bool has_start_times = true;
   bool race_free_signals = false;
@@ -56,7 +56,7 @@ enum Column : uint32_t {
   kName = 1 << 9,  // only a Sampler may leave the name out
 };
 
-enum class State : uint8_t { kUnknown, kRunning, kSleeping, kWaiting, kStopped, kZombie };
+enum class State : uint8_t { kWithheld, kRunning, kSleeping, kWaiting, kStopped, kZombie };
 
 // One observation of one process. Text is UTF-8 where the system has an encoding, else raw bytes.
 struct Row {
@@ -66,7 +66,7 @@ struct Row {
   Pid sid = kUnknown;
   uint64_t start = 0;  // raw, as the kernel keeps it
   // kStopped and kZombie are always reported, and hold for every thread. The rest need kState.
-  State state = State::kUnknown;
+  State state = State::kWithheld;
   bool exiting = false;  // past the point of no return, though not yet a zombie
   std::string name;      // holds no NUL
 

@@ -35,7 +35,7 @@ T Load(const char* bytes) {
 
 // A process is in the state of its busiest thread. Those being born or dying have no say.
 State StateOfThreads(const char* threads, size_t count) {
-  State state = State::kUnknown;
+  State state = State::kWithheld;
   for (size_t i = 0; i < count; i++) {
     const auto thread = Load<NtThread>(threads + i * sizeof(NtThread));
     switch (thread.state) {
@@ -49,7 +49,7 @@ State StateOfThreads(const char* threads, size_t count) {
         if (thread.wait_reason == kPageIn || thread.wait_reason == kWrPageIn) {
           state = State::kWaiting;
         } else if (thread.wait_reason == kSuspended || thread.wait_reason == kWrSuspended) {
-          if (state == State::kUnknown) state = State::kStopped;
+          if (state == State::kWithheld) state = State::kStopped;
         } else if (state != State::kWaiting) {
           state = State::kSleeping;
         }

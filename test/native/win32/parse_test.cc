@@ -77,7 +77,7 @@ TEST(AProcessIsInTheStateOfItsBusiestThread) {
   CHECK(StateOf({asleep, paging, asleep}) == State::kWaiting);
   CHECK(StateOf({suspended, asleep, suspended}) == State::kSleeping);
   CHECK(StateOf({suspended, dead, suspended}) == State::kStopped);
-  CHECK(StateOf({}) == State::kUnknown);
+  CHECK(StateOf({}) == State::kWithheld);
 }
 
 TEST(ConvertsUtf16) {

@@ -1,0 +1,15 @@
+#include <napi.h>
+
+#include "glue/exports.h"
+
+namespace {
+
+Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
+  proctable::ExportTables(exports);
+  proctable::ExportHandles(exports);
+  return exports;
+}
+
+}  // namespace
+
+NODE_API_MODULE(proctable, Init)

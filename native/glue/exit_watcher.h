@@ -1,0 +1,46 @@
+#ifndef PROCTABLE_GLUE_EXIT_WATCHER_H_
+#define PROCTABLE_GLUE_EXIT_WATCHER_H_
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "backend.h"
+
+namespace proctable {
+
+// Waits for exits on a thread of its own, so that no thread of libuv's pool is held. The thread
+// and its queue exist only while something is watched. Not for use from several threads.
+class ExitWatcher {
+ public:
+  // `notify` runs on the watching thread when Take() has something new.
+  explicit ExitWatcher(std::function<void()> notify) : notify_(std::move(notify)) {}
+  ~ExitWatcher() { Stop(); }
+
+  // False when the caller has to poll.
+  bool Add(Process& process, uint32_t id);
+  void Remove(Process& process, uint32_t id);
+
+  // The ids of those that have exited, after waiting up to `timeout_ms` for the first.
+  std::vector<uint32_t> Take(double timeout_ms);
+
+ private:
+  bool Start();
+  void Stop();
+  void Run();
+
+  const std::function<void()> notify_;
+  std::unique_ptr<ExitQueue> queue_;
+  std::thread thread_;
+  size_t watched_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<uint32_t> exited_;
+  bool stopping_ = false;
+};
+
+}  // namespace proctable
+
+#endif  // PROCTABLE_GLUE_EXIT_WATCHER_H_

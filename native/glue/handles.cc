@@ -1,0 +1,191 @@
+#include <csignal>
+#include <unordered_map>
+
+#include "backend.h"
+#include "glue/errors.h"
+#include "glue/exit_watcher.h"
+#include "glue/exports.h"
+
+namespace proctable {
+namespace {
+
+// What to continue, should a Worker be terminated between stopping a process and killing it.
+enum Frozen : uint32_t { kFrozenProcess = 1 << 0, kFrozenGroup = 1 << 1 };
+
+struct Handle {
+  Pid pid = 0;
+  std::unique_ptr<Process> process;
+  bool watched = false;
+  uint32_t frozen = 0;
+};
+
+void Thaw([[maybe_unused]] Handle& handle) {
+#ifdef SIGCONT
+  if (handle.frozen & kFrozenProcess) (void)handle.process->Signal(SIGCONT);
+  if ((handle.frozen & kFrozenGroup) && handle.process->SignalGroup(SIGCONT).code == ENOTSUP) {
+    (void)SignalGroup(handle.pid, SIGCONT);
+  }
+#endif
+}
+
+// The open processes of one Node environment, which JavaScript knows by number.
+class Handles {
+ public:
+  explicit Handles(Napi::Env env) : env_(env) {}
+
+  ~Handles() { CloseAll(); }
+
+  uint32_t Add(Pid pid, std::unique_ptr<Process> process) {
+    do {
+      last_id_++;
+    } while (last_id_ == 0 || open_.count(last_id_));
+    open_.emplace(last_id_, Handle{pid, std::move(process)});
+    return last_id_;
+  }
+
+  Handle& Get(uint32_t id) {
+    const auto found = open_.find(id);
+    if (found == open_.end()) throw ToJs(env_, {EBADF, "handle"});
+    return found->second;
+  }
+
+  bool Watch(uint32_t id) {
+    Handle& handle = Get(id);
+    if (notify_ && !handle.watched) handle.watched = watcher_.Add(*handle.process, id);
+    return handle.watched;
+  }
+
+  void Close(uint32_t id) {
+    Handle& handle = Get(id);
+    Thaw(handle);
+    if (handle.watched) watcher_.Remove(*handle.process, id);
+    open_.erase(id);
+  }
+
+  std::vector<uint32_t> TakeExits(double timeout_ms) { return watcher_.Take(timeout_ms); }
+
+  void Listen(Napi::Function callback) {
+    if (notify_) throw ToJs(env_, {EBUSY, "listen"});
+    notify_ = Notifier::New(env_, callback, "proctable.exits", 0, 1);
+    notify_.Unref(env_);  // whoever waits keeps the loop alive
+    // Hooks run last in, first out, so the thread ends before the function that it calls is freed.
+    env_.AddCleanupHook([](Handles* self) { self->CloseAll(); }, this);
+  }
+
+ private:
+  static void CallListener(Napi::Env env, Napi::Function listener, std::nullptr_t*, void*) {
+    if (env != nullptr) napi_call_function(env, listener, listener, 0, nullptr, nullptr);
+  }
+
+  using Notifier = Napi::TypedThreadSafeFunction<std::nullptr_t, void, CallListener>;
+
+  void CloseAll() {
+    while (!open_.empty()) Close(open_.begin()->first);
+  }
+
+  Napi::Env env_;
+  std::unordered_map<uint32_t, Handle> open_;
+  uint32_t last_id_ = 0;
+  Notifier notify_;
+  ExitWatcher watcher_{[this] { notify_.NonBlockingCall(); }};
+};
+
+Handles& HandlesOf(const Napi::CallbackInfo& args) {
+  return *args.Env().GetInstanceData<Handles>();
+}
+
+int32_t IntAt(const Napi::CallbackInfo& args, size_t index) {
+  return args[index].As<Napi::Number>().Int32Value();
+}
+
+uint32_t IdOf(const Napi::CallbackInfo& args) { return args[0].As<Napi::Number>().Uint32Value(); }
+
+Handle& HandleOf(const Napi::CallbackInfo& args) { return HandlesOf(args).Get(IdOf(args)); }
+
+// The expected answers to a signal are values; only a failure to ask is thrown.
+Napi::Value ToDelivery(Napi::Env env, const Error& error) {
+  if (error.code == ESRCH) return Napi::String::New(env, "gone");
+  if (error.code == EPERM) return Napi::String::New(env, "denied");
+  Check(env, error);
+  return Napi::String::New(env, "sent");
+}
+
+Napi::Value Open(const Napi::CallbackInfo& args) {
+  const Pid pid = IntAt(args, 0);
+  bool lossless = false;
+  const uint64_t start = args[1].As<Napi::BigInt>().Uint64Value(&lossless);
+  if (pid <= 0 || !lossless) Check(args.Env(), {EINVAL, "open"});
+  std::unique_ptr<Process> process;
+  const Error error = OpenProcess(pid, start, process);
+  if (error.code == ESRCH) return args.Env().Null();
+  Check(args.Env(), error);
+  return Napi::Number::New(args.Env(), HandlesOf(args).Add(pid, std::move(process)));
+}
+
+Napi::Value IsHeld(const Napi::CallbackInfo& args) {
+  return Napi::Boolean::New(args.Env(), HandleOf(args).process->IsHeld());
+}
+
+Napi::Value Signal(const Napi::CallbackInfo& args) {
+  return ToDelivery(args.Env(), HandleOf(args).process->Signal(IntAt(args, 1)));
+}
+
+Napi::Value SignalGroupOf(const Napi::CallbackInfo& args) {
+  const Error error = HandleOf(args).process->SignalGroup(IntAt(args, 1));
+  return error.code == ENOTSUP ? args.Env().Null() : ToDelivery(args.Env(), error);
+}
+
+Napi::Value SignalGroupById(const Napi::CallbackInfo& args) {
+  return ToDelivery(args.Env(), SignalGroup(IntAt(args, 0), IntAt(args, 1)));
+}
+
+Napi::Value HasExited(const Napi::CallbackInfo& args) {
+  bool exited = false;
+  Check(args.Env(), HandleOf(args).process->HasExited(exited));
+  return Napi::Boolean::New(args.Env(), exited);
+}
+
+Napi::Value SetFrozen(const Napi::CallbackInfo& args) {
+  HandleOf(args).frozen = IntAt(args, 1);
+  return args.Env().Undefined();
+}
+
+Napi::Value Watch(const Napi::CallbackInfo& args) {
+  return Napi::Boolean::New(args.Env(), HandlesOf(args).Watch(IdOf(args)));
+}
+
+Napi::Value Close(const Napi::CallbackInfo& args) {
+  HandlesOf(args).Close(IdOf(args));
+  return args.Env().Undefined();
+}
+
+Napi::Value Listen(const Napi::CallbackInfo& args) {
+  HandlesOf(args).Listen(args[0].As<Napi::Function>());
+  return args.Env().Undefined();
+}
+
+Napi::Value TakeExits(const Napi::CallbackInfo& args) {
+  const auto ids = HandlesOf(args).TakeExits(args[0].As<Napi::Number>().DoubleValue());
+  auto result = Napi::Uint32Array::New(args.Env(), ids.size());
+  std::copy(ids.begin(), ids.end(), result.Data());
+  return result;
+}
+
+}  // namespace
+
+void ExportHandles(Napi::Object exports) {
+  exports.Env().SetInstanceData(new Handles(exports.Env()));
+  Export(exports, "open", Open);
+  Export(exports, "isHeld", IsHeld);
+  Export(exports, "signal", Signal);
+  Export(exports, "signalGroupOf", SignalGroupOf);
+  Export(exports, "signalGroup", SignalGroupById);
+  Export(exports, "hasExited", HasExited);
+  Export(exports, "setFrozen", SetFrozen);
+  Export(exports, "watch", Watch);
+  Export(exports, "close", Close);
+  Export(exports, "listen", Listen);
+  Export(exports, "takeExits", TakeExits);
+}
+
+}  // namespace proctable

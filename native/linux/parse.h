@@ -1,0 +1,60 @@
+// Parsers for the text of procfs. They make no system calls, and trust nothing about their input.
+#ifndef PROCTABLE_LINUX_PARSE_H_
+#define PROCTABLE_LINUX_PARSE_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "backend.h"
+
+namespace proctable {
+
+// The fields of /proc/PID/stat that we use.
+struct Stat {
+  std::string_view name;  // points into the parsed text
+  char state = 0;
+  Pid ppid = 0;
+  Pid pgid = 0;
+  Pid sid = 0;
+  Pid tpgid = 0;
+  uint64_t cpu_ticks = 0;
+  int32_t threads = 0;
+  uint64_t start = 0;
+  uint64_t rss_pages = 0;
+  int exit_signal = 0;
+};
+
+bool ParseStat(std::string_view text, Stat& stat);
+
+// Appends the PIDs in /proc/PID/task/TID/children.
+bool ParseChildren(std::string_view text, std::vector<Pid>& pids);
+
+// Decimal digits and nothing else, but for a final newline.
+std::optional<uint64_t> ParseNumber(std::string_view text);
+
+// The same, if it can be a PID; else 0.
+Pid ParsePid(std::string_view text);
+
+struct LoadAverage {
+  uint64_t tasks = 0;
+  Pid last_pid = 0;
+};
+
+bool ParseLoadAverage(std::string_view text, LoadAverage& load);
+
+// The rest of the line that starts with `key`, which may not be the first line.
+std::optional<std::string_view> FindLine(std::string_view text, std::string_view key);
+
+struct ProcOptions {
+  bool hidepid = false;
+  std::optional<uint64_t> exempt_gid;  // members of this group see everything
+};
+
+// The options of `device` ("major:minor") in /proc/self/mountinfo. Only whole lines count.
+std::optional<ProcOptions> ParseProcOptions(std::string_view mountinfo, std::string_view device);
+
+}  // namespace proctable
+
+#endif  // PROCTABLE_LINUX_PARSE_H_

@@ -1,0 +1,222 @@
+#include "linux/pass.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <ctime>
+#include <thread>
+
+#include "linux/pidfd.h"
+#include "linux/row.h"
+
+namespace proctable {
+namespace {
+
+// A thread costs about as much to start as 20 rows do to read. Past four, they mostly wait for
+// the lock on the descriptor table.
+constexpr size_t kRowsPerThread = 128;
+constexpr size_t kMaxThreads = 4;
+constexpr size_t kChunk = 32;
+
+constexpr int kMaxChaseRounds = 64;
+constexpr int kMaxRepairRounds = 8;
+
+// A fork takes its PID a moment before the child appears in /proc, so the newest numbers may have
+// been empty when we looked.
+constexpr Pid kForksInFlight = 16;
+
+// Beyond this many new numbers, listing the directory beats trying each.
+constexpr Pid kMaxNumbersToTry = 4096;
+
+bool Contains(const std::vector<Pid>& sorted, Pid pid) {
+  return std::binary_search(sorted.begin(), sorted.end(), pid);
+}
+
+template <typename Rows>
+auto PlaceOf(Rows& rows, Pid pid) {
+  return std::partition_point(rows.begin(), rows.end(),
+                              [pid](const Row& row) { return row.pid < pid; });
+}
+
+size_t CountThreads(size_t rows) {
+  cpu_set_t cpus;
+  if (rows < 2 * kRowsPerThread || sched_getaffinity(0, sizeof cpus, &cpus) < 0) return 1;
+  return std::min({static_cast<size_t>(CPU_COUNT(&cpus)), rows / kRowsPerThread, kMaxThreads});
+}
+
+double ReadClockMs(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return static_cast<double>(now.tv_sec) * 1e3 + static_cast<double>(now.tv_nsec) / 1e6;
+}
+
+}  // namespace
+
+Pass::Pass(const Procfs& proc, uint32_t columns, Table& table, const HeldFiles* held_stats)
+    : proc_(proc), columns_(columns), table_(table), held_stats_(held_stats) {
+  // In this order a delay between the two errs early, so no start time lies in the future.
+  const double now = ReadClockMs(CLOCK_REALTIME);
+  table_.start_origin_ms = now - ReadClockMs(CLOCK_BOOTTIME);
+}
+
+const Row* Pass::Find(Pid pid) const {
+  const auto place = PlaceOf(table_.rows, pid);
+  return place != table_.rows.end() && place->pid == pid ? &*place : nullptr;
+}
+
+Error Pass::ReadOne(Pid pid, Row& row) const {
+  if (held_stats_) {
+    const auto held = held_stats_->find(pid);
+    if (held != held_stats_->end()) return ReadRow(proc_, pid, columns_, row, held->second.get());
+  }
+  return ReadRow(proc_, pid, columns_, row);
+}
+
+void Pass::ReadInParallel(const std::vector<Pid>& pids, Row* rows, std::vector<int>& codes) const {
+  std::atomic<size_t> next{0};
+  const auto work = [&] {
+    try {
+      for (size_t begin; (begin = next.fetch_add(kChunk)) < pids.size();) {
+        const size_t end = std::min(begin + kChunk, pids.size());
+        for (size_t i = begin; i < end; i++) codes[i] = ReadOne(pids[i], rows[i]).code;
+      }
+    } catch (const std::bad_alloc&) {
+      // The rows not reached keep the code ENOMEM.
+    }
+  };
+
+  std::vector<std::thread> helpers;
+  try {
+    for (size_t n = CountThreads(pids.size()); n > 1; n--) helpers.emplace_back(work);
+  } catch (const std::exception&) {
+    // A fork bomb is when we are needed most, and then no thread is to be had.
+  }
+  work();
+  for (std::thread& helper : helpers) helper.join();
+}
+
+Error Pass::Read(const std::vector<Pid>& pids) {
+  std::vector<Row>& rows = table_.rows;
+  const size_t known = rows.size();
+  rows.reserve(known + pids.size() + kChunk);  // with room for the births
+  rows.resize(known + pids.size());
+  std::vector<int> codes(pids.size(), ENOMEM);
+  ReadInParallel(pids, rows.data() + known, codes);
+
+  size_t kept = known;
+  for (size_t i = 0; i < pids.size(); i++) {
+    Row& row = rows[known + i];
+    // One thread needs fewer descriptors than several did.
+    if (IsShortage({codes[i]})) {
+      const Error error = ReadOne(pids[i], row = Row());
+      if (IsShortage(error)) return error;
+      codes[i] = error.code;
+    }
+    if (codes[i] == EPERM) table_.unreadable.push_back(DescribeUnreadable(pids[i]));
+    if (codes[i] != 0) continue;
+    if (kept != known + i) rows[kept] = std::move(row);
+    kept++;
+  }
+  rows.resize(kept);
+  std::inplace_merge(rows.begin(), rows.begin() + known, rows.end(),
+                     [](const Row& a, const Row& b) { return a.pid < b.pid; });
+  return {};
+}
+
+Error Pass::Reread(Pid pid) {
+  Row row;
+  const Error error = ReadOne(pid, row);
+  if (IsShortage(error)) return error;
+
+  std::vector<Unreadable>& unreadable = table_.unreadable;
+  unreadable.erase(std::remove_if(unreadable.begin(), unreadable.end(),
+                                  [pid](const Unreadable& entry) { return entry.pid == pid; }),
+                   unreadable.end());
+  if (error.code == EPERM) unreadable.push_back(DescribeUnreadable(pid));
+
+  const auto place = PlaceOf(table_.rows, pid);
+  if (!Find(pid)) {
+    if (!error) table_.rows.insert(place, std::move(row));
+  } else if (error) {
+    table_.rows.erase(place);
+  } else {
+    *place = std::move(row);
+  }
+  return {};
+}
+
+// In the order of birth: a parent that is found dead has by then made its child visible.
+Error Pass::ReadNumbers(Pid after, Pid last) {
+  for (Pid pid = std::max(after - kForksInFlight, 0) + 1; pid <= last; pid++) {
+    if ((pid <= after && Find(pid)) || !IsProcess(pid)) continue;
+    if (Error error = Reread(pid)) return error;
+  }
+  return {};
+}
+
+Error Pass::Relist(Pid after, Pid last, std::vector<Pid>& listed, bool& found) {
+  std::vector<Pid> pids;
+  if (Error error = ListPids(proc_.fd(), pids)) return error;
+  found = false;
+  for (const Pid pid : pids) {
+    const bool reissued = after <= last ? pid > after && pid <= last : pid > after || pid <= last;
+    if (!reissued && Contains(listed, pid)) continue;
+    found = true;
+    if (Error error = Reread(pid)) return error;
+  }
+  listed = std::move(pids);
+  return {};
+}
+
+Error Pass::ChaseBirths(Pid last_pid, std::vector<Pid> listed) {
+  for (int round = 0; round < kMaxChaseRounds; round++) {
+    const Pid after = std::exchange(last_pid, proc_.LastPid());
+    bool found = false;
+    if (after == 0 || last_pid == 0) {
+      // With no count of births to go by, another listing has to serve.
+      if (Error error = Relist(0, 0, listed, found)) return error;
+      if (!found) return {};
+    } else if (round > 0 && last_pid == after) {
+      return {};
+    } else if (last_pid >= after && last_pid - after <= kMaxNumbersToTry) {
+      if (Error error = ReadNumbers(after, last_pid)) return error;
+    } else if (Error error = Relist(after, last_pid, listed, found)) {
+      return error;
+    }
+  }
+  table_.settled = false;
+  return {};
+}
+
+Error Pass::RepairLinks(const std::vector<Pid>& left_out) {
+  std::vector<Pid> stale;
+  for (int round = 0;; round++) {
+    stale.clear();
+    const Row* parent = nullptr;
+    for (const Row& row : table_.rows) {
+      if (row.ppid == 0) continue;
+      if (!parent || parent->pid != row.ppid) parent = Find(row.ppid);
+      if (parent ? parent->start <= row.start : Contains(left_out, row.ppid)) continue;
+      // Under `hidepid` a missing parent is no sign of change while it exists.
+      const bool incomplete = table_.hidden || !table_.unreadable.empty();
+      if (!parent && round > 0 && incomplete && IsProcess(row.ppid)) continue;
+      stale.push_back(row.pid);
+    }
+    if (stale.empty()) return {};
+    if (round == kMaxRepairRounds) break;
+
+    Pid missing = 0;
+    for (const Pid pid : stale) {
+      if (Error error = Reread(pid)) return error;
+      const Row* const row = Find(pid);
+      if (!row || row->ppid == 0 || row->ppid == missing || Find(row->ppid)) continue;
+      missing = row->ppid;
+      if (Error error = Reread(missing)) return error;
+    }
+  }
+  table_.settled = false;
+  return {};
+}
+
+}  // namespace proctable

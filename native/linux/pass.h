@@ -1,0 +1,50 @@
+#ifndef PROCTABLE_LINUX_PASS_H_
+#define PROCTABLE_LINUX_PASS_H_
+
+#include <unordered_map>
+#include <vector>
+
+#include "backend.h"
+#include "linux/procfs.h"
+
+namespace proctable {
+
+using HeldFiles = std::unordered_map<Pid, Fd>;
+
+// Fills a table from /proc, and makes up for the fact that Linux cannot read one atomically.
+class Pass {
+ public:
+  // `held_stats` are `stat` files that need not be opened again.
+  Pass(const Procfs& proc, uint32_t columns, Table& table, const HeldFiles* held_stats = nullptr);
+
+  // Adds the rows of `pids`, which ascend and are not in the table yet.
+  Error Read(const std::vector<Pid>& pids);
+
+  // Adds, replaces or removes one row.
+  Error Reread(Pid pid);
+
+  // Reads what was born since `last_pid` was handed out, until nothing new appears. `listed` is the
+  // directory as it was listed after that.
+  Error ChaseBirths(Pid last_pid, std::vector<Pid> listed);
+
+  // Rereads each row whose parent is missing or younger, as it has been reparented since. The
+  // processes in `left_out` are missing on purpose.
+  Error RepairLinks(const std::vector<Pid>& left_out = {});
+
+  const Row* Find(Pid pid) const;
+
+ private:
+  Error ReadOne(Pid pid, Row& row) const;
+  void ReadInParallel(const std::vector<Pid>& pids, Row* rows, std::vector<int>& codes) const;
+  Error ReadNumbers(Pid after, Pid last);
+  Error Relist(Pid after, Pid last, std::vector<Pid>& listed, bool& found);
+
+  const Procfs& proc_;
+  const uint32_t columns_;
+  Table& table_;
+  const HeldFiles* const held_stats_;
+};
+
+}  // namespace proctable
+
+#endif  // PROCTABLE_LINUX_PASS_H_

@@ -1,0 +1,88 @@
+#include "linux/process.h"
+
+#include <fcntl.h>
+
+#include <csignal>
+
+#include "linux/pidfd.h"
+#include "linux/procfs.h"
+#include "linux/row.h"
+
+namespace proctable {
+namespace {
+
+// A handle opened before this succeeds is a handle to the right process.
+Error Verify(const Procfs& proc, Pid pid, uint64_t start, Row& row) {
+  const Error error = ReadRow(proc, pid, 0, row);
+  if (error.code == EPERM) return {EACCES, "open", "its entry in /proc cannot be read"};
+  if (!error && row.start != start) return {ESRCH, "read"};
+  return error;
+}
+
+// A /proc/PID directory takes signals as a pidfd does, and on older kernels too.
+Error SignalThroughDirectory(const Procfs& proc, Pid pid, uint64_t start, int signal) {
+  Fd dir;
+  Row row;
+  if (OpenAt(proc.fd(), PidPath(pid).c_str(), O_DIRECTORY, dir)) return {ENOTSUP, "open"};
+  const Error error = Verify(proc, pid, start, row);
+  if (IsShortage(error)) return {ENOTSUP, "open"};  // it may succeed without the directory open
+  return error ? error : SignalThrough(dir.get(), signal);
+}
+
+Error Kill(Pid pid, int signal) {
+  if (kill(pid, signal) == 0) return {};
+  return {errno == EACCES ? EPERM : errno, "kill"};  // security modules deny with EACCES
+}
+
+}  // namespace
+
+Error LinuxProcess::Signal(int signal) {
+  if (pidfd_) {
+    if (Error error = SignalThrough(pidfd(), signal); error.code != ENOTSUP) return error;
+    bool exited = false;
+    if (Error error = PollExit(pidfd(), exited)) return error;
+    return exited ? Error{ESRCH, "poll"} : Kill(pid_, signal);
+  }
+
+  Procfs proc;
+  if (Error error = proc.Open()) return error;
+  if (Error error = SignalThroughDirectory(proc, pid_, start_, signal); error.code != ENOTSUP) {
+    return error;
+  }
+  Row row;
+  if (Error error = Verify(proc, pid_, start_, row)) return error;
+  return Kill(pid_, signal);
+}
+
+Error LinuxProcess::SignalGroup(int signal) {
+  return pidfd_ ? SignalGroupThrough(pidfd(), signal) : Process::SignalGroup(signal);
+}
+
+Error LinuxProcess::HasExited(bool& exited) {
+  if (pidfd_) return PollExit(pidfd(), exited);
+  Procfs proc;
+  if (Error error = proc.Open()) return error;
+  Row row;
+  const Error error = Verify(proc, pid_, start_, row);
+  if (error && error.code != ESRCH) return error;
+  exited = error || row.state == State::kZombie;
+  return {};
+}
+
+Error OpenProcess(Pid pid, uint64_t start, std::unique_ptr<Process>& process) {
+  Procfs proc;
+  if (Error error = proc.Open()) return error;
+  Fd pidfd = OpenPidfd(pid);
+  if (pidfd && !MayHold(pidfd.get())) pidfd.Close();
+  Row row;
+  if (Error error = Verify(proc, pid, start, row)) return error;
+  process = std::make_unique<LinuxProcess>(pid, start, std::move(pidfd));
+  return {};
+}
+
+Error SignalGroup(Pid pgid, int signal) {
+  // To kill(), -1 means everyone and 0 our own group.
+  return pgid > 1 ? Kill(-pgid, signal) : Error{EINVAL, "kill"};
+}
+
+}  // namespace proctable

@@ -1,0 +1,29 @@
+#ifndef PROCTABLE_LINUX_PROCESS_H_
+#define PROCTABLE_LINUX_PROCESS_H_
+
+#include "backend.h"
+#include "posix/fd.h"
+
+namespace proctable {
+
+class LinuxProcess final : public Process {
+ public:
+  LinuxProcess(Pid pid, uint64_t start, Fd pidfd)
+      : pid_(pid), start_(start), pidfd_(std::move(pidfd)) {}
+
+  bool IsHeld() const override { return static_cast<bool>(pidfd_); }
+  Error Signal(int signal) override;
+  Error SignalGroup(int signal) override;
+  Error HasExited(bool& exited) override;
+
+  int pidfd() const { return pidfd_.get(); }
+
+ private:
+  const Pid pid_;
+  const uint64_t start_;
+  const Fd pidfd_;
+};
+
+}  // namespace proctable
+
+#endif  // PROCTABLE_LINUX_PROCESS_H_

@@ -1,0 +1,206 @@
+#include <sys/epoll.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "backend.h"
+#include "linux/host.h"
+#include "linux/pass.h"
+#include "linux/pidfd.h"
+#include "linux/row.h"
+
+namespace proctable {
+namespace {
+
+// Every spawn copies the descriptor table, so the default stops well short of a huge limit.
+constexpr int64_t kMostHandlesByDefault = 16384;
+
+// What the two kinds of sampler share: a bounded set of handles, given up whenever they might
+// mislead or starve a read.
+class HoldingSampler : public Sampler {
+ public:
+  explicit HoldingSampler(size_t max_handles) : max_handles_(max_handles) {}
+
+  Error Read(Table& table) final {
+    Error error = Sample(table);
+    if (!error) return {};
+    const bool held_any = !held_.empty();
+    Forget();
+    if (!held_any || !IsShortage(error)) return error;
+    return ReadTable(OrdinaryQuery(), table = Table());
+  }
+
+ protected:
+  virtual uint32_t columns() const = 0;
+  virtual Error Sample(const Procfs& proc, Table& table) = 0;
+  virtual void Forget() { held_.clear(); }
+
+  bool HasRoom() const { return held_.size() < max_handles_; }
+
+  HeldFiles held_;
+
+ private:
+  Query OrdinaryQuery() const { return {Scope::kAll, {}, columns(), 0}; }
+
+  Error Sample(Table& table) {
+    {
+      Procfs proc;
+      bool hides = false;
+      if (Error error = proc.Open()) return error;
+      if (Error error = proc.HidesProcesses(hides)) return error;
+      if (!hides) return Sample(proc, table);
+    }
+    // A handle would go on showing a process that has become hidden.
+    Forget();
+    return ReadTable(OrdinaryQuery(), table);
+  }
+
+  const size_t max_handles_;
+};
+
+// For the base row. A parent changes only when the old one exits, and a zombie appears only by an
+// exit, so exit events and getpgid() keep a row true without reading `stat`.
+class EventSampler final : public HoldingSampler {
+ public:
+  using HoldingSampler::HoldingSampler;
+
+ private:
+  uint32_t columns() const override { return 0; }
+
+  void Forget() override {
+    HoldingSampler::Forget();
+    epoll_.Close();
+    rows_.clear();
+    forks_ = 0;
+  }
+
+  Error Sample(const Procfs& proc, Table& table) override {
+    const Pid last_pid = proc.LastPid();
+    const uint64_t forks = CountForks(proc);
+    if (Error error = DropExited()) return error;
+    // Without a birth the old listing can only be too long, and each extra entry reads as gone.
+    if (forks == 0 || forks != std::exchange(forks_, forks)) {
+      if (Error error = ListPids(proc.fd(), listed_)) return error;
+    }
+
+    std::vector<Pid> stale;
+    std::vector<Pid> unheld;
+    table.rows.reserve(listed_.size() + 64);
+    auto old = rows_.begin();
+    for (const Pid pid : listed_) {
+      while (old != rows_.end() && old->pid < pid) ++old;
+      const bool known = old != rows_.end() && old->pid == pid;
+      const bool held = held_.count(pid);
+      if (known && held && IsStillTrue(*old)) {
+        table.rows.push_back(std::move(*old));
+        continue;
+      }
+      stale.push_back(pid);
+      if (!held && !(known && old->state == State::kZombie)) unheld.push_back(pid);
+    }
+    // Handles first: what happens after a row is read must raise an event.
+    for (const Pid pid : unheld) {
+      if (!Hold(pid)) break;
+    }
+
+    Pass pass(proc, 0, table);
+    if (Error error = pass.Read(stale)) return error;
+    if (Error error = pass.ChaseBirths(last_pid, listed_)) return error;
+    if (Error error = pass.RepairLinks()) return error;
+    rows_ = table.rows;
+    return {};
+  }
+
+  bool IsStillTrue(const Row& row) const {
+    if (row.ppid != 0 && !held_.count(row.ppid)) return false;
+    if (row.sid == row.pid) return true;  // a session leader can change neither id
+    if (getpgid(row.pid) != row.pgid) return false;
+    // setsid() makes the group's id the PID, which shows unless it was so before.
+    return row.pgid != row.pid || getsid(row.pid) == row.sid;
+  }
+
+  Error DropExited() {
+    epoll_event events[256];
+    for (int count = std::size(events); epoll_ && count == std::size(events);) {
+      count = RetryOnEintr([&] { return epoll_wait(epoll_.get(), events, std::size(events), 0); });
+      if (count < 0) return {errno, "epoll_wait"};
+      for (int i = 0; i < count; i++) held_.erase(events[i].data.fd);
+    }
+    return {};
+  }
+
+  // False when it is no use trying the next process.
+  bool Hold(Pid pid) {
+    if (!HasRoom()) return false;
+    Fd pidfd = OpenPidfd(pid);
+    if (!pidfd) return !IsProcess(pid);
+    if (!epoll_) epoll_ = Fd(epoll_create1(EPOLL_CLOEXEC));
+    epoll_event event{};
+    event.events = EPOLLIN | EPOLLONESHOT;
+    event.data.fd = pid;
+    if (!MayHold(pidfd.get()) || epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, pidfd.get(), &event) < 0) {
+      return false;
+    }
+    held_.emplace(pid, std::move(pidfd));
+    return true;
+  }
+
+  Fd epoll_;
+  std::vector<Row> rows_;
+  std::vector<Pid> listed_;
+  uint64_t forks_ = 0;
+};
+
+// For columns that change without an event. Half the cost of a row is opening its `stat`, so the
+// files stay open. One that outlives its process fails, and never shows the PID's next holder.
+class StatSampler final : public HoldingSampler {
+ public:
+  StatSampler(size_t max_handles, uint32_t columns)
+      : HoldingSampler(max_handles), columns_(columns) {}
+
+ private:
+  uint32_t columns() const override { return columns_; }
+
+  Error Sample(const Procfs& proc, Table& table) override {
+    const Pid last_pid = proc.LastPid();
+    std::vector<Pid> listed;
+    if (Error error = ListPids(proc.fd(), listed)) return error;
+    for (auto held = held_.begin(); held != held_.end();) {
+      const bool exists = std::binary_search(listed.begin(), listed.end(), held->first);
+      held = exists ? std::next(held) : held_.erase(held);
+    }
+    for (const Pid pid : listed) {
+      if (!held_.count(pid) && !Hold(proc, pid)) break;
+    }
+
+    Pass pass(proc, columns_, table, &held_);
+    if (Error error = pass.Read(listed)) return error;
+    if (Error error = pass.ChaseBirths(last_pid, std::move(listed))) return error;
+    return pass.RepairLinks();
+  }
+
+  // False when it is no use trying the next process.
+  bool Hold(const Procfs& proc, Pid pid) {
+    if (!HasRoom()) return false;
+    Fd stat;
+    if (Error error = OpenAt(proc.fd(), PidPath(pid, "stat").c_str(), 0, stat)) {
+      return !IsShortage(error);
+    }
+    if (!MayHold(stat.get())) return false;
+    held_.emplace(pid, std::move(stat));
+    return true;
+  }
+
+  const uint32_t columns_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sampler> OpenSampler(uint32_t columns, int64_t max_handles) {
+  if (max_handles == kUnknown) max_handles = std::min(DescriptorLimit() / 4, kMostHandlesByDefault);
+  if (max_handles == 0 || (columns & kColumnsBeyondStat)) return nullptr;
+  if (columns == 0) return std::make_unique<EventSampler>(max_handles);
+  return std::make_unique<StatSampler>(max_handles, columns);
+}
+
+}  // namespace proctable
