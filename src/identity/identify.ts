@@ -1,0 +1,23 @@
+import type { ProcessRow } from '../core/rows.js';
+import { checkTarget, type Target } from '../core/target.js';
+import { currentSystem } from '../system/current.js';
+import { lookUpOne, orUnknown } from './look-up.js';
+
+/**
+ * `reused`: it is gone and another process has its PID. `foreign`: its token is from another
+ * namespace. `unknown`: the token or the process could not be read.
+ */
+export type ProcessStatus = 'alive' | 'zombie' | 'gone' | 'reused' | 'foreign' | 'unknown';
+
+/** The target's row; null if it is proven gone or its PID reused. Throws when it cannot tell. */
+export function identify(target: Target): ProcessRow | null {
+  const finding = lookUpOne(currentSystem(), checkTarget(target, 'target'));
+  if ('error' in finding) throw finding.error;
+  return 'row' in finding ? finding.row : null;
+}
+
+/** What has become of the target. Throws only on a bad argument, or where no call can work. */
+export function status(target: Target): ProcessStatus {
+  const claim = checkTarget(target, 'target');
+  return orUnknown(() => lookUpOne(currentSystem(), claim).status);
+}

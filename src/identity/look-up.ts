@@ -1,0 +1,76 @@
+import { ProcessTableError } from '../core/errors.js';
+import type { ProcessRow } from '../core/rows.js';
+import type { Claim } from '../core/target.js';
+import { placeToken, uncheckableToken } from '../core/token.js';
+import { isAlive, type System } from '../system/system.js';
+
+/** What the system says of a claim. */
+export type Finding = { claim: Claim } & (
+  | { status: 'alive' | 'zombie'; row: ProcessRow }
+  /** `elsewhere`: it never ran in this boot, so its number means nothing here. */
+  | { status: 'gone' | 'reused'; elsewhere?: true }
+  /** `badToken`: the fault is in the target, not in the system. */
+  | { status: 'foreign' | 'unknown'; error: ProcessTableError; badToken?: true }
+);
+
+/** The finding, if the claim alone settles it. */
+function judgeClaim(system: System, claim: Claim): Finding | undefined {
+  const host = system.host();
+  if (claim.token === undefined) {
+    return claim.pid === undefined ? { claim, status: 'gone', elsewhere: true } : undefined;
+  }
+  const status = placeToken(claim.token, host);
+  if (status === 'here') return undefined;
+  if (status === 'gone') return { claim, status, elsewhere: true };
+  return { claim, status, error: uncheckableToken(claim.token, status), badToken: true };
+}
+
+function cannotTell(claim: Claim, why: string, code: string): Finding {
+  const error = new ProcessTableError(`Cannot identify process ${claim.pid}: ${why}`, { code });
+  return { claim, status: 'unknown', error };
+}
+
+/** Judges all the claims by one read. Throws if that read fails. */
+export function lookUp(system: System, claims: readonly Claim[]): Finding[] {
+  const settled = claims.map((claim) => judgeClaim(system, claim));
+  const pids = claims.flatMap(({ pid }, index) => (settled[index] || !pid ? [] : [pid]));
+  const reading = system.read({ scope: 'pids', pids });
+  const rows = new Map<unknown, ProcessRow>(reading.rows.map((row) => [row.pid, row]));
+  const withheld = new Set<unknown>(
+    reading.unreadable.filter((it) => !it.exited).map((it) => it.pid),
+  );
+
+  const judgeHolder = (claim: Claim): Finding => {
+    const row = rows.get(claim.pid);
+    if (!row && !withheld.has(claim.pid)) return { claim, status: 'gone' };
+    // On Windows an exited child lingers under its own PID while anyone holds a handle to it.
+    const lingers = row?.zombie && system.platform === 'win32';
+    if (claim.exited) return { claim, status: lingers ? 'gone' : 'reused' };
+    if (!row) return cannotTell(claim, 'the system will not show it to this user', 'EACCES');
+    if (!system.host().hasStartTimes) {
+      return cannotTell(claim, 'this system reports no start times', 'EUNVERIFIED');
+    }
+    if (claim.token !== undefined && claim.token !== row.startToken) {
+      return { claim, status: 'reused' };
+    }
+    return { claim, status: isAlive(row, reading) ? 'alive' : 'zombie', row };
+  };
+  return claims.map((claim, index) => settled[index] ?? judgeHolder(claim));
+}
+
+export function lookUpOne(system: System, claim: Claim): Finding {
+  return lookUp(system, [claim])[0] as Finding;
+}
+
+// With these no call can work, so "unknown" would only hide the reason.
+const UNUSABLE = new Set(['ERR_DLOPEN_FAILED', 'EXDEV', 'ENOENT']);
+
+/** For calls that answer with a status: a read that fails makes it `unknown`. */
+export function orUnknown<T>(ask: () => T): T | 'unknown' {
+  try {
+    return ask();
+  } catch (error) {
+    if (error instanceof ProcessTableError && !UNUSABLE.has(error.code)) return 'unknown';
+    throw error;
+  }
+}

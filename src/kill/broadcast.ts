@@ -1,0 +1,61 @@
+import type { Outcome, ReportedProcess } from '../core/report.js';
+import type { ProcessRow } from '../core/rows.js';
+import type { Signal } from '../core/signals.js';
+import type { Member } from './member.js';
+import type { Membership } from './membership.js';
+import { reportAbsentRoots } from './roots.js';
+import { judge, LEADER_GONE, signalReport } from './verdict.js';
+
+const OUTCOMES = { gone: 'gone', denied: 'denied', failed: 'unverified' } as const;
+
+/** One signal to each member and no waiting. It tries everyone before it complains of any. */
+export class Broadcast {
+  readonly #membership: Membership;
+  readonly #reached: ProcessRow[] = [];
+  /** Nothing is known of those that were reached, so a report holds only the rest. */
+  readonly #missed: ReportedProcess[];
+  #cause: unknown;
+
+  constructor(membership: Membership) {
+    this.#membership = membership;
+    this.#missed = reportAbsentRoots(membership.findings);
+    this.#cause = membership.findings.find((finding) => 'error' in finding)?.error;
+  }
+
+  send(members: readonly Member[], signal: Signal): void {
+    for (const member of members) {
+      const delivery = member.signal(signal);
+      if (delivery === 'sent') this.#reached.push(member.row);
+      else this.#miss(member.row, OUTCOMES[delivery]);
+      this.#cause ??= member.failure;
+    }
+  }
+
+  /** Returns those that were reached, or throws a report of those that could not be. */
+  conclude(): ProcessRow[] {
+    const { doubtful, unseen } = this.#membership;
+    for (const row of doubtful.keys()) this.#miss(row, 'unverified');
+    for (const pid of unseen.processes.keys()) this.#miss({ pid }, 'unverified');
+    this.#judge(doubtful.size > 0 ? LEADER_GONE : undefined);
+    return this.#reached;
+  }
+
+  /** After a signal to the group as a group, which needed no member to be readable. */
+  concludeGroup(pgid: number, delivery: 'sent' | 'denied'): void {
+    const isExplained = this.#missed.some(({ outcome }) => outcome === 'denied');
+    if (delivery === 'denied' && !isExplained) {
+      const hidden = [...this.#membership.unseen.processes.keys()].map((pid) => ({ pid }));
+      const suspects = [...this.#reached, ...hidden];
+      for (const row of suspects.length > 0 ? suspects : [{ pid: pgid }]) this.#miss(row, 'denied');
+    }
+    this.#judge(undefined);
+  }
+
+  #miss(row: Partial<ProcessRow> & { pid: number }, outcome: Outcome): void {
+    this.#missed.push({ ...row, outcome });
+  }
+
+  #judge(hint: string | undefined): void {
+    judge(signalReport(this.#missed), { hint, cause: this.#cause });
+  }
+}

@@ -1,0 +1,153 @@
+import type { Lineage } from './lineage.js';
+import type { Member } from './member.js';
+import type { Roster } from './roster.js';
+
+const MAX_ROUNDS = 64;
+// A process in an uninterruptible wait, such as the parent of a stopped vfork, never stops.
+const STRAGGLER_MS = 100;
+const THAW_ATTEMPTS = 8;
+
+/**
+ * Stops a tree, so that it cannot fork between the last pass and the signal that follows. It
+ * blocks from start to thaw: the program must get no chance to exit and leave a process stopped.
+ */
+export class Freeze {
+  readonly #roster: Roster;
+  readonly #tried = new Set<Member>();
+  readonly #stopped = new Set<Member>();
+  readonly #groups = new Set<Lineage>();
+  /** Whether the standing of groups is that of a pass made just now. */
+  #fresh = false;
+
+  private constructor(roster: Roster) {
+    this.#roster = roster;
+  }
+
+  /** Runs `action` on the frozen tree. Whatever happens, nothing is left stopped. */
+  static during<T>(roster: Roster, action: (freeze: Freeze) => T): T {
+    const freeze = new Freeze(roster);
+    try {
+      freeze.#stopAll();
+      return action(freeze);
+    } finally {
+      freeze.#thaw();
+    }
+  }
+
+  /**
+   * Children first: a parent's death can orphan a stopped group, which the kernel then continues.
+   */
+  killAll(): void {
+    const roster = this.#roster;
+    const { killed } = roster;
+    const groups = new Map<number | null, Lineage>();
+    for (const lineage of this.#groups) {
+      if (this.#fresh && roster.ownsGroup(lineage)) groups.set(lineage.id, lineage);
+    }
+    const victims = roster
+      .live()
+      .filter((member) => !killed.has(member))
+      .reverse();
+    const inGroups = victims.filter((member) => member.present && groups.has(member.row.pgid));
+    const apart = new Set(victims);
+    for (const member of inGroups) apart.delete(member);
+
+    for (const member of apart) roster.signal(member, 'SIGKILL');
+    // While its members still hold the group's number.
+    for (const [id, lineage] of groups) {
+      if (roster.attempt(() => lineage.signal('SIGKILL')) !== 'sent') groups.delete(id);
+      else this.#release(lineage);
+    }
+    // The group's answer hides those that it could not reach.
+    for (const member of inGroups) {
+      const delivery = roster.signal(member, 'SIGKILL');
+      if (delivery === 'gone' && groups.has(member.row.pgid)) killed.add(member);
+    }
+  }
+
+  #stopAll(): void {
+    const roster = this.#roster;
+    const { system } = roster.membership;
+    let lastNewsAt = system.now();
+    let wasStill = false;
+    let pauseMs = 0.1;
+    for (let round = 0, quietRounds = 0; round < MAX_ROUNDS; round++) {
+      for (const member of roster.live()) this.#stop(member);
+      const result = roster.rescan();
+      this.#fresh = result !== 'failed';
+      const { pass } = roster.membership;
+      const isMoving = result === 'news' || (this.#fresh && !roster.isConclusive());
+      // Only a group signal is atomic against fork, and only it reaches hidden members.
+      const stoppedGroup = this.#fresh && (isMoving || pass.withholds) && this.#stopGroups();
+
+      const isStill = this.#fresh && !isMoving && !stoppedGroup && this.#allHaveStopped();
+      // Twice, as a process may have forked between the listing and the reading of its state.
+      if (isStill && wasStill) return;
+      wasStill = isStill;
+      if (result === 'news' || stoppedGroup) {
+        lastNewsAt = system.now();
+        quietRounds = 0;
+      } else if (!isStill) {
+        if (++quietRounds > 2 && system.now() - lastNewsAt > STRAGGLER_MS) return;
+        system.block(pauseMs);
+        pauseMs = Math.min(pauseMs * 2, 10);
+      }
+    }
+  }
+
+  #allHaveStopped(): boolean {
+    const { killed, denied } = this.#roster;
+    return this.#roster
+      .live()
+      .every(
+        (member) => member.stopped || !member.present || killed.has(member) || denied.has(member),
+      );
+  }
+
+  #stop(member: Member): void {
+    if (this.#tried.has(member) || this.#roster.killed.has(member)) return;
+    member.hold();
+    member.handle?.setFrozen('process', true);
+    const delivery = this.#roster.signal(member, 'SIGSTOP');
+    if (delivery !== 'failed') this.#tried.add(member);
+    if (delivery === 'sent') this.#stopped.add(member);
+    else member.handle?.setFrozen('process', false);
+  }
+
+  /** True if it stopped a group that it had not stopped before. */
+  #stopGroups(): boolean {
+    const before = this.#groups.size;
+    const { lineages, pass } = this.#roster.membership;
+    for (const lineage of lineages.values()) {
+      const { leader, id } = lineage;
+      const mayExist = !leader?.present || pass.carriers(id).length > 0;
+      if (!mayExist || this.#groups.has(lineage) || !this.#roster.ownsGroup(lineage)) continue;
+      leader?.handle?.setFrozen('group', true);
+      if (this.#roster.attempt(() => lineage.signal('SIGSTOP')) === 'sent')
+        this.#groups.add(lineage);
+      else leader?.handle?.setFrozen('group', false);
+    }
+    return this.#groups.size > before;
+  }
+
+  #release(lineage: Lineage): void {
+    this.#groups.delete(lineage);
+    lineage.leader?.handle?.setFrozen('group', false);
+  }
+
+  #thaw(): void {
+    const roster = this.#roster;
+    for (let attempt = 0; attempt < THAW_ATTEMPTS; attempt++) {
+      for (const lineage of this.#groups) {
+        const hasEnded = lineage.standing === 'ended';
+        if (hasEnded || roster.attempt(() => lineage.signal('SIGCONT'))) this.#release(lineage);
+      }
+      for (const member of this.#stopped) {
+        if (!roster.killed.has(member) && member.signal('SIGCONT') === 'failed') continue;
+        this.#stopped.delete(member);
+        member.stopped = false;
+        member.handle?.setFrozen('process', false);
+      }
+    }
+  }
+}

@@ -1,0 +1,55 @@
+import { ProcessTableError, unsafeTarget } from '../core/errors.js';
+import { isChildOf, type ProcessRow } from '../core/rows.js';
+import type { System } from '../system/system.js';
+import type { Pass } from './scanner.js';
+
+/** Knows whom no kill may ever signal: init, the caller, its ancestors, and its group as a group. */
+export class Guard {
+  readonly #caller: ProcessRow;
+  readonly #initPid: number;
+  /** By PID; the token is undefined for an ancestor that cannot be read. */
+  readonly #line = new Map<number, string | undefined>();
+
+  /** `pass` must have skipped nobody. */
+  constructor(system: System, pass: Pass) {
+    const caller = pass.get(system.pid);
+    if (!caller) {
+      const message = 'The calling process is missing from the process table';
+      throw new ProcessTableError(message, { code: 'ESRCH' });
+    }
+    this.#caller = caller;
+    this.#initPid = system.platform === 'win32' ? 4 : 1;
+    for (let row: ProcessRow | undefined = caller; row && !this.#line.has(row.pid); ) {
+      this.#line.set(row.pid, row.startToken);
+      const parent = pass.get(row.ppid);
+      if (!parent && row.pgid !== null) this.#line.set(row.ppid, undefined);
+      row = parent && isChildOf(row, parent) ? parent : undefined;
+    }
+  }
+
+  protects(row: ProcessRow): boolean {
+    return row.pid === this.#initPid || this.#line.get(row.pid) === row.startToken;
+  }
+
+  /** Whether the caller's own group or session has this id. */
+  isOwn(id: number): boolean {
+    return id === this.#caller.pgid || id === this.#caller.sid;
+  }
+
+  /** For a process named as a target just now. */
+  checkRoot(pid: number, includeRoot: boolean): void {
+    if (pid === this.#caller.pid) {
+      if (!includeRoot) return;
+      throw unsafeTarget(pid, 'it is the caller. To kill its descendants, pass includeRoot: false');
+    }
+    if (pid === this.#initPid) throw unsafeTarget(pid, 'the system depends on it');
+    if (this.#line.has(pid)) throw unsafeTarget(pid, 'it is an ancestor of the caller');
+  }
+
+  checkGroup(pgid: number, pass: Pass): void {
+    if (pgid === this.#caller.pgid) throw unsafeTarget(pgid, "its group is the caller's own");
+    if (pass.carriers(pgid).some((row) => row.pgid === pgid && this.protects(row))) {
+      throw unsafeTarget(pgid, 'its group holds init or an ancestor of the caller');
+    }
+  }
+}

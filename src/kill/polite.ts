@@ -1,0 +1,97 @@
+import type { Member } from './member.js';
+import type { KillPlan } from './options.js';
+import type { Roster } from './roster.js';
+
+interface Turn {
+  /** The polite signal goes out when all of these have exited... */
+  after: Member[];
+  /** ...or when this share of the grace is spent. */
+  share: number;
+}
+
+type Turns = Map<Member, Turn>;
+
+/** The nearest ancestor of each member that is among them too. They come parents first. */
+function parentsAmong(members: readonly Member[]): Map<Member, Member | undefined> {
+  const parents = new Map<Member, Member | undefined>();
+  for (const member of members) {
+    let parent = member.parent;
+    while (parent && !parents.has(parent)) parent = parent.parent;
+    parents.set(member, parent);
+  }
+  return parents;
+}
+
+function together(members: readonly Member[]): Turns {
+  return new Map(members.map((member) => [member, { after: [], share: 0 }]));
+}
+
+function rootFirst(members: readonly Member[]): Turns {
+  const turns = together(members);
+  for (const [member, parent] of parentsAmong(members)) {
+    const root = parent && (turns.get(parent)?.after[0] ?? parent);
+    if (root?.named) turns.set(member, { after: [root], share: 1 / 2 });
+  }
+  return turns;
+}
+
+/** Each level of the tree gets an equal share of the grace. */
+function leavesFirst(members: readonly Member[]): Turns {
+  const turns = together(members.toReversed());
+  const parents = parentsAmong(members);
+  let levels = 1;
+  for (const [member, { share: height }] of turns) {
+    const parent = parents.get(member);
+    const turn = parent && turns.get(parent);
+    if (!turn) continue;
+    turn.after.push(member);
+    turn.share = Math.max(turn.share, height + 1);
+    levels = Math.max(levels, turn.share + 1);
+  }
+  for (const turn of turns.values()) turn.share /= levels;
+  return turns;
+}
+
+const ORDERS = { together, 'root-first': rootFirst, 'leaves-first': leavesFirst };
+
+/** Sends the polite signal, once, to each of those who were members when the grace began. */
+export class PoliteRound {
+  readonly #roster: Roster;
+  readonly #plan: KillPlan;
+  readonly #startedAt: number;
+  readonly #asked: Set<Member>;
+  readonly #waiting: Turns;
+
+  /** `asked` is shared by kills of the same tree that overlap. */
+  constructor(roster: Roster, plan: KillPlan, asked: Set<Member>) {
+    this.#roster = roster;
+    this.#plan = plan;
+    this.#asked = asked;
+    this.#startedAt = roster.membership.system.now();
+    this.#waiting = ORDERS[plan.order](roster.live());
+  }
+
+  /** Signals those whose turn has come, and returns the time of the next turn. */
+  advance(now: number): number {
+    let next = Number.POSITIVE_INFINITY;
+    for (const [member, { after, share }] of this.#waiting) {
+      const due = this.#startedAt + (share === 0 ? 0 : share * this.#plan.graceMs);
+      if (now < due && !after.every(({ exited }) => exited)) next = Math.min(next, due);
+      else if (this.#ask(member)) this.#waiting.delete(member);
+    }
+    // A stopped process neither runs its handler nor, on Linux, dies of the default action.
+    for (const member of this.#asked) {
+      if (!member.stopped || member.exited || this.#roster.denied.has(member)) continue;
+      if (member.signal('SIGCONT') !== 'failed') member.stopped = false;
+    }
+    return next;
+  }
+
+  /** False if it has to be tried again. */
+  #ask(member: Member): boolean {
+    if (this.#asked.has(member)) return true;
+    const delivery = this.#roster.signal(member, this.#plan.killSignal);
+    if (delivery === 'sent') this.#asked.add(member);
+    return delivery !== 'failed';
+  }
+}

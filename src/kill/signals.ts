@@ -1,0 +1,56 @@
+import type { ProcessRow } from '../core/rows.js';
+import { checkSignal, type Signal } from '../core/signals.js';
+import { checkTarget, checkTargets, type Target } from '../core/target.js';
+import { lookUpOne } from '../identity/look-up.js';
+import { Pin } from '../identity/pin.js';
+import { currentSystem } from '../system/current.js';
+import { Broadcast } from './broadcast.js';
+import { parentsFirst } from './member.js';
+import { Membership } from './membership.js';
+import { judge, signalReport, unverifiedTarget } from './verdict.js';
+
+/**
+ * Signals exactly the process that `target` names, which may be the caller or an ancestor. A zombie
+ * is `gone`. Throws a `ProcessTreeKillError` if that is denied or the target cannot be verified.
+ */
+export function sendSignal(target: Target, signal: Signal = 'SIGTERM'): 'sent' | 'gone' | 'reused' {
+  const system = currentSystem();
+  const claim = checkTarget(target, 'target');
+  const checked = checkSignal(signal, 'signal', system.platform);
+  const finding = lookUpOne(system, claim);
+  if ('error' in finding) throw unverifiedTarget(finding);
+  if (finding.status !== 'alive') return finding.status === 'reused' ? 'reused' : 'gone';
+
+  const pin = new Pin(system, finding.row);
+  const delivery = pin.signal(checked);
+  pin.close();
+  if (delivery === 'denied' || delivery === 'failed') {
+    const outcome = delivery === 'denied' ? delivery : 'unverified';
+    judge(signalReport([{ ...pin.row, outcome }]), { cause: pin.failure });
+  }
+  return delivery === 'sent' ? 'sent' : 'gone';
+}
+
+/**
+ * Signals each member of the trees once, parents first, and returns those that got it. It does not
+ * wait. If a member was denied or unverifiable it throws, but only after trying everyone.
+ */
+export function signalTree(
+  target: Target | readonly Target[],
+  signal: Signal = 'SIGTERM',
+): ProcessRow[] {
+  const system = currentSystem();
+  const claims = checkTargets(target, 'target');
+  const checked = checkSignal(signal, 'signal', system.platform);
+  const options = { reach: 'tree', includeRoot: true, trustGroup: false, watch: false } as const;
+  const membership = new Membership(system, claims, options);
+  try {
+    // So that hidden members of our groups are named in the error.
+    if (membership.pass.withholds) membership.isConclusive();
+    const broadcast = new Broadcast(membership);
+    broadcast.send(parentsFirst(membership.live()), checked);
+    return broadcast.conclude();
+  } finally {
+    membership.close();
+  }
+}

@@ -1,0 +1,126 @@
+import { checkAbortSignal, checkInterval, checkOptions } from '../core/checks.js';
+import type { Column, RowWith } from '../core/rows.js';
+import { type Claim, checkTarget, type Target } from '../core/target.js';
+import { Alarm } from '../kill/steps.js';
+import { currentSystem } from '../system/current.js';
+import type { System } from '../system/system.js';
+import type { TableDiff } from '../table/diff.js';
+import type { ProcessTable } from '../table/table.js';
+import { CpuMeter } from './cpu.js';
+import { type Feed, machineFeed, treeFeed } from './feeds.js';
+import { checkSamplerColumns, type SamplerColumn } from './sampler.js';
+
+/** Options of `watch`. */
+export interface WatchOptions<C extends SamplerColumn = SamplerColumn> {
+  /** Default: 1000. */
+  intervalMs?: number | undefined;
+  /** Only this process and its descendants, which are followed even when reparented. */
+  root?: Target | undefined;
+  /** Columns beyond the base row, which always has `name`. */
+  include?: readonly C[] | undefined;
+  /** Aborting it ends the loop, without an error. */
+  signal?: AbortSignal | undefined;
+}
+
+/**
+ * With `cpuTimeMs` comes `cpuPercent`: of one core, over the last interval. It is null when there
+ * is no earlier reading to go by.
+ */
+export type WatchedRow<C extends SamplerColumn = never> = RowWith<Extract<C, Column>> &
+  ('cpuTimeMs' extends C ? { cpuPercent: number | null } : unknown);
+
+/** A table, and what has happened since the one before. */
+export interface WatchUpdate<C extends SamplerColumn = never> extends TableDiff<WatchedRow<C>> {
+  table: ProcessTable<WatchedRow<C>>;
+}
+
+interface Request {
+  intervalMs: number;
+  root: Claim;
+  include: SamplerColumn[];
+  signal: AbortSignal;
+}
+
+/** Written by hand, as a generator could not be ended while it sleeps. */
+class Updates implements AsyncIterableIterator<WatchUpdate> {
+  readonly #system: System;
+  readonly #feed: Feed;
+  readonly #intervalMs: number;
+  readonly #signal: AbortSignal | undefined;
+  readonly #meter: CpuMeter | undefined;
+  readonly #alarm = new Alarm();
+  #previous: ProcessTable | undefined;
+  #dueAt = 0;
+  #ended = false;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(system: System, { intervalMs = 1000, root, include = [], signal }: Partial<Request>) {
+    const columns = include.filter((column) => column !== 'name');
+    this.#system = system;
+    this.#feed = root ? treeFeed(system, columns, root) : machineFeed(system, columns);
+    this.#intervalMs = intervalMs;
+    this.#signal = signal;
+    this.#meter = columns.includes('cpuTimeMs') ? new CpuMeter() : undefined;
+    if (signal?.aborted) this.#end();
+    else signal?.addEventListener('abort', this.#end);
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  next(): Promise<IteratorResult<WatchUpdate, undefined>> {
+    const result = this.#queue.then(() => this.#advance());
+    this.#queue = result.catch(this.#end);
+    return result;
+  }
+
+  async return(): Promise<IteratorResult<WatchUpdate, undefined>> {
+    this.#end();
+    return { done: true, value: undefined };
+  }
+
+  readonly #end = (): void => {
+    this.#ended = true;
+    this.#signal?.removeEventListener('abort', this.#end);
+    this.#feed.close();
+    this.#alarm.ring();
+  };
+
+  async #advance(): Promise<IteratorResult<WatchUpdate, undefined>> {
+    const system = this.#system;
+    // Even when late, wait a turn: a loop of promises alone would starve the program's own events.
+    for (let isDue = !this.#previous; !isDue && !this.#ended; isDue = system.now() >= this.#dueAt) {
+      await this.#alarm.wait(system, this.#dueAt - system.now());
+    }
+    if (this.#ended) return { done: true, value: undefined };
+
+    const now = system.now();
+    // Keep the beat, but never make up for the ticks that a slow consumer missed.
+    const isOnBeat = this.#previous && now - this.#dueAt < this.#intervalMs / 2;
+    this.#dueAt = (isOnBeat ? this.#dueAt : now) + this.#intervalMs;
+    const table = this.#feed.read();
+    this.#meter?.measure(table.rows, now);
+    const diff = this.#previous
+      ? table.diff(this.#previous)
+      : { started: [...table], exited: [], changed: [] };
+    this.#previous = table;
+    return { done: false, value: { table, ...diff } };
+  }
+}
+
+/**
+ * Yields the table with everything `started`, then one update each interval, until `break` or an
+ * abort. A slow consumer gets fewer updates, never a queue of them.
+ */
+export function watch<C extends SamplerColumn = never>(
+  options?: WatchOptions<C>,
+): AsyncIterableIterator<WatchUpdate<C>> {
+  const request = checkOptions<Request>(options, {
+    intervalMs: checkInterval,
+    root: checkTarget,
+    include: checkSamplerColumns,
+    signal: checkAbortSignal,
+  });
+  return new Updates(currentSystem(), request) as AsyncIterableIterator<WatchUpdate<C>>;
+}

@@ -1,0 +1,85 @@
+import { ProcessTableError } from '../core/errors.js';
+import type { Membership } from '../kill/membership.js';
+
+// Most trees fork in their first moments, so the polls start this close and spread out with age.
+const FIRST_POLL_MS = 2;
+const AGE_PER_POLL = 8;
+// However large the table or busy the tree, following it takes at most this share of the time.
+const DUTY = 0.05;
+
+/** Keeps a membership fresh, by polls and at each exit. It never keeps the event loop alive. */
+export class Follower {
+  /** Why the last look failed, if it did. */
+  failure: ProcessTableError | undefined;
+  readonly #membership: Membership;
+  readonly #pollMs: number;
+  readonly #look: () => void;
+  readonly #startedAt: number;
+  #restedAt = 0;
+  #dueAt = Number.POSITIVE_INFINITY;
+  #sawExit = false;
+  #stopped = false;
+  #cancel: (() => void) | undefined;
+
+  /** `look` refreshes the membership. */
+  constructor(membership: Membership, pollMs: number, look: () => void) {
+    this.#membership = membership;
+    this.#pollMs = pollMs;
+    this.#look = look;
+    this.#startedAt = membership.system.now();
+    membership.exitListeners.add(this.#onExit);
+    this.#schedulePoll();
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#membership.exitListeners.delete(this.#onExit);
+    this.#cancel?.();
+  }
+
+  readonly #onExit = (): void => {
+    this.#sawExit = true;
+    this.#schedule(0);
+  };
+
+  #schedulePoll(): void {
+    const age = this.#membership.system.now() - this.#startedAt;
+    const isYoung = this.#pollMs !== Number.POSITIVE_INFINITY;
+    const early = isYoung ? Math.max(age / AGE_PER_POLL, FIRST_POLL_MS) : this.#pollMs;
+    this.#schedule(Math.min(early, this.#pollMs));
+  }
+
+  #schedule(delayMs: number): void {
+    const { system } = this.#membership;
+    const now = system.now();
+    const dueAt = Math.max(now + delayMs, Math.min(this.#restedAt, now + this.#pollMs));
+    if (this.#stopped || dueAt >= this.#dueAt) return;
+    this.#dueAt = dueAt;
+    this.#cancel?.();
+    this.#cancel = system.setTimer(dueAt - now, () => this.#tick(), false);
+  }
+
+  #mayHaveChanged(): boolean {
+    const live = this.#membership.live();
+    if (this.#sawExit || this.failure || live.length === 0) return true;
+    return live.some((member) => !member.watched) || this.#membership.mayHaveBirths();
+  }
+
+  #tick(): void {
+    const { system } = this.#membership;
+    const began = system.now();
+    this.#dueAt = Number.POSITIVE_INFINITY;
+    try {
+      if (this.#mayHaveChanged()) {
+        this.#sawExit = false;
+        this.#look();
+      }
+      this.failure = undefined;
+    } catch (error) {
+      if (!(error instanceof ProcessTableError)) throw error;
+      this.failure = error;
+    }
+    this.#restedAt = began + (system.now() - began) / DUTY;
+    this.#schedulePoll();
+  }
+}

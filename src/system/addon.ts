@@ -1,0 +1,40 @@
+import type { Delivery, Host, PidClock } from './system.js';
+
+export type NativeSampler = { readonly __brand: 'NativeSampler' };
+
+export interface NativeHost extends Host {
+  /** The unit of raw start times. */
+  ticksPerMs: number;
+}
+
+/** What native/glue exports. A failure is an Error with `errno` and `syscall`. */
+export interface Addon {
+  host(): NativeHost;
+  pidClock(): PidClock | null;
+  read(scope: number, pids: Int32Array, columns: number, bornAfter: number): ArrayBuffer;
+  readAsync(
+    scope: number,
+    pids: Int32Array,
+    columns: number,
+    bornAfter: number,
+  ): Promise<ArrayBuffer>;
+
+  createSampler(columns: number, maxHandles: number): NativeSampler;
+  sample(sampler: NativeSampler): ArrayBuffer;
+  closeSampler(sampler: NativeSampler): void;
+
+  /** Returns the id by which the calls below know the process. */
+  open(pid: number, start: bigint): number | null;
+  isHeld(id: number): boolean;
+  signal(id: number, signal: number): Delivery;
+  signalGroupOf(id: number, signal: number): Delivery | null;
+  hasExited(id: number): boolean;
+  setFrozen(id: number, bits: number): void;
+  watch(id: number): boolean;
+  close(id: number): void;
+  signalGroup(pgid: number, signal: number): Delivery;
+
+  /** Sets, once, the function to call when `takeExits` has something to give. */
+  listen(onExits: () => void): void;
+  takeExits(timeoutMs: number): Uint32Array;
+}

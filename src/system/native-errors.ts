@@ -1,0 +1,21 @@
+import { constants } from 'node:os';
+import { ProcessTableError } from '../core/errors.js';
+
+/** Gives an error thrown by the addon its public form. Any other passes through. */
+export function translate(error: unknown): unknown {
+  if (typeof error !== 'object' || error === null) return error;
+  const { errno, syscall, message } = error as NodeJS.ErrnoException;
+  if (errno === undefined) return error;
+  const code =
+    Object.entries(constants.errno).find(([, value]) => value === errno)?.[0] ?? 'UNKNOWN';
+  const text = `${code}: ${message || `${syscall} failed on the process table`}`;
+  return new ProcessTableError(text, { code, syscall, cause: error });
+}
+
+export function callNative<T>(call: () => T): T {
+  try {
+    return call();
+  } catch (error) {
+    throw translate(error);
+  }
+}

@@ -1,0 +1,82 @@
+import type { ProcessRef } from '../core/rows.js';
+import { type Signal, signalNumber } from '../core/signals.js';
+import { startOf } from '../core/token.js';
+import type { Addon } from './addon.js';
+import { callNative } from './native-errors.js';
+import type { Delivery, Handle } from './system.js';
+
+/** The bits of `Frozen` in native/glue/handles.cc. */
+const FROZEN_BITS = { process: 1, group: 2 } as const;
+
+type ExitListeners = Map<number, () => void>;
+
+/** Opens handles, and delivers their exit events. */
+export class NativeHandles {
+  readonly #addon: Addon;
+  readonly #listeners: ExitListeners = new Map();
+
+  constructor(addon: Addon) {
+    this.#addon = addon;
+    addon.listen(() => this.deliverExits(0));
+  }
+
+  open(ref: ProcessRef): Handle | null {
+    const id = callNative(() => this.#addon.open(ref.pid, startOf(ref.startToken)));
+    return id === null ? null : new NativeHandle(this.#addon, this.#listeners, id);
+  }
+
+  deliverExits(timeoutMs: number): void {
+    for (const id of this.#addon.takeExits(timeoutMs)) {
+      const listener = this.#listeners.get(id);
+      this.#listeners.delete(id);
+      listener?.();
+    }
+  }
+}
+
+class NativeHandle implements Handle {
+  readonly #addon: Addon;
+  readonly #listeners: ExitListeners;
+  readonly #id: number;
+  #frozen = 0;
+
+  constructor(addon: Addon, listeners: ExitListeners, id: number) {
+    this.#addon = addon;
+    this.#listeners = listeners;
+    this.#id = id;
+  }
+
+  get held(): boolean {
+    return this.#addon.isHeld(this.#id);
+  }
+
+  signal(signal: Signal): Delivery {
+    return callNative(() => this.#addon.signal(this.#id, signalNumber(signal)));
+  }
+
+  signalGroup(signal: Signal): Delivery | null {
+    return callNative(() => this.#addon.signalGroupOf(this.#id, signalNumber(signal)));
+  }
+
+  hasExited(): boolean {
+    return callNative(() => this.#addon.hasExited(this.#id));
+  }
+
+  watch(onExit: () => void): boolean {
+    const watched = callNative(() => this.#addon.watch(this.#id));
+    if (watched) this.#listeners.set(this.#id, onExit);
+    return watched;
+  }
+
+  setFrozen(what: 'process' | 'group', frozen: boolean): void {
+    this.#frozen = frozen ? this.#frozen | FROZEN_BITS[what] : this.#frozen & ~FROZEN_BITS[what];
+    this.#addon.setFrozen(this.#id, this.#frozen);
+  }
+
+  close(): void {
+    // A leader's handle is closed once its group has ended, and the number may be a stranger's.
+    if (this.#frozen & FROZEN_BITS.group) this.setFrozen('group', false);
+    this.#listeners.delete(this.#id);
+    this.#addon.close(this.#id);
+  }
+}

@@ -1,0 +1,126 @@
+// Reads the buffer that native/glue/pack.cc writes. For n rows it holds, in this order:
+//   float64  n, the number of unreadable entries, hidden, settled, the origin of start times
+//   float64  n each: start / 1e9, then the numeric columns that were asked for
+//   int32    n each: start % 1e9, pid, ppid, pgid, sid, flags
+//   int32    5 for each unreadable entry: pid, ppid, pgid, sid, exited
+//   int32    n lengths for each text column that was asked for
+//   bytes    those columns' texts, then the names, each ended by a NUL
+// A negative number or an empty text was withheld.
+import { COLUMNS, type Column, type ProcessState } from '../core/rows.js';
+import type { Unreadable } from './system.js';
+
+export type PackedColumn = Column | 'name';
+
+const NUMBER_COLUMNS = ['uid', 'threads', 'cpuTimeMs', 'rssBytes', 'tpgid'] as const;
+const TEXT_COLUMNS = ['argv', 'exe', 'cwd'] as const;
+
+export const STATES: readonly (ProcessState | null)[] = [
+  null,
+  'running',
+  'sleeping',
+  'waiting',
+  'stopped',
+  'zombie',
+];
+export const STOPPED = 4;
+export const ZOMBIE = 5;
+export const STATE_MASK = 0xff;
+export const EXITING_FLAG = 1 << 8;
+export const START_DIGITS = 9;
+
+/** The bits of `Column` in native/backend.h. */
+export function columnBits(columns: readonly PackedColumn[]): number {
+  const bitOf = (column: PackedColumn): number =>
+    1 << (column === 'name' ? COLUMNS.length : COLUMNS.indexOf(column));
+  return columns.reduce((bits, column) => bits | bitOf(column), 0);
+}
+
+export function orNull(value: number): number | null {
+  return value < 0 ? null : value;
+}
+
+export interface PackedText {
+  column: (typeof TEXT_COLUMNS)[number];
+  /** Row i has the bytes from `offsets[i]` to `offsets[i + 1]`. */
+  offsets: Uint32Array;
+}
+
+/** Views of the columns in one buffer. */
+export class PackedTable {
+  readonly size: number;
+  readonly hidden: boolean;
+  readonly settled: boolean;
+  readonly startOriginMs: number;
+  readonly startHigh: Float64Array;
+  readonly numbers: { column: (typeof NUMBER_COLUMNS)[number]; values: Float64Array }[];
+  readonly startLow: Int32Array;
+  readonly pid: Int32Array;
+  readonly ppid: Int32Array;
+  readonly pgid: Int32Array;
+  readonly sid: Int32Array;
+  readonly flags: Int32Array;
+  readonly unreadable: Unreadable[] = [];
+  readonly texts: PackedText[];
+  readonly names: string[] | undefined;
+  readonly hasState: boolean;
+  readonly bytes: Buffer;
+  #offset = 0;
+
+  constructor(buffer: ArrayBuffer, columns: readonly PackedColumn[]) {
+    this.bytes = Buffer.from(buffer);
+    const [size = 0, unreadable = 0, hidden, settled, origin = 0] = this.#doubles(5);
+    this.size = size;
+    this.hidden = hidden === 1;
+    this.settled = settled === 1;
+    this.startOriginMs = origin;
+    this.hasState = columns.includes('state');
+
+    this.startHigh = this.#doubles(size);
+    this.numbers = NUMBER_COLUMNS.filter((column) => columns.includes(column)).map((column) => ({
+      column,
+      values: this.#doubles(size),
+    }));
+    this.startLow = this.#integers(size);
+    this.pid = this.#integers(size);
+    this.ppid = this.#integers(size);
+    this.pgid = this.#integers(size);
+    this.sid = this.#integers(size);
+    this.flags = this.#integers(size);
+    while (this.unreadable.length < unreadable) this.unreadable.push(this.#unreadable());
+
+    this.texts = TEXT_COLUMNS.filter((column) => columns.includes(column))
+      .map((column) => ({ column, lengths: this.#integers(size) }))
+      .map(({ column, lengths }) => ({ column, offsets: this.#offsets(lengths) }));
+    // One decoding for all names. Invalid UTF-8 becomes U+FFFD, and never swallows a NUL.
+    this.names = columns.includes('name')
+      ? this.bytes.toString('utf8', this.#offset).split('\0')
+      : undefined;
+  }
+
+  #doubles(count: number): Float64Array {
+    const view = new Float64Array(this.bytes.buffer, this.#offset, count);
+    this.#offset += view.byteLength;
+    return view;
+  }
+
+  #integers(count: number): Int32Array {
+    const view = new Int32Array(this.bytes.buffer, this.#offset, count);
+    this.#offset += view.byteLength;
+    return view;
+  }
+
+  #unreadable(): Unreadable {
+    const [pid = 0, ppid = -1, pgid = -1, sid = -1, exited] = this.#integers(5);
+    return { pid, ppid: orNull(ppid), pgid: orNull(pgid), sid: orNull(sid), exited: exited === 1 };
+  }
+
+  #offsets(lengths: Int32Array): Uint32Array {
+    const offsets = new Uint32Array(lengths.length + 1);
+    offsets[0] = this.#offset;
+    lengths.forEach((length, index) => {
+      this.#offset += length;
+      offsets[index + 1] = this.#offset;
+    });
+    return offsets;
+  }
+}

@@ -1,0 +1,116 @@
+// Everything that policy may know of the operating system. The addon implements it, and so does
+// the model kernel of the tests. A call that cannot tell throws a ProcessTableError.
+import type { BaseRow, Column, ProcessRef, ProcessRow } from '../core/rows.js';
+import type { Platform, Signal } from '../core/signals.js';
+import type { TokenScope } from '../core/token.js';
+
+export interface Host extends TokenScope {
+  /** Some sandboxes report every start time as 0, so that no identity can be checked. */
+  hasStartTimes: boolean;
+  raceFreeSignals: boolean;
+}
+
+export interface Query {
+  /**
+   * - `all`: every process; those in `pids` may be left out, unless born after `bornAfter`.
+   * - `pids`: exactly those of `pids` that exist.
+   * - `trees`: at least `pids` and their descendants.
+   * - `group`: at least the process `pids[0]` and the members of the group with that id.
+   */
+  scope: 'all' | 'pids' | 'trees' | 'group';
+  pids?: readonly number[];
+  columns?: readonly Column[];
+  /** A `PidClock.lastPid`. */
+  bornAfter?: number;
+}
+
+/** A process that exists but would not be read. */
+export interface Unreadable {
+  pid: number;
+  ppid: number | null;
+  pgid: number | null;
+  sid: number | null;
+  exited: boolean;
+}
+
+/** The result of one pass. */
+export interface Reading<Row extends BaseRow = ProcessRow> {
+  /** In ascending order of PID. */
+  rows: Row[];
+  unreadable: Unreadable[];
+  /** Processes may have been left out without a trace. */
+  hidden: boolean;
+  /** The chase for births and the repair of parent links came to rest. */
+  settled: boolean;
+  /** The PIDs of those whose every thread is stopped. */
+  stopped: ReadonlySet<number>;
+  /** The PIDs of those past the point of no return, though not yet zombies (macOS). */
+  exiting: ReadonlySet<number>;
+}
+
+/** Where the kernel stands in handing out PIDs. */
+export interface PidClock {
+  lastPid: number;
+  /** Grows by at least one for each process born. */
+  forks: number;
+  /** Fewer forks than this cannot bring `lastPid` full circle. */
+  lap: number;
+}
+
+/** The kernel's answer to a signal. A zombie may give any of the three. */
+export type Delivery = 'sent' | 'gone' | 'denied';
+
+/** One process, for good. It works, less exactly, even when no kernel handle is to be had. */
+export interface Handle {
+  /** Whether a kernel handle is held. On Windows that reserves the PID. */
+  readonly held: boolean;
+  signal(signal: Signal): Delivery;
+  /** Signals the group that it leads or led, without using the group's number; null if unable. */
+  signalGroup(signal: Signal): Delivery | null;
+  hasExited(): boolean;
+  /** Calls `onExit` once, from the event loop or from `System.block`. False: poll instead. */
+  watch(onExit: () => void): boolean;
+  /** Notes that we have stopped it, so that it is continued even if this thread is terminated. */
+  setFrozen(what: 'process' | 'group', frozen: boolean): void;
+  close(): void;
+}
+
+export interface SamplerSource {
+  /** Rows that have not changed may be the same objects as last time. */
+  read(): Reading<BaseRow>;
+  close(): void;
+}
+
+export interface System {
+  readonly platform: Platform;
+  /** The caller's. */
+  readonly pid: number;
+
+  host(): Host;
+  read(query: Query): Reading;
+  readAsync(query: Query): Promise<Reading>;
+  openSampler(columns: readonly (Column | 'name')[], maxHandles?: number): SamplerSource;
+  /** Null where the system does not tell. */
+  pidClock(): PidClock | null;
+
+  /** Null when the process is gone, and perhaps when it is a zombie. */
+  open(ref: ProcessRef): Handle | null;
+  /** By number, so the caller must have proved that the group is the one that it means. */
+  signalGroup(pgid: number, signal: Signal): Delivery;
+
+  /** Monotonic milliseconds. */
+  now(): number;
+  /** Holds the thread for up to `ms`, or until it has delivered an exit event. */
+  block(ms: number): void;
+  /** Returns a function that cancels the timer. A very long one may fire early. */
+  setTimer(ms: number, callback: () => void, keepAlive: boolean): () => void;
+}
+
+/** Whether a reading lists every process in its scope. */
+export function isComplete(reading: Reading<BaseRow>): boolean {
+  return reading.settled && !reading.hidden && reading.unreadable.length === 0;
+}
+
+export function isAlive(row: BaseRow, reading: Reading<BaseRow>): boolean {
+  return !row.zombie && !reading.exiting.has(row.pid);
+}

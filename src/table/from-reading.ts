@@ -1,0 +1,39 @@
+import type { BaseRow } from '../core/rows.js';
+import { placeToken } from '../core/token.js';
+import { isComplete, type Reading, type System } from '../system/system.js';
+import type { ConfirmExits } from './diff.js';
+import { everyMissingRowExited, ProcessTable } from './table.js';
+
+/** A row missing from part of the table may only have left that part, so the system is asked. */
+function askSystem(system: System): ConfirmExits {
+  return (missing) => {
+    const now = system.read({ scope: 'pids', pids: missing.map((row) => row.pid) });
+    const mayLive = new Set(now.unreadable.filter((entry) => !entry.exited).map(({ pid }) => pid));
+    const live = new Set(now.rows.filter((row) => !row.zombie).map((row) => row.startToken));
+    return missing.filter((row) => {
+      const place = placeToken(row.startToken, system.host());
+      if (place !== 'here') return place === 'gone';
+      return !mayLive.has(row.pid) && !live.has(row.startToken);
+    });
+  };
+}
+
+/** The table of a reading of every process. */
+export function wholeTable<Row extends BaseRow>(
+  system: System,
+  reading: Reading<Row>,
+): ProcessTable<Row> {
+  const complete = isComplete(reading);
+  const confirmExits = complete ? everyMissingRowExited : askSystem(system);
+  return ProcessTable.adopt(reading.rows, complete, confirmExits);
+}
+
+/** The table of some processes, given in any order. */
+export function partialTable<Row extends BaseRow>(
+  system: System,
+  rows: Row[],
+  complete: boolean,
+): ProcessTable<Row> {
+  rows.sort((a, b) => a.pid - b.pid);
+  return ProcessTable.adopt(rows, complete, askSystem(system));
+}
