@@ -1,0 +1,68 @@
+// What the kernel says, learnt without proctable: kills are judged by this.
+import { spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { setTimeout as pause } from 'node:timers/promises';
+
+/** Linux only. Undefined if the process is gone. */
+export function statOf(pid) {
+  try {
+    const text = readFileSync(`/proc/${pid}/stat`, 'latin1');
+    const [state, ...fields] = text.slice(text.lastIndexOf(')') + 2).split(' ');
+    const [ppid, pgid, sid] = fields.map(Number);
+    return { pid, state, ppid, pgid, sid, threads: Number(fields[16]), start: Number(fields[18]) };
+  } catch (error) {
+    if (error.code === 'ENOENT' || error.code === 'ESRCH') return undefined;
+    throw error;
+  }
+}
+
+/** Linux only. */
+export function allStats() {
+  return readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) && statOf(Number(name))) || []);
+}
+
+/** The state letter of ps, or undefined if the process is gone. Windows has only 'R'. */
+export function stateOf(pid) {
+  if (process.platform === 'linux') return statOf(pid)?.state;
+  if (process.platform !== 'win32') {
+    return spawnSync('/bin/ps', ['-o', 'stat=', '-p', `${pid}`], {
+      encoding: 'utf8',
+    }).stdout.trim()[0];
+  }
+  try {
+    return process.kill(pid, 0) && 'R';
+  } catch (error) {
+    if (error.code === 'ESRCH') return undefined;
+    throw error;
+  }
+}
+
+export function isAlive(pid) {
+  if (process.platform !== 'linux') return !['Z', undefined].includes(stateOf(pid));
+  const stat = statOf(pid);
+  return stat !== undefined && stat.state !== 'X' && (stat.state !== 'Z' || stat.threads > 1);
+}
+
+export function living(pids) {
+  return pids.filter((pid) => isAlive(pid));
+}
+
+/** Linux only: what this process's open descriptors refer to. */
+export function openDescriptors() {
+  return readdirSync('/proc/self/fd').flatMap((fd) => {
+    try {
+      return readlinkSync(`/proc/self/fd/${fd}`);
+    } catch {
+      return []; // the listing's own
+    }
+  });
+}
+
+/** Waits for a state that no fixture can announce, such as having become a zombie. */
+export async function until(condition, what = String(condition)) {
+  const deadline = performance.now() + 20_000;
+  while (!(await condition())) {
+    if (performance.now() > deadline) throw new Error(`Timed out waiting until ${what}`);
+    await pause(2);
+  }
+}

@@ -1,0 +1,44 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+
+const runner = fileURLToPath(new URL('scenario-runner.mjs', import.meta.url));
+const init = join(process.env.PROCTABLE_FIXTURES, 'init');
+
+export const NOBODY = 65534;
+export const NEW_NAMESPACE = ['unshare', '-pf', '--mount-proc', '--kill-child', init];
+
+/**
+ * Runs `body` in a new Node process, on the built package, and returns its result through JSON.
+ * The body is sent as text, so it sees only its argument: the API, the exports of fixtures.mjs,
+ * kernel.mjs and pids.mjs, `require`, `failureOf`, and `input`.
+ *
+ * `under` is a command line to run Node under, such as NEW_NAMESPACE.
+ */
+export async function scenario(body, { under = [], input = null, env = {} } = {}) {
+  const [program, ...args] = [
+    ...under,
+    process.execPath,
+    runner,
+    String(body),
+    JSON.stringify(input),
+  ];
+  const child = spawn(program, args, {
+    // Not a pipe for stderr: a fixture that outlives the scenario would hold it open.
+    stdio: ['ignore', 'pipe', 'inherit'],
+    env: { ...process.env, ...env },
+    timeout: 25_000,
+    killSignal: 'SIGKILL',
+  });
+  const [stdout, [code, signal]] = await Promise.all([text(child.stdout), once(child, 'exit')]);
+  if (code !== 0) throw new Error(`The scenario ended with ${signal ?? code}`);
+  return stdout === '' ? undefined : JSON.parse(stdout);
+}
+
+/** A new namespace whose /proc has the given `hidepid`. The body must then drop root. */
+export function withHidepid(level) {
+  const remount = `mount -o remount,hidepid=${level} /proc && exec "$@"`;
+  return [...NEW_NAMESPACE, 'sh', '-c', remount, 'sh'];
+}
