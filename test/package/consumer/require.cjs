@@ -1,0 +1,1 @@
+require('./exercise.cjs')(require('proctable'));

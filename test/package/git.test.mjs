@@ -1,0 +1,29 @@
+import assert from 'node:assert/strict';
+import { accessSync, constants, existsSync } from 'node:fs';
+import { before, describe, it } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { filesOf } from '../../scripts/prebuild/stamp.mjs';
+import { hostTarget } from '../../scripts/targets.mjs';
+import { copyCheckout, exercise, installedIn, newProject, run } from './support.mjs';
+
+describe('npm install GIT_URL', () => {
+  let project;
+  before(() => {
+    const repository = copyCheckout();
+    const author = ['-c', 'user.name=test', '-c', 'user.email=test@example.invalid'];
+    run(repository, 'git', ['init', '--quiet']);
+    run(repository, 'git', ['add', '.']);
+    run(repository, 'git', [...author, 'commit', '--quiet', '--no-gpg-sign', '--message=test']);
+    project = newProject([`git+${pathToFileURL(repository)}`], { JOBS: 'max' });
+  });
+
+  it('builds from source', () => {
+    assert(!existsSync(installedIn(project, 'prebuilds')));
+    accessSync(installedIn(project, 'build/Release/proctable.node'));
+    if (filesOf(hostTarget()).includes(hostTarget().keeper)) {
+      accessSync(installedIn(project, 'build/Release/proctable-keeper'), constants.X_OK);
+    }
+  });
+  it('runs by require', () => exercise(project, 'node', ['require.cjs']));
+  it('runs by import', () => exercise(project, 'node', ['import.mjs']));
+});

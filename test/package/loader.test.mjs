@@ -1,0 +1,113 @@
+import assert from 'node:assert/strict';
+import { cpSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, it } from 'node:test';
+import { hostTarget } from '../../scripts/targets.mjs';
+import {
+  checkout,
+  devTool,
+  exercise,
+  installedIn,
+  newFolder,
+  newProject,
+  run,
+} from './support.mjs';
+
+const host = hostTarget();
+
+/** Why the addon did not load, once it is known that every call gives the same answer. */
+function reasonIn(project, args = ['failure.cjs'], env = {}) {
+  const { available, reason, errors } = JSON.parse(run(project, 'node', args, env));
+  assert.equal(available, false);
+  const error = { name: 'ProcessTableError', code: 'ERR_DLOPEN_FAILED', message: reason };
+  assert.deepEqual(errors, [error, error]);
+  return reason;
+}
+
+function assertMentions(text, ...parts) {
+  for (const part of parts) assert(text.includes(part), `"${part}" is not in:\n${text}`);
+}
+
+function bundle(project, entry, outfile) {
+  run(project, devTool('esbuild'), [entry, '--bundle', '--platform=node', `--outfile=${outfile}`]);
+}
+
+/** The arguments with which Node runs `file` as if on another platform. */
+function pretending(project, facts, file) {
+  const lines = Object.entries(facts).map(
+    ([name, value]) => `Object.defineProperty(process, '${name}', { value: '${value}' });\n`,
+  );
+  writeFileSync(join(project, 'pretend.cjs'), lines.join(''));
+  return ['--require', './pretend.cjs', file];
+}
+
+describe('a failed load', () => {
+  it('names the platform, the files tried and the fix', () => {
+    const project = newProject();
+    rmSync(installedIn(project, 'prebuilds'), { recursive: true });
+    assertMentions(
+      reasonIn(project),
+      `on ${host.platform}-${host.arch} (${host.libc})`,
+      `${installedIn(project, 'build/Release/proctable.node')}: not found`,
+      `${installedIn(project, host.addon)}: not found`,
+      'npm rebuild proctable',
+    );
+  });
+
+  it("passes on the system's complaint, and hides no broken build behind a prebuild", () => {
+    const project = newProject();
+    mkdirSync(installedIn(project, 'build/Release'), { recursive: true });
+    writeFileSync(installedIn(project, 'build/Release/proctable.node'), 'x'.repeat(4096));
+    assertMentions(reasonIn(project), 'invalid ELF header', 'npm rebuild proctable');
+  });
+
+  it('tells a bundle to copy the prebuilds', () => {
+    const project = newProject();
+    bundle(project, 'failure.cjs', 'out/app.js');
+    assertMentions(reasonIn(project, ['out/app.js']), join(project, 'out', host.addon), 'bundled');
+  });
+
+  it('blames the flag that forbids addons', () => {
+    assertMentions(reasonIn(newProject(), ['--no-addons', 'failure.cjs']), 'without --no-addons');
+  });
+
+  it('offers a build on another CPU, but not on another system', () => {
+    const project = newProject();
+    const reasonOn = (facts) => reasonIn(project, pretending(project, facts, 'failure.cjs'));
+    assertMentions(reasonOn({ arch: 's390x' }), 'linux-s390x', 'npm rebuild proctable');
+    assertMentions(reasonOn({ platform: 'freebsd' }), 'freebsd', 'Only Linux, macOS and Windows');
+  });
+});
+
+it('looks where PROCTABLE_PREBUILD points', () => {
+  const project = newProject();
+  const env = { PROCTABLE_PREBUILD: newFolder('elsewhere') };
+  assertMentions(reasonIn(project, undefined, env), env.PROCTABLE_PREBUILD, 'PROCTABLE_PREBUILD');
+  renameSync(installedIn(project, 'prebuilds'), join(env.PROCTABLE_PREBUILD, 'prebuilds'));
+  exercise(project, 'node', ['require.cjs'], env);
+});
+
+describe('keeperPath()', () => {
+  /** What it returns in the installed package. It is not exported, so it is bundled afresh. */
+  function keeperPathIn(project, ...flags) {
+    const loader = installedIn(project, 'dist/load.js');
+    if (!existsSync(loader)) bundle(project, join(checkout, 'src/system/load.ts'), loader);
+    const script = `require(${JSON.stringify(loader)}).keeperPath()`;
+    return run(project, 'node', [...flags, '--print', script]).trim();
+  }
+
+  it('follows the addon from the prebuild to a local build', () => {
+    const project = newProject();
+    assert.equal(keeperPathIn(project), installedIn(project, host.keeper));
+    cpSync(installedIn(project, host.addon), installedIn(project, 'build/Release/proctable.node'));
+    assert.equal(keeperPathIn(project), installedIn(project, 'build/Release/proctable-keeper'));
+  });
+
+  it("is musl's where musl runs the process, on Alpine or not", () => {
+    const project = newProject();
+    const musl = (name) => installedIn(project, host.folder, name);
+    cpSync(installedIn(project, host.addon), musl('proctable.musl.node'));
+    const flags = ['--require', './as-if-musl.cjs'];
+    assert.equal(keeperPathIn(project, ...flags), musl('proctable-keeper.musl'));
+  });
+});

@@ -1,0 +1,57 @@
+import assert from 'node:assert/strict';
+import { accessSync, constants, existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { before, describe, it } from 'node:test';
+import { filesOf } from '../../scripts/prebuild/stamp.mjs';
+import { hostTarget, targets } from '../../scripts/targets.mjs';
+import { exercise, installedIn, newFolder, newProject, run, tarball, which } from './support.mjs';
+
+/** An environment whose PATH has node, npm and a shell: no compiler, no make, no Python. */
+function withoutCompiler() {
+  const bin = newFolder('bin');
+  for (const name of ['node', 'npm', 'sh']) {
+    symlinkSync(which(name), join(bin, name));
+  }
+  return { PATH: bin };
+}
+
+for (const flags of [['--ignore-scripts'], []]) {
+  describe(`npm install ${[...flags, 'TARBALL'].join(' ')}, with no compiler`, () => {
+    let env;
+    let project;
+    before(() => {
+      env = withoutCompiler();
+      project = newProject([...flags, tarball], env);
+    });
+
+    it('builds nothing', () => assert(!existsSync(installedIn(project, 'build'))));
+    it('runs by require', () => exercise(project, 'node', ['require.cjs'], env));
+    it('runs by import', () => exercise(project, 'node', ['import.mjs'], env));
+    it('runs in a Worker', () => exercise(project, 'node', ['worker.cjs'], env));
+
+    it('gives require and import the same objects', () => {
+      assert.deepEqual(JSON.parse(run(project, 'node', ['shared-state.mjs'], env)), []);
+    });
+
+    it("has this machine's prebuild, with an executable keeper", () => {
+      const host = hostTarget();
+      for (const file of filesOf(host)) {
+        accessSync(
+          installedIn(project, file),
+          file === host.keeper ? constants.X_OK : constants.R_OK,
+        );
+      }
+    });
+  });
+}
+
+it('packs nothing but the build, the sources of the addon and the prebuilds', () => {
+  const prebuilt = targets.flatMap(filesOf);
+  const expected = /^(dist\/|native\/|(binding\.gyp|package\.json|README\.md|LICENSE)$)/;
+  const strays = run('.', 'tar', ['-tzf', tarball])
+    .trim()
+    .split('\n')
+    .map((entry) => entry.replace('package/', ''))
+    .filter((file) => !expected.test(file) && !prebuilt.includes(file));
+  assert.deepEqual(strays, []);
+});
