@@ -1,0 +1,37 @@
+#include <cstring>
+#include <string_view>
+
+#include "backend.h"
+#include "darwin/process.h"
+#include "darwin/xnu.h"
+
+namespace proctable {
+namespace {
+
+// Not kern.boottime, which moves when the clock is set.
+Error ReadBootSession(std::string& boot) {
+  constexpr size_t kUuidDigits = 32;
+  char uuid[64] = {};
+  size_t size = sizeof uuid - 1;
+  if (sysctlbyname("kern.bootsessionuuid", uuid, &size, nullptr, 0) != 0) {
+    return {errno, "sysctlbyname", "kern.bootsessionuuid cannot be read"};
+  }
+  boot.clear();
+  for (const char c : std::string_view(uuid)) {
+    if (c != '-') boot += c >= 'A' && c <= 'F' ? static_cast<char>(c - 'A' + 'a') : c;
+  }
+  if (boot.size() != kUuidDigits || std::strspn(boot.c_str(), "0123456789abcdef") != kUuidDigits) {
+    return {EIO, "sysctlbyname", "kern.bootsessionuuid is not a UUID"};
+  }
+  return {};
+}
+
+}  // namespace
+
+Error ReadHost(Host& host) {
+  host.ticks_per_ms = 1000;
+  host.race_free_signals = HasTokenSignals();
+  return ReadBootSession(host.boot);
+}
+
+}  // namespace proctable

@@ -1,0 +1,150 @@
+#include "darwin/kinfo.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "darwin/xnu.h"
+#include "posix/fd.h"
+
+namespace proctable {
+namespace {
+
+constexpr int kMaxGrowths = 8;
+
+// The kernel walks its whole list even to find one PID, so past a few it is cheaper to take all.
+constexpr size_t kMaxSingleReads = 16;
+
+constexpr size_t kUsualGroupSize = 64;
+
+Row ToRow(const kinfo_proc& info, uint32_t columns) {
+  const auto& proc = info.kp_proc;
+  const auto& extra = info.kp_eproc;
+  Row row;
+  row.pid = proc.p_pid;
+  row.ppid = extra.e_ppid;
+  if (extra.e_pgid > 0) row.pgid = extra.e_pgid;
+  row.start = Microseconds(proc.p_starttime.tv_sec, proc.p_starttime.tv_usec);
+  row.name.assign(proc.p_comm, strnlen(proc.p_comm, sizeof proc.p_comm));
+
+  // Any other process is SRUN here, asleep or not.
+  if (proc.p_stat == SZOMB) {
+    row.state = State::kZombie;
+  } else {
+    if (proc.p_stat == SSTOP) row.state = State::kStopped;
+    row.exiting = proc.p_flag & P_WEXIT;
+    if (extra.e_flag & EPROC_SLEADER) row.sid = row.pid;
+  }
+
+  if (columns & kUid) row.uid = extra.e_ucred.cr_uid;
+  // Zero without a terminal, and past the last PID when the terminal has no foreground group.
+  if ((columns & kTpgid) && extra.e_tpgid > 0 && extra.e_tpgid <= kMaxPid) {
+    row.tpgid = extra.e_tpgid;
+  }
+  return row;
+}
+
+// The sysctl's own estimate visits every process, whereas this one is read off a counter.
+size_t GuessCount(Pid pgid) {
+  const int bytes = pgid == kEveryGroup ? proc_listpids(PROC_ALL_PIDS, 0, nullptr, 0) : 0;
+  return bytes > 0 ? bytes / sizeof(pid_t) : kUsualGroupSize;
+}
+
+Error Fetch(int selector, Pid id, size_t count, std::vector<kinfo_proc>& infos) {
+  int name[] = {CTL_KERN, KERN_PROC, selector, id};
+  size_t size = 0;
+  const auto call = [&](kinfo_proc* buffer, size_t capacity) {
+    return RetryOnEintr([&] {
+      size = capacity * sizeof(kinfo_proc);
+      return sysctl(name, 4, buffer, &size, nullptr, 0);
+    });
+  };
+
+  for (int growths = 0;; ++growths) {
+    infos.resize(count);
+    if (call(infos.data(), count) == 0) break;
+    // ENOMEM does not say how much was missing, and the estimate has only five rows to spare.
+    if (errno != ENOMEM || growths == kMaxGrowths || call(nullptr, 0) != 0) {
+      return {errno, "sysctl"};
+    }
+    count = std::max(count, size / sizeof(kinfo_proc));
+    count += count / 4;
+  }
+  if (size % sizeof(kinfo_proc) != 0) return {EIO, "sysctl", "kern.proc has an unknown layout"};
+  // No match is an empty success, but this process at least must match KERN_PROC_ALL.
+  if (size == 0 && selector == KERN_PROC_ALL) return {EIO, "sysctl", "kern.proc listed nothing"};
+  infos.resize(size / sizeof(kinfo_proc));
+  return {};
+}
+
+Error AppendRows(int selector, Pid id, size_t count, uint32_t columns, std::vector<Row>& rows) {
+  std::vector<kinfo_proc> infos;
+  if (Error error = Fetch(selector, id, count, infos)) return error;
+  for (const kinfo_proc& info : infos) {
+    if (info.kp_proc.p_pid > 0) rows.push_back(ToRow(info, columns));  // 0 is the kernel
+  }
+  return {};
+}
+
+// False when refused, as by a sandbox.
+bool ListPidsAtomically(Pid pgid, std::vector<Pid>& pids) {
+  const bool all = pgid == kEveryGroup;
+  // A short buffer is filled without complaint, so only one with room left holds everything.
+  for (size_t count = GuessCount(pgid);; count *= 4) {
+    pids.resize(count);
+    errno = 0;  // a failure and an empty group both return 0
+    const int bytes = proc_listpids(all ? PROC_ALL_PIDS : PROC_PGRP_ONLY, all ? 0 : pgid,
+                                    pids.data(), static_cast<int>(count * sizeof(Pid)));
+    if (bytes <= 0 && (all || errno != 0)) return false;
+    pids.resize(bytes / sizeof(Pid));
+    if (pids.size() < count) break;
+  }
+  pids.erase(std::remove(pids.begin(), pids.end(), 0), pids.end());
+  std::sort(pids.begin(), pids.end());
+  return true;
+}
+
+}  // namespace
+
+Error ReadGroupRows(Pid pgid, uint32_t columns, std::vector<Row>& rows) {
+  const bool all = pgid == kEveryGroup;
+  rows.clear();
+  const Error error = AppendRows(all ? KERN_PROC_ALL : KERN_PROC_PGRP, all ? 0 : pgid,
+                                 GuessCount(pgid), columns, rows);
+  std::sort(rows.begin(), rows.end(), ByPid);
+  return error;
+}
+
+Error ReadPidRows(const std::vector<Pid>& pids, uint32_t columns, std::vector<Row>& rows) {
+  if (pids.size() > kMaxSingleReads) {
+    const Error error = ReadGroupRows(kEveryGroup, columns, rows);
+    const auto unwanted = [&](const Row& row) {
+      return !std::binary_search(pids.begin(), pids.end(), row.pid);
+    };
+    rows.erase(std::remove_if(rows.begin(), rows.end(), unwanted), rows.end());
+    return error;
+  }
+  rows.clear();
+  for (const Pid pid : pids) {
+    if (Error error = AppendRows(KERN_PROC_PID, pid, 1, columns, rows)) return error;
+  }
+  return {};
+}
+
+Error ListPids(Pid pgid, std::vector<Pid>& pids) {
+  if (ListPidsAtomically(pgid, pids)) return {};
+  // Second best: this list lacks any process that is reaped during the call.
+  std::vector<Row> rows;
+  if (Error error = ReadGroupRows(pgid, 0, rows)) return error;
+  pids.clear();
+  for (const Row& row : rows) pids.push_back(row.pid);
+  return {};
+}
+
+const Row* FindRow(const std::vector<Row>& rows, Pid pid) {
+  const auto found = std::partition_point(rows.begin(), rows.end(),
+                                          [pid](const Row& row) { return row.pid < pid; });
+  return found != rows.end() && found->pid == pid ? &*found : nullptr;
+}
+
+}  // namespace proctable

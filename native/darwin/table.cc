@@ -1,0 +1,128 @@
+// Decides which rows a table holds.
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "backend.h"
+#include "darwin/columns.h"
+#include "darwin/kinfo.h"
+
+namespace proctable {
+namespace {
+
+constexpr int kMaxRounds = 32;
+
+bool Contains(const std::vector<Pid>& ascending, Pid pid) {
+  return std::binary_search(ascending.begin(), ascending.end(), pid);
+}
+
+// Reads `pids` again. Those that have gone lose their rows.
+Error Refresh(const std::vector<Pid>& pids, uint32_t columns, std::vector<Row>& rows) {
+  std::vector<Row> fresh;
+  if (Error error = ReadPidRows(pids, columns, fresh)) return error;
+  const auto stale = [&](const Row& row) { return Contains(pids, row.pid); };
+  rows.erase(std::remove_if(rows.begin(), rows.end(), stale), rows.end());
+  const auto added = rows.insert(rows.end(), std::make_move_iterator(fresh.begin()),
+                                 std::make_move_iterator(fresh.end()));
+  std::inplace_merge(rows.begin(), added, rows.end(), ByPid);
+  return {};
+}
+
+using Link = std::pair<Pid, Pid>;  // child, parent
+
+// The links whose parent is missing or younger, as when it died after the child's row was filled.
+std::vector<Link> DoubtfulLinks(const std::vector<Row>& rows) {
+  std::vector<Link> links;
+  for (const Row& row : rows) {
+    if (row.ppid == 0) continue;
+    const Row* parent = FindRow(rows, row.ppid);
+    if (!parent || parent->start > row.start) links.emplace_back(row.pid, row.ppid);
+  }
+  return links;
+}
+
+// The sysctl notes the PIDs first and fills the rows afterwards, so a process that forks and dies
+// in between hides its child. The table is closed once a later list names nobody without a row.
+Error ReadClosed(Pid pgid, uint32_t columns, Table& table) {
+  if (Error error = ReadGroupRows(pgid, columns, table.rows)) return error;
+  std::vector<Link> checked;
+  for (int round = 0; round < kMaxRounds; ++round) {
+    std::vector<Pid> pids;
+    if (Error error = ListPids(pgid, pids)) return error;
+    const auto known = [&](Pid pid) { return FindRow(table.rows, pid) != nullptr; };
+    pids.erase(std::remove_if(pids.begin(), pids.end(), known), pids.end());
+
+    if (pgid == kEveryGroup) {
+      // One that is the same after a second read is true: a debugger adopts its elders, and start
+      // times follow a clock that can be set back.
+      std::vector<Link> links = DoubtfulLinks(table.rows);
+      for (const Link& link : links) {
+        if (!std::binary_search(checked.begin(), checked.end(), link)) pids.push_back(link.first);
+      }
+      checked = std::move(links);
+      std::sort(pids.begin(), pids.end());
+    }
+
+    if (pids.empty()) return {};
+    if (Error error = Refresh(pids, columns, table.rows)) return error;
+  }
+  table.settled = false;
+  return {};
+}
+
+Error ReadGroup(Pid pgid, uint32_t columns, Table& table) {
+  if (Error error = ReadClosed(pgid, columns, table)) return error;
+  // The leader may have moved to another group.
+  return FindRow(table.rows, pgid) ? Error{} : Refresh({pgid}, columns, table.rows);
+}
+
+// The kernel cannot select a tree, but the rest of the machine can be spared the calls per row.
+void KeepTrees(const std::vector<Pid>& roots, std::vector<Row>& rows) {
+  std::vector<std::pair<Pid, size_t>> by_parent;
+  std::vector<size_t> members;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    // A root is nobody's child here, so no cycle can be walked.
+    if (Contains(roots, rows[i].pid)) {
+      members.push_back(i);
+    } else {
+      by_parent.emplace_back(rows[i].ppid, i);
+    }
+  }
+  std::sort(by_parent.begin(), by_parent.end());
+  for (size_t next = 0; next < members.size(); ++next) {
+    const Pid parent = rows[members[next]].pid;
+    auto child = std::lower_bound(by_parent.begin(), by_parent.end(), std::pair{parent, size_t{0}});
+    for (; child != by_parent.end() && child->first == parent; ++child) {
+      members.push_back(child->second);
+    }
+  }
+
+  std::sort(members.begin(), members.end());
+  std::vector<Row> kept;
+  kept.reserve(members.size());
+  for (const size_t i : members) kept.push_back(std::move(rows[i]));
+  rows = std::move(kept);
+}
+
+Error SelectRows(const Query& query, Table& table) {
+  if (query.scope == Scope::kPids) return ReadPidRows(query.pids, query.columns, table.rows);
+  if (query.scope == Scope::kGroup) {
+    if (query.pids.empty() || query.pids[0] <= 0) return {EINVAL, "sysctl"};
+    return ReadGroup(query.pids[0], query.columns, table);
+  }
+  if (Error error = ReadClosed(kEveryGroup, query.columns, table)) return error;
+  if (query.scope == Scope::kTrees) KeepTrees(query.pids, table.rows);
+  return {};
+}
+
+}  // namespace
+
+Error ReadTable(const Query& query, Table& table) {
+  table = {};
+  if (Error error = SelectRows(query, table)) return error;
+  return CompleteRows(query.columns, table.rows);
+}
+
+bool ReadPidClock(PidClock& /*clock*/) { return false; }
+
+}  // namespace proctable
