@@ -1,0 +1,97 @@
+// A drop-in for tree-kill 1.2: one signal to a process and each descendant, and no waiting.
+import { callbackify } from 'node:util';
+import {
+  identify,
+  type ProcessRow,
+  type ProcessTable,
+  type Signal,
+  sendSignal,
+  snapshotAsync,
+} from '../index.js';
+
+type Callback = (error?: Error) => void;
+type ExecCallback = (error: Error | null, stdout: string, stderr: string) => void;
+
+// The exit status of taskkill, which callers of the original test for.
+const NOT_FOUND = 128;
+
+/**
+ * Leaves first, but for the caller's own line. That comes last and from the top down, since the
+ * death of a parent can take the caller with it.
+ */
+function inOrder(table: ProcessTable, root: ProcessRow): ProcessRow[] {
+  const caller = table.get(process.pid);
+  const line = new Set(caller ? [caller, ...table.ancestors(caller)].reverse() : []);
+  const tree = [table.get(root) ?? root, ...table.descendants(root)];
+  return [...tree.reverse().filter((row) => !line.has(row)), ...line];
+}
+
+/** Resolves to whether anyone was there. One that is denied does not shield the rest. */
+async function sweep(pid: number, signal: Signal): Promise<boolean> {
+  sendSignal({ pid: undefined }, signal); // reaches nobody, but throws on an unknown signal
+  const root = identify(pid);
+  if (!root) return false;
+  const failures: unknown[] = [];
+  let found = !root.zombie;
+  for (const row of inOrder(await snapshotAsync({ root }), root)) {
+    try {
+      if (sendSignal(row, signal) === 'sent') found = true;
+    } catch (error) {
+      failures.push(error);
+    }
+  }
+  if (failures.length > 0) throw failures[0];
+  return found;
+}
+
+function killOnPosix(pid: number, signal: Signal, callback: Callback | undefined): void {
+  callbackify(sweep)(pid, signal, (error) => {
+    if (!error) callback?.();
+    else if (callback) callback(error);
+    else throw error;
+  });
+}
+
+/** Always by force, and answering as `exec` does when it has run taskkill. */
+function killOnWindows(pid: number, callback: ExecCallback | undefined): void {
+  callbackify(sweep)(pid, 'SIGKILL', (failure, found) => {
+    if (!callback) {
+      // The original ignores this failure, so it must not end the program now.
+      if (failure) process.emitWarning(failure);
+    } else if (failure || !found) {
+      const error =
+        failure ?? Object.assign(new Error(`The process "${pid}" not found.`), { code: NOT_FOUND });
+      callback(error, '', `ERROR: ${error.message}\r\n`);
+    } else {
+      callback(null, '', '');
+    }
+  });
+}
+
+function refusal(pid: number): Error | undefined {
+  if (Number.isNaN(pid)) return new Error('pid must be a number');
+  if (pid > 0) return undefined;
+  // To kill(2) these mean a whole group, or every process there is.
+  const error = new RangeError(`pid must be greater than 0. Received ${pid}`);
+  return Object.assign(error, { code: 'ERR_OUT_OF_RANGE' });
+}
+
+/** Sends SIGTERM to a process and its descendants. Calls back when it is sent, not when they exit. */
+function treeKill(pid: number, callback?: (error?: Error) => void): void;
+/** Sends `signal` to a process and its descendants. On Windows they are always terminated. */
+function treeKill(pid: number, signal?: string | number, callback?: (error?: Error) => void): void;
+function treeKill(target: unknown, second?: string | number | Callback, third?: Callback): void {
+  const [signal, callback] = typeof second === 'function' ? [undefined, second] : [second, third];
+  // biome-ignore lint/correctness/useParseIntRadix: the original reads '0x10' as 16, not as 0
+  const pid = Number.parseInt(String(target));
+  const error = refusal(pid);
+  if (error && !callback) throw error;
+  if (error) callback?.(error);
+  else if (process.platform === 'win32') killOnWindows(pid, callback as ExecCallback | undefined);
+  else killOnPosix(pid, signal === 0 ? 0 : ((signal || 'SIGTERM') as Signal), callback);
+}
+
+// Lets `import * as treeKill` compile, as it does with the original's types.
+declare namespace treeKill {}
+
+export = treeKill;
