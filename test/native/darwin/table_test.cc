@@ -1,0 +1,163 @@
+#include "check.h"
+
+using namespace std::string_literals;
+
+constexpr uint32_t kEveryColumn = kName * 2 - 1;
+
+static Table Read(Scope scope = Scope::kAll, Ints pids = {}, uint32_t columns = 0) {
+  Table table;
+  CHECK(!ReadTable({scope, pids, columns}, table));
+  return table;
+}
+
+static Row ReadOne(int pid, uint32_t columns = kEveryColumn) {
+  return Read(Scope::kPids, {pid}, columns).rows.at(0);
+}
+
+static Ints PidsOf(const Table& table) {
+  Ints pids;
+  for (const Row& row : table.rows) pids.push_back(row.pid);
+  return pids;
+}
+
+TEST(HostNamesTheBootOrFails) {
+  Host host;
+  CHECK(!ReadHost(host) && host.race_free_signals && host.ticks_per_ms == 1000);
+  CHECK(host.boot == "0a1b2c3d4e5f60718293a4b5c6d7e8f9" && host.name_space.empty());
+  failures["kern.bootsessionuuid"] = EPERM;
+  CHECK(ReadHost(host).code == EPERM);
+}
+
+TEST(RowsTellEveryStageOfLife) {
+  Setsid(Fork(1, 10).pid).name = "a-name-of-more-than-sixteen";
+  for (const Life life : {kLive, kStopped, kUnfindable, kZombie}) Fork(10, 20 + life).life = life;
+  const auto rows = Read().rows;
+  CHECK(rows.size() == 6 && rows[1].name == "a-name-of-more-t" && rows[1].sid == 10);
+  CHECK(rows[2].ppid == 10 && rows[2].pgid == 10 && rows[2].sid == 10 && !rows[2].exiting);
+  CHECK(rows[2].start == procs[20].start && rows[3].state == State::kStopped);
+  CHECK(rows[4].exiting && rows[4].state != State::kZombie);
+  CHECK(rows[5].state == State::kZombie && rows[5].pgid == 10 && rows[5].sid == kUnknown);
+}
+
+TEST(BuffersGrowWithTheTable) {
+  const auto burst = [](int first, int count) {
+    return [=] {
+      for (int i = 0; i < count; ++i) Fork(1, first + i);
+    };
+  };
+  Before("all", burst(100, 200));
+  Before("listpids", burst(1000, 300));
+  CHECK(Read().rows.size() == 501);
+}
+
+TEST(AFailedReadIsNoTable) {
+  Table table;
+  for (const int failure : {ENOMEM, EPERM, -1}) {
+    failures["all"] = failure;
+    CHECK(ReadTable({}, table).code == (failure > 0 ? failure : EIO));
+  }
+}
+
+static void Hop(int from, int to) {
+  Before("fill", [=] {
+    Fork(from, from + 1);
+    Reap(from);
+    if (from + 1 < to) Hop(from + 1, to);
+  });
+}
+
+TEST(ALineageCannotHideByForking) {
+  Setsid(Fork(1, 10).pid);
+  Hop(10, 15);
+  Table table = Read();
+  CHECK(PidsOf(table) == Ints{1, 15} && table.settled);
+  Hop(15, 20);
+  CHECK(PidsOf(Read(Scope::kGroup, {10})) == Ints{20});
+  Hop(20, 1000);
+  CHECK(!Read().settled);
+}
+
+TEST(BirthsAreChasedWithoutListpids) {
+  failures["listpids"] = EPERM;
+  Fork(1, 10);
+  Hop(10, 11);
+  CHECK(PidsOf(Read()) == Ints{1, 11});
+}
+
+TEST(AStaleParentIsReadAgain) {
+  Fork(1, 10);
+  Before("fill", [] { Fork(10, 11); });
+  Before("listpids", [] { Fork(1, 12).ppid = 13; });  // as if filled just before 13 was reaped
+  Before("pid", [] { Before("listpids", [] { procs[12].ppid = 1; }); });
+  CHECK(Read().rows.at(3).ppid == 1);
+}
+
+TEST(AYoungerParentCanBeTrue) {
+  Fork(1, 10).ppid = 11;
+  Fork(1, 11);
+  const Table table = Read();
+  CHECK(table.settled && table.rows[1].ppid == 11);
+}
+
+TEST(ScopesSelect) {
+  Setsid(Fork(1, 10).pid);
+  Fork(10, 12);
+  Fork(12, 11);
+  for (int pid = 100; pid < 140; ++pid) Fork(1, pid);
+  CHECK(PidsOf(Read(Scope::kTrees, {10, 12, 99}, kArgv)) == Ints{10, 11, 12});
+  CHECK(calls["procargs"] == 3);
+  CHECK(PidsOf(Read(Scope::kPids, {11, 99})) == Ints{11});
+  Ints many;
+  for (int pid = 110; pid < 200; ++pid) many.push_back(pid);
+  calls.clear();
+  CHECK(Read(Scope::kPids, many).rows.size() == 30 && calls["pid"] == 0);
+  procs[10].pgid = 1;
+  CHECK(PidsOf(Read(Scope::kGroup, {10})) == Ints{10, 11, 12});
+  CHECK(Read(Scope::kGroup, {99}).rows.empty());
+}
+
+TEST(ColumnsAreReadOnlyWhenAsked) {
+  Fork(1, 10).tpgid = 7;
+  Row row = ReadOne(10, 0);
+  CHECK(calls.size() == 3 && calls["getsid"] == 1 && row.uid == kUnknown && row.tpgid == kUnknown);
+  row = ReadOne(10);
+  CHECK(row.state == State::kSleeping && row.uid == kUser && row.threads == 3 && row.tpgid == 7);
+  CHECK(row.cpu_time_ms == 1500 && row.rss_bytes == 5ull << 30);
+  CHECK(row.argv == "sh\0"s && row.exe == "/bin/sh" && row.cwd == "/tmp");
+  procs[10].running = true;
+  procs[10].tpgid = 100000;
+  failures["hw.tbfrequency"] = EPERM;
+  row = ReadOne(10);
+  CHECK(row.state == State::kRunning && row.tpgid == kUnknown && row.cpu_time_ms == kUnknown);
+}
+
+TEST(AnotherUsersColumnsAreWithheld) {
+  const Row row = ReadOne(1);
+  CHECK(row.uid == 0 && row.exe == "/bin/sh" && row.argv.empty() && row.cwd.empty());
+  CHECK(row.state == State::kWithheld && row.threads == kUnknown && row.rss_bytes == kUnknown);
+}
+
+TEST(OddArgumentsSurvive) {
+  Proc& proc = Fork(1, 10);
+  const std::string longest(900000, 'x');
+  proc.argv = {"", "\xff\xfe", longest, ""};
+  for (proc.exe = "/"; proc.exe.size() < 18; proc.exe += 'a') {
+    CHECK(ReadOne(10).argv == "\0\xff\xfe\0"s + longest + "\0\0"s);
+  }
+  proc.argv.push_back(longest);
+  CHECK(ReadOne(10).argv.empty());
+}
+
+TEST(AStrangersValuesAreDropped) {
+  const uint64_t start = Fork(1, 10).start;
+  Before("getsid", [] { Recycle(10); });
+  const Row row = ReadOne(10);
+  CHECK(row.start == start && row.sid == kUnknown && row.argv.empty() && row.threads == kUnknown);
+}
+
+TEST(GroupAndSessionAgree) {
+  Fork(1, 10);
+  Before("getsid", [] { Setsid(10); });
+  const Row row = ReadOne(10);
+  CHECK(row.pgid == 10 && row.sid == 10);
+}
