@@ -1,0 +1,180 @@
+import {
+  type KillOptions,
+  type KillReport,
+  killGroup,
+  killTree,
+  type ProcessRow,
+  ProcessTreeKillError,
+  sendSignal,
+} from '../../index.js';
+import type { Command } from '../command.js';
+import { Exit, Failure } from '../failure.js';
+import { DURATION_HELP, TARGET_HELP } from '../help.js';
+import { parseArguments } from '../input/arguments.js';
+import { PIDFILE, type Pinned, pin, someTargets } from '../input/targets.js';
+import { readChoice, readDuration, readSignal } from '../input/values.js';
+import { toJson } from '../output/escape.js';
+import { type Account, failureOf, outcomeLines, tally } from '../output/kill-report.js';
+import { Progress } from '../output/progress.js';
+import { print } from '../output/streams.js';
+import { paint } from '../output/terminal.js';
+
+const help = `\
+Usage: proctable kill [options] <target>...
+
+Kill the targets, their descendants, and the orphans in their groups and
+sessions: politely, then with SIGKILL. Ctrl-C skips the rest of the grace.
+
+Options:
+  -s, --signal SIGNAL   the polite signal; default: TERM. KILL skips the grace
+      --grace DURATION  how long they have to exit; default: 5s
+      --order ORDER     together (default), root-first or leaves-first
+      --group           kill only the process group that each target leads
+      --dry-run         show whom the kill would reach, and signal nobody
+      --json            print the report as one line of JSON
+      --pidfile FILE    take a target from FILE
+
+${TARGET_HELP}
+${DURATION_HELP}
+
+Outcomes:
+  exited  within the grace         denied      not permitted to signal it
+  killed  by force                 unverified  it may be a stranger
+  gone    it was dead before       survived    it outlived SIGKILL
+  reused  its PID is a stranger's, who was left alone
+
+Examples:
+  proctable kill --dry-run 4242
+  proctable kill --signal INT --grace 30s --order root-first --pidfile db.pid
+
+Exit status: 0 once all are proven dead, also if they were before; otherwise 1.`;
+
+const OPTIONS = {
+  signal: { short: 's', read: readSignal },
+  grace: { read: readDuration },
+  order: { read: readChoice(['together', 'root-first', 'leaves-first']) },
+  group: {},
+  'dry-run': {},
+  json: {},
+  pidfile: PIDFILE,
+} as const;
+
+// A kill that spares everyone finds its members by the same code as one that does not.
+const SPARE_ALL: KillOptions = { spare: () => true, graceMs: 0, escalate: false };
+
+interface Result {
+  report: Account;
+  error?: ProcessTreeKillError | undefined;
+}
+
+type Killer = (options: KillOptions) => Promise<Result>;
+
+async function settle(kill: Promise<KillReport>): Promise<Result> {
+  try {
+    return { report: await kill };
+  } catch (error) {
+    if (!(error instanceof ProcessTreeKillError)) throw error;
+    return { report: error.report, error };
+  }
+}
+
+function treeKiller(roots: Pinned[]): Killer {
+  const targets = roots.map(({ target }) => target);
+  return (options) => settle(killTree(targets, options));
+}
+
+/** Groups are killed one call each, so all are checked first: a refusal must precede every signal. */
+async function groupKiller(leaders: Pinned[]): Promise<Killer> {
+  for (const { pid, target, row } of leaders) {
+    if (row && !row.zombie && row.pgid !== null && row.pgid !== pid) {
+      const message = `process ${pid} does not lead a group: it is in group ${row.pgid}`;
+      throw new Failure(Exit.usage, message, 'Name the leader, or leave out --group.');
+    }
+    await settle(killGroup(target, SPARE_ALL));
+  }
+  const targets = [...new Set(leaders.map(({ target }) => target))];
+  return async (options) => {
+    const results = await Promise.all(targets.map((it) => settle(killGroup(it, options))));
+    const reports = results.map(({ report }) => report);
+    const report: Account = {
+      escalated: reports.some(({ escalated }) => escalated),
+      durationMs: Math.max(...reports.map(({ durationMs }) => durationMs)),
+      containment: 'observed',
+      processes: reports.flatMap(({ processes }) => processes),
+    };
+    return { report, error: results.find(({ error }) => error)?.error };
+  };
+}
+
+/** Signal 0 asks for permission, and delivers nothing. */
+function foresee(row: ProcessRow): Account['processes'][number]['outcome'] {
+  try {
+    return sendSignal(row, 0) === 'sent' ? 'would-kill' : 'gone';
+  } catch (error) {
+    if (!(error instanceof ProcessTreeKillError)) throw error;
+    return error.code === 'EPERM' ? 'denied' : 'unverified';
+  }
+}
+
+async function rehearse(killer: Killer): Promise<Result> {
+  const { report, error } = await killer(SPARE_ALL);
+  const processes = report.processes.map((entry) =>
+    entry.outcome === 'spared' ? { ...entry, outcome: foresee(entry as ProcessRow) } : entry,
+  );
+  return { report: { ...report, processes }, error };
+}
+
+async function carryOut(killer: Killer, options: KillOptions & { graceMs: number }) {
+  const force = new AbortController();
+  const progress = new Progress(
+    options.killSignal === 'SIGKILL' ? 0 : options.graceMs,
+    force.signal,
+  );
+  process.on('SIGINT', () => force.abort());
+  // These still end us, but by way of the event loop, and so never while the tree is frozen.
+  for (const signal of ['SIGTERM', 'SIGHUP', 'SIGQUIT'] as const) {
+    process.once(signal, () => {
+      progress.close();
+      process.kill(process.pid, signal);
+    });
+  }
+  // `spare` is asked about every member, the late ones too.
+  const spare = (row: ProcessRow): boolean => {
+    progress.add(row);
+    return false;
+  };
+  try {
+    return await killer({ ...options, spare, force: force.signal });
+  } finally {
+    progress.close();
+  }
+}
+
+async function run(args: string[]): Promise<number> {
+  const parsed = parseArguments(args, OPTIONS);
+  const { signal, grace = 5000, order, group, json, 'dry-run': isDry } = parsed.values;
+  const targets = someTargets(parsed).map(pin);
+  const killer = group ? await groupKiller(targets) : treeKiller(targets);
+  const { report, error } = isDry
+    ? await rehearse(killer)
+    : await carryOut(killer, { killSignal: signal, graceMs: grace, order });
+
+  if (json) {
+    await print([toJson(report)]);
+  } else {
+    const summary = isDry ? 'A dry run: nobody was signalled' : tally(report);
+    await print([
+      ...outcomeLines(report),
+      ...(process.stdout.isTTY ? [paint(summary, 'dim')] : []),
+    ]);
+  }
+  const failure = failureOf(report, error);
+  if (failure) throw failure;
+  return Exit.ok;
+}
+
+export const killCommand: Command = {
+  summary: 'kill process trees, and prove that they are dead',
+  help,
+  run,
+};

@@ -1,0 +1,63 @@
+// The line on a terminal that says whom a kill is still waiting for.
+import { type ProcessRow, ProcessTableError, snapshot } from '../../index.js';
+import { escapeText } from './escape.js';
+import { nameProcesses } from './format.js';
+import { printToStderr } from './streams.js';
+import { columnsOf, glyphs, takesEscapes } from './terminal.js';
+import { clip } from './width.js';
+
+// Most kills are over before the first tick, and show nothing.
+const TICK_MS = 200;
+const ERASE_LINE = '\r\x1b[K';
+
+export class Progress {
+  readonly #timer: NodeJS.Timeout | undefined;
+  readonly #deadline: number;
+  readonly #force: AbortSignal;
+  #awaited: ProcessRow[] = [];
+  #shown = '';
+
+  constructor(graceMs: number, force: AbortSignal) {
+    this.#deadline = performance.now() + graceMs;
+    this.#force = force;
+    if (takesEscapes(process.stderr)) this.#timer = setInterval(() => this.#draw(), TICK_MS);
+  }
+
+  add(row: ProcessRow): void {
+    if (this.#timer) this.#awaited.push(row);
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+    // The terminal's own ^C goes with it.
+    if (this.#shown || (this.#timer && this.#force.aborted)) printToStderr(ERASE_LINE);
+  }
+
+  #dropTheDead(): void {
+    try {
+      const table = snapshot({ pids: this.#awaited.map(({ pid }) => pid) });
+      this.#awaited = this.#awaited
+        .flatMap((row) => table.get(row) ?? [])
+        .filter((it) => !it.zombie);
+    } catch (error) {
+      // A stale line is better than a kill that ends half way.
+      if (!(error instanceof ProcessTableError)) throw error;
+    }
+  }
+
+  #outlook(): string {
+    const seconds = Math.ceil((this.#deadline - performance.now()) / 1000);
+    if (seconds <= 0 || this.#force.aborted) return 'SIGKILL sent';
+    return Number.isFinite(seconds) ? `SIGKILL in ${seconds}s or on Ctrl-C` : 'SIGKILL on Ctrl-C';
+  }
+
+  #draw(): void {
+    this.#dropTheDead();
+    if (this.#awaited.length === 0) return;
+    const text = escapeText(`${this.#outlook()}; waiting for ${nameProcesses(this.#awaited)}`);
+    // A line that wraps cannot be erased, so leave room for the ^C too.
+    const line = clip(text, columnsOf(process.stderr) - '^C '.length, glyphs().cut);
+    if (line !== this.#shown) printToStderr(ERASE_LINE + line);
+    this.#shown = line;
+  }
+}

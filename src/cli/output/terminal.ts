@@ -1,0 +1,31 @@
+// What the other end of a stream can show.
+
+const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
+
+export type Style = keyof typeof STYLES;
+
+const UNICODE = { branch: '├─ ', last: '└─ ', through: '│  ', blank: '   ', cut: '…' };
+const ASCII = { branch: '|- ', last: '`- ', through: '|  ', blank: '   ', cut: '+' };
+
+/** Line drawing where the locale allows it, as in pstree(1). */
+export function glyphs(): typeof ASCII {
+  const { LC_ALL, LC_CTYPE, LANG } = process.env;
+  const isUnicode =
+    process.platform === 'win32' || /utf-?8/i.test(LC_ALL || LC_CTYPE || LANG || '');
+  return isUnicode ? UNICODE : ASCII;
+}
+
+export function takesEscapes(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY === true && process.env.TERM !== 'dumb';
+}
+
+/** Infinity for a pipe or a file, and for a terminal that does not know its size. */
+export function columnsOf(stream: NodeJS.WriteStream): number {
+  return (stream.isTTY && stream.columns) || Number.POSITIVE_INFINITY;
+}
+
+/** For stdout. */
+export function paint(text: string, style: Style | undefined): string {
+  if (!style || text === '' || !takesEscapes(process.stdout) || process.env.NO_COLOR) return text;
+  return `\x1b[${STYLES[style]}m${text}\x1b[0m`;
+}
