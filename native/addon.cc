@@ -7,6 +7,8 @@ namespace {
 Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   proctable::ExportTables(exports);
   proctable::ExportHandles(exports);
+  proctable::ExportSockets(exports);
+  proctable::ExportJobs(exports);
   return exports;
 }
 

@@ -184,6 +184,27 @@ class Sampler {
 // for a safe share of the system's limit.
 std::unique_ptr<Sampler> OpenSampler(uint32_t columns, int64_t max_handles);
 
+// Windows only. Holds processes and all that they start, and kills them when it is destroyed or
+// this process dies.
+class Job {
+ public:
+  virtual ~Job() = default;
+
+  // ESRCH if the process has exited. A `start` of 0 is for a PID that the caller keeps reserved.
+  virtual Error Add(Pid pid, uint64_t start) = 0;
+
+  // ESRCH unless the process is in the Job.
+  virtual Error Find(Pid pid, uint64_t start) = 0;
+
+  virtual Error List(std::vector<Pid>& pids) = 0;
+  virtual Error Terminate() = 0;
+
+  // Lets the processes outlive the Job.
+  virtual Error Disarm() = 0;
+};
+
+Error OpenJob(std::unique_ptr<Job>& job);
+
 }  // namespace proctable
 
 #endif  // PROCTABLE_BACKEND_H_

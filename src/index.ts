@@ -31,6 +31,8 @@ export {
 } from './monitor/sampler.js';
 export { type WatchedRow, type WatchOptions, type WatchUpdate, watch } from './monitor/watch.js';
 export type { OwnOptions, ProcessTree } from './owned/process-tree.js';
+export type { SpawnTreeOptions } from './owned/spawn-options.js';
+export { type SpawnedTree, spawnTree } from './owned/spawn-tree.js';
 export { type TrackOptions, track } from './owned/track.js';
 export { type Capabilities, capabilities } from './system/capabilities.js';
 export type { TableDiff } from './table/diff.js';

@@ -8,6 +8,8 @@ namespace proctable {
 
 void ExportTables(Napi::Object exports);
 void ExportHandles(Napi::Object exports);
+void ExportSockets(Napi::Object exports);  // POSIX only
+void ExportJobs(Napi::Object exports);     // Windows only
 
 }  // namespace proctable
 

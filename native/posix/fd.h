@@ -23,6 +23,8 @@ class Fd {
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
 
+  int Release() { return std::exchange(fd_, -1); }
+
   // Leaves errno alone, as it often runs between a failed call and the report of it.
   void Close() {
     if (fd_ < 0) return;

@@ -1,5 +1,9 @@
-import { ProcessTableError } from '../core/errors.js';
+import type { ProcessTableError } from '../core/errors.js';
 import type { Membership } from '../kill/membership.js';
+import { unlessUnreadable } from './unreadable.js';
+
+/** The longest pause between polls, unless the caller says otherwise. */
+export const DEFAULT_POLL_MS = 250;
 
 // Most trees fork in their first moments, so the polls start this close and spread out with age.
 const FIRST_POLL_MS = 2;
@@ -21,14 +25,15 @@ export class Follower {
   #stopped = false;
   #cancel: (() => void) | undefined;
 
-  /** `look` refreshes the membership. */
+  /** `look` refreshes the membership. With a `pollMs` of Infinity only exits lead to a look. */
   constructor(membership: Membership, pollMs: number, look: () => void) {
     this.#membership = membership;
     this.#pollMs = pollMs;
     this.#look = look;
     this.#startedAt = membership.system.now();
     membership.exitListeners.add(this.#onExit);
-    this.#schedulePoll();
+    if (membership.live().length === 0) this.#onExit();
+    else this.#schedulePoll();
   }
 
   stop(): void {
@@ -43,10 +48,9 @@ export class Follower {
   };
 
   #schedulePoll(): void {
+    if (this.#pollMs === Number.POSITIVE_INFINITY) return;
     const age = this.#membership.system.now() - this.#startedAt;
-    const isYoung = this.#pollMs !== Number.POSITIVE_INFINITY;
-    const early = isYoung ? Math.max(age / AGE_PER_POLL, FIRST_POLL_MS) : this.#pollMs;
-    this.#schedule(Math.min(early, this.#pollMs));
+    this.#schedule(Math.min(Math.max(age / AGE_PER_POLL, FIRST_POLL_MS), this.#pollMs));
   }
 
   #schedule(delayMs: number): void {
@@ -69,16 +73,11 @@ export class Follower {
     const { system } = this.#membership;
     const began = system.now();
     this.#dueAt = Number.POSITIVE_INFINITY;
-    try {
-      if (this.#mayHaveChanged()) {
-        this.#sawExit = false;
-        this.#look();
-      }
-      this.failure = undefined;
-    } catch (error) {
-      if (!(error instanceof ProcessTableError)) throw error;
-      this.failure = error;
-    }
+    this.failure = unlessUnreadable(() => {
+      if (!this.#mayHaveChanged()) return;
+      this.#sawExit = false;
+      this.#look();
+    });
     this.#restedAt = began + (system.now() - began) / DUTY;
     this.#schedulePoll();
   }

@@ -19,7 +19,7 @@ export interface ProcessTree extends AsyncDisposable {
   kill(options?: KillOptions): Promise<KillReport>;
   /** `kill` for `'exit'` handlers, with the defaults of `killTreeSync`. */
   killSync(options?: KillOptions): KillReport;
-  /** Resolves when no member lives. Rejects if a kill begun by an abort has failed. */
+  /** Resolves when no member lives. Rejects if a kill that nobody awaits, as on abort, failed. */
   wait(options?: WaitOptions): Promise<void>;
   /** Lets go without killing. Afterwards the tree has no members. */
   release(): void;

@@ -4,6 +4,8 @@ import { Membership } from '../kill/membership.js';
 import { killChecks, planKill } from '../kill/options.js';
 import { unverifiedTarget } from '../kill/verdict.js';
 import { currentSystem } from '../system/current.js';
+import { DEFAULT_POLL_MS } from './follower.js';
+import { onProcessExit } from './on-exit.js';
 import type { OwnOptions, ProcessTree } from './process-tree.js';
 import { TrackedTree } from './tracked-tree.js';
 
@@ -13,6 +15,23 @@ export interface TrackOptions extends OwnOptions {
   killOnExit?: boolean | undefined;
   /** The longest pause between looks for new members. Default: 250. */
   pollMs?: number | undefined;
+}
+
+class PinnedTree extends TrackedTree {
+  constructor(membership: Membership, options: TrackOptions) {
+    const { signal, killOnExit, pollMs = DEFAULT_POLL_MS, ...defaults } = options;
+    const { system, root } = membership;
+    super({
+      system,
+      root: root ? { ...root.row } : null,
+      collect: () => membership,
+      defaults,
+      pollMs,
+    });
+    this.follow();
+    if (killOnExit) this.atEnd(onProcessExit(() => this.killSync()));
+    if (signal) this.whenAborted(signal, () => this.killUnasked());
+  }
 }
 
 /**
@@ -28,7 +47,6 @@ export function track(target: Target, options?: TrackOptions): ProcessTree {
     killOnExit: checkBoolean,
     pollMs: checkInterval,
   });
-  const { killOnExit = false, pollMs = 250 } = checked;
   const membership = new Membership(system, [claim], {
     ...planKill(checked),
     reach: 'tree',
@@ -36,5 +54,5 @@ export function track(target: Target, options?: TrackOptions): ProcessTree {
   });
   const [finding] = membership.findings;
   if (finding && 'error' in finding) throw unverifiedTarget(finding);
-  return new TrackedTree(membership, { ...checked, killOnExit, pollMs });
+  return new PinnedTree(membership, checked);
 }

@@ -2,6 +2,8 @@ import type { Delivery, Host, PidClock } from './system.js';
 
 export type NativeSampler = { readonly __brand: 'NativeSampler' };
 
+export type NativeJob = { readonly __brand: 'NativeJob' };
+
 export interface NativeHost extends Host {
   /** The unit of raw start times. */
   ticksPerMs: number;
@@ -37,4 +39,20 @@ export interface Addon {
   /** Sets, once, the function to call when `takeExits` has something to give. */
   listen(onExits: () => void): void;
   takeExits(timeoutMs: number): Uint32Array;
+
+  // POSIX only.
+  socketPair(): [number, number];
+  sendAll(fd: number, text: string): void;
+  /** Null at the end of the stream; undefined if there is nothing yet and it is not to wait. */
+  receive(fd: number, wait: boolean): Buffer | null | undefined;
+
+  // Windows only.
+  createJob(): NativeJob;
+  /** False if the process has exited. */
+  addToJob(job: NativeJob, pid: number, start: bigint): boolean;
+  isInJob(job: NativeJob, pid: number, start: bigint): boolean;
+  listJob(job: NativeJob): Int32Array;
+  terminateJob(job: NativeJob): void;
+  /** Closes it without killing. */
+  releaseJob(job: NativeJob): void;
 }

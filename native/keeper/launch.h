@@ -1,0 +1,15 @@
+#ifndef PROCTABLE_KEEPER_LAUNCH_H_
+#define PROCTABLE_KEEPER_LAUNCH_H_
+
+#include "backend.h"
+#include "keeper/request.h"
+
+namespace proctable {
+
+// Starts the command as libuv would, in the caller's group, and moves the caller to a session of
+// its own before the command runs. After an error there is no child.
+Error Launch(Command command, Pid& pid);
+
+}  // namespace proctable
+
+#endif  // PROCTABLE_KEEPER_LAUNCH_H_

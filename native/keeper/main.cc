@@ -1,0 +1,65 @@
+// proctable-keeper FD
+//
+// Runs a command for spawnTree(), and kills all that it started when the owner, at the other end of
+// the socket FD, has died. The descriptors below FD are the command's.
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "keeper/keeper.h"
+#include "keeper/launch.h"
+#include "keeper/orphans.h"
+
+namespace proctable {
+namespace {
+
+bool IsSocket(int fd) {
+  struct stat status;
+  return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+// A copy of a pipe would withhold its end from the reader, and a directory would keep a disk busy.
+// The socket moves down, to where an fd_set can hold it.
+void LetGoOfInheritance(Fd& owner) {
+  for (int fd = 0; fd < owner.get(); fd++) close(fd);
+  if (open("/dev/null", O_RDWR) == STDIN_FILENO) {
+    dup2(STDIN_FILENO, STDOUT_FILENO);
+    dup2(STDIN_FILENO, STDERR_FILENO);
+  }
+  if (owner.get() > STDERR_FILENO + 1) owner = Fd(dup2(owner.get(), STDERR_FILENO + 1));
+  [[maybe_unused]] const int result = chdir("/");
+}
+
+int Keep(Fd owner) {
+  TakeOverSignals();
+  fcntl(owner.get(), F_SETFD, FD_CLOEXEC);
+  fcntl(owner.get(), F_SETFL, 0);  // blocking
+
+  Command command;
+  KillPlan plan;
+  if (!ReadRequest(owner.get(), command, plan)) return EXIT_FAILURE;
+  const bool adopts_orphans = AdoptOrphans();
+  Pid pid = 0;
+  if (Error error = Launch(std::move(command), pid)) {
+    Send(owner, {{Report::kFailed, error.code}});
+    return EXIT_SUCCESS;
+  }
+  LetGoOfInheritance(owner);
+  Send(owner, {{adopts_orphans ? Report::kContained : Report::kStarted, pid}});
+  Keeper(std::move(owner), pid, plan, adopts_orphans).Run();
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+}  // namespace proctable
+
+int main(int argc, char** argv) {
+  const int socket = argc == 2 ? atoi(argv[1]) : -1;
+  if (socket > STDERR_FILENO && proctable::IsSocket(socket)) {
+    return proctable::Keep(proctable::Fd(socket));
+  }
+  fputs("proctable-keeper is started by proctable's spawnTree(), and not by hand.\n", stderr);
+  return 2;
+}

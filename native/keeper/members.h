@@ -1,0 +1,43 @@
+#ifndef PROCTABLE_KEEPER_MEMBERS_H_
+#define PROCTABLE_KEEPER_MEMBERS_H_
+
+#include <map>
+#include <set>
+
+#include "backend.h"
+
+namespace proctable {
+
+// The keeper's descendants, and those in a group or session that one of them leads or led.
+class Members {
+ public:
+  // With `adopts_orphans` parent links alone lead to every member.
+  explicit Members(bool adopts_orphans) : adopts_orphans_(adopts_orphans) {}
+
+  // Reads the table. True if that showed a new member. If it fails, what was known still holds.
+  bool Look();
+
+  // Whether the last look proved that no member lives.
+  bool AreGone() const { return are_gone_; }
+
+  // Sends the signal to each, and continues those that are stopped.
+  void Ask(int signal);
+
+  // Stops them, so that none can fork unseen, and then kills them.
+  void Kill();
+
+ private:
+  bool Knows(const Row& row) const;
+  void DropDoubtfulIds(const Table& table);
+  void SignalAll(int signal) const;
+
+  const bool adopts_orphans_;
+  std::map<Pid, Row> rows_;
+  std::set<Pid> ids_;  // a group or session with one of these numbers is ours
+  double looked_at_ = 0;
+  bool are_gone_ = false;
+};
+
+}  // namespace proctable
+
+#endif  // PROCTABLE_KEEPER_MEMBERS_H_

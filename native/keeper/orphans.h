@@ -1,0 +1,16 @@
+// What only Linux can do for the keeper. Elsewhere these do nothing.
+#ifndef PROCTABLE_KEEPER_ORPHANS_H_
+#define PROCTABLE_KEEPER_ORPHANS_H_
+
+namespace proctable {
+
+// Has every orphan below the caller become its child. False if the system will not.
+bool AdoptOrphans();
+
+// Kills the caller's children and their groups. Unlike a read of the table, it is quick enough to
+// catch a lineage that forks and exits without pause.
+void KillChildren();
+
+}  // namespace proctable
+
+#endif  // PROCTABLE_KEEPER_ORPHANS_H_

@@ -1,0 +1,87 @@
+#include <cstddef>
+#include <utility>
+
+#include "win32/process_handle.h"
+
+namespace proctable {
+namespace {
+
+constexpr UINT kKilledExitCode = 1;  // as with process.kill()
+
+class JobObject final : public Job {
+ public:
+  explicit JobObject(Handle job) : job_(std::move(job)) {}
+
+  // Neither breakaway flag is ever set, so not even libuv's own Job lets a descendant out.
+  Error SetLimits(DWORD flags) {
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+    limits.BasicLimitInformation.LimitFlags = flags;
+    const BOOL done = SetInformationJobObject(job_.get(), JobObjectExtendedLimitInformation,
+                                              &limits, sizeof limits);
+    return done ? Error{} : LastError("SetInformationJobObject");
+  }
+
+  Error Add(Pid pid, uint64_t start) override {
+    ProcessHandle process;
+    if (Error error = process.Open(pid, PROCESS_SET_QUOTA | PROCESS_TERMINATE)) return error;
+    if (start != 0 && start != process.start()) return {ESRCH, "OpenProcess"};
+    if (AssignProcessToJobObject(job_.get(), process.get())) return {};
+    const Error error = LastError("AssignProcessToJobObject");
+    // "Access denied" is also the answer for a process that is on its way out.
+    DWORD exit_code = STILL_ACTIVE;
+    GetExitCodeProcess(process.get(), &exit_code);
+    return exit_code == STILL_ACTIVE ? error : Error{ESRCH, error.syscall};
+  }
+
+  Error Find(Pid pid, uint64_t start) override {
+    ProcessHandle process;
+    if (Error error = process.OpenExactly(pid, start)) return error;
+    BOOL is_inside = FALSE;
+    if (!IsProcessInJob(process.get(), job_.get(), &is_inside)) return LastError("IsProcessInJob");
+    return is_inside ? Error{} : Error{ESRCH, "IsProcessInJob"};
+  }
+
+  Error List(std::vector<Pid>& pids) override {
+    using IdList = JOBOBJECT_BASIC_PROCESS_ID_LIST;
+    constexpr size_t kHeaderWords = offsetof(IdList, ProcessIdList) / sizeof(ULONG_PTR);
+    for (size_t capacity = 64;; capacity *= 4) {
+      std::vector<ULONG_PTR> words(kHeaderWords + capacity);
+      auto* const list = reinterpret_cast<IdList*>(words.data());
+      const auto size = static_cast<DWORD>(words.size() * sizeof(ULONG_PTR));
+      if (!QueryInformationJobObject(job_.get(), JobObjectBasicProcessIdList, list, size,
+                                     nullptr)) {
+        if (GetLastError() == ERROR_MORE_DATA) continue;
+        return LastError("QueryInformationJobObject");
+      }
+      if (list->NumberOfProcessIdsInList >= capacity) continue;
+      for (size_t i = 0; i < list->NumberOfProcessIdsInList; i++) {
+        pids.push_back(static_cast<Pid>(words[kHeaderWords + i]));
+      }
+      return {};
+    }
+  }
+
+  Error Terminate() override {
+    const BOOL done = TerminateJobObject(job_.get(), kKilledExitCode);
+    return done ? Error{} : LastError("TerminateJobObject");
+  }
+
+  Error Disarm() override { return SetLimits(0); }
+
+ private:
+  Handle job_;
+};
+
+}  // namespace
+
+Error OpenJob(std::unique_ptr<Job>& job) {
+  // Not inheritable: a second handle would keep the Job open after our death.
+  Handle handle(CreateJobObjectW(nullptr, nullptr));
+  if (!handle) return LastError("CreateJobObjectW");
+  auto opened = std::make_unique<JobObject>(std::move(handle));
+  if (Error error = opened->SetLimits(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)) return error;
+  job = std::move(opened);
+  return {};
+}
+
+}  // namespace proctable

@@ -1,0 +1,16 @@
+// Node modules that only spawnTree needs. Importing them would slow every user's start.
+import { createRequire } from 'node:module';
+
+interface Builtins {
+  'node:child_process': typeof import('node:child_process');
+  'node:net': typeof import('node:net');
+  'node:stream': typeof import('node:stream');
+}
+
+let load: NodeJS.Require | undefined;
+
+/** Loads the module on first use. */
+export function builtin<Name extends keyof Builtins>(name: Name): Builtins[Name] {
+  load ??= createRequire(process.execPath);
+  return load(name);
+}
