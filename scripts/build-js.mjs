@@ -2,15 +2,7 @@
 // re-exports it so that `import` and `require` share their state, and the type declarations.
 // The command and the drop-ins are bundles of their own over that same copy.
 import { execFileSync } from 'node:child_process';
-import {
-  chmodSync,
-  existsSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -103,7 +95,7 @@ execFileSync(process.execPath, [tsc, '--project', root], { stdio: 'inherit' });
 
 await Promise.all([
   buildApi(),
-  existsSync(join(root, 'src/cli/main.ts')) && buildCommand(),
+  buildCommand(),
   ...Object.entries(DROP_INS).map(([name, exported]) => buildDropIn(name, exported)),
 ]);
 pruneTypes();
