@@ -2,7 +2,7 @@ import original from 'pidtree';
 import { describe, expect, test } from 'vitest';
 import { failureOf } from '../support/failure.mjs';
 import { nodeTree } from '../support/fixtures.mjs';
-import { linuxTest, namespaceTest, posixTest, rootTest } from '../support/needs.js';
+import { linuxTest, namespaceTest, rootTest } from '../support/needs.js';
 import { NOBODY, scenario, withHidepid } from '../support/scenario.js';
 import { callbackOf, mixedTree, NO_SUCH_PID, require, wrappedChain } from './support.js';
 
@@ -28,7 +28,8 @@ describe('answers as the original does', () => {
     expect(new Set(found)).toEqual(new Set(await original(tree.pid, { root: true })));
   });
 
-  posixTest('with every option and in both forms, zombies included', async () => {
+  // On macOS the original's siblings come in order of terminal.
+  linuxTest('with every option and in both forms, zombies included', async () => {
     const { root, zombie, pids } = await mixedTree();
     expect(new Set(await pidtree(root, { root: true }))).toEqual(new Set(pids));
     for (const pid of [root, `${root}abc`, zombie]) {

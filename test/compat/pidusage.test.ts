@@ -4,7 +4,7 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { failureOf } from '../support/failure.mjs';
 import { actor, nodeTree, release } from '../support/fixtures.mjs';
 import { openDescriptors, stateOf, until } from '../support/kernel.mjs';
-import { linuxTest, namespaceTest, posixTest, rootTest } from '../support/needs.js';
+import { isLinux, linuxTest, namespaceTest, posixTest, rootTest } from '../support/needs.js';
 import { reusePid } from '../support/pids.mjs';
 import { NOBODY, scenario, withHidepid } from '../support/scenario.js';
 import {
@@ -199,9 +199,11 @@ describe('unlike the original', () => {
   test('a sampled process that has exited is missing like any other', async () => {
     const worker = nodeTree({ exitOnInput: true });
     await pidusage(await worker.one('ready'));
+    if (isLinux) await original(worker.pid);
     worker.child.stdin.write('\n');
     await worker.exited;
     expect(await failureOf(() => pidusage(worker.pid))).toMatchObject(NOT_FOUND);
+    if (isLinux) expect((await failureOf(() => original(worker.pid))).code).toBe('ESRCH');
   });
 
   namespaceTest('a reused PID starts afresh', async () => {

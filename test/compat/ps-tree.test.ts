@@ -20,8 +20,9 @@ const pidsOf = (rows) => rows.map(({ PID }) => Number(PID));
 test('lists the descendants as strings, in ascending order', async () => {
   const tree = nodeTree({ children: [{ count: 2, children: [{}] }] });
   const pids = (await tree.all('ready', 5)).filter((pid) => pid !== tree.pid);
-  const rows = (await childrenOf(psTree, tree.pid)).filter((row) => /^node/.test(row.COMMAND));
-  expect(pidsOf(rows)).toEqual(pids.sort((a, b) => a - b));
+  const rows = await childrenOf(psTree, tree.pid);
+  const listed = pidsOf(rows.filter(({ COMMAND }) => COMMAND !== 'conhost.exe'));
+  expect(listed).toEqual(pids.sort((a, b) => a - b));
   for (const value of rows.flatMap(Object.values)) expect(value).toBeTypeOf('string');
 });
 
