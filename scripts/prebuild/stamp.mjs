@@ -26,6 +26,7 @@ export function sourceDigest(target) {
     'binding.gyp',
     'node_modules/node-addon-api/package.json',
     'scripts/prebuild/cross.mjs',
+    'scripts/prebuild/no-demangler.c',
     'scripts/prebuild/windows-binding.mjs',
   ];
 
