@@ -106,7 +106,9 @@ function parse(content: string): number | string {
   if (text === '') throw new Error('it is empty');
   const line = tidy(text.split(/[\r\n]/, 1)[0] as string);
   if (!/^[{[]/.test(line)) return parseLine(line);
-  const json = parseJson(text) ?? parseJson(line);
+  // Further lines may follow one line of JSON, or an indented object up to its closing brace.
+  const indented = text.slice(0, text.indexOf('\n}') + '\n}'.length);
+  const json = parseJson(text) ?? parseJson(line) ?? parseJson(indented);
   if (json === undefined) throw new Error('it is not valid JSON');
   return parseRef(json);
 }

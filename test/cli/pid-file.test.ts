@@ -1,0 +1,141 @@
+import { execFileSync } from 'node:child_process';
+import { symlinkSync, utimesSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { expect, test } from 'vitest';
+import { readPidFile } from '../../src/cli/input/pid-file.js';
+import { actor, nodeTree } from '../support/fixtures.mjs';
+import { isAlive } from '../support/kernel.mjs';
+import { namespaceTest, posixTest } from '../support/needs.js';
+import { reusePid } from '../support/pids.mjs';
+import { fileWith, outcomesIn, proctable, tokenOf } from './support/cli.js';
+import { scratchPath } from './support/install.js';
+
+const TOKEN = `pt1:4242:777:${'ab'.repeat(16)}:1-2`;
+const little = (text) => Buffer.from(text, 'utf16le');
+
+const SAVERS = {
+  'as it is': (text) => text,
+  'with a newline': (text) => `${text}\n`,
+  'with CRLF': (text) => `${text.replaceAll('\n', '\r\n')} \r\n`,
+  'with a byte-order mark': (text) => `\ufeff${text}\r\n`,
+  'as UTF-16': (text) => little(`\ufeff${text}\r\n`),
+  'as big-endian UTF-16': (text) => little(`\ufeff${text}\r\n`).swap16(),
+  'as UTF-16 without a mark': (text) => little(text),
+  'as big-endian UTF-16 without a mark': (text) => little(text).swap16(),
+  'among blank lines': (text) => `\n \r\n\t  ${text}\n\n`,
+  'before further lines': (text) => `${text}\n/var/lib/postgresql\n5432\n`,
+  'before a lone CR': (text) => `${text}\r5432\r`,
+  'with a NUL at the end': (text) => `${text}\n\0`,
+  'at the limit of size': (text) => text.padEnd(65_536),
+};
+
+test.each(Object.entries(SAVERS))('reads a file saved %s', (_, save) => {
+  const idIn = (text) => readPidFile(fileWith(save(text))).id;
+  for (const text of ['4242', '"4242"', '{"pid":4242}', '{"pid": "4242"}']) {
+    expect(idIn(text)).toBe(4242);
+  }
+  const ref = { pid: 4242, startToken: TOKEN, name: 'a "}" b' };
+  for (const text of [TOKEN, JSON.stringify(ref), JSON.stringify(ref, null, 2)]) {
+    expect(idIn(text)).toBe(TOKEN);
+  }
+});
+
+test.each([
+  ['', 'it is empty'],
+  [' \r\n\n', 'it is empty'],
+  [little('\ufeff\r\n'), 'it is empty'],
+  ['\0\0\0\0', 'it is empty'],
+  ['0', '0" is not a PID'],
+  ['-1', '-1" is not a PID'],
+  ['4294967297', 'from 1 to 2147483647'],
+  ['42 43', 'its first line, "42 43", is not a PID'],
+  ['42abc', 'is not a PID'],
+  ['4.2', 'is not a PID'],
+  ['0x10', 'is not a PID'],
+  ['42\x0043', 'is not a PID'],
+  ['pid\n42', 'its first line, "pid"'],
+  [Buffer.from('fffe00003400000032000000', 'hex'), 'is not a PID'],
+  [little('\ufeff4242').subarray(0, -1), 'half a character'],
+  [TOKEN.slice(0, 30), 'is damaged'],
+  ['{"pid": 42', 'not valid JSON'],
+  ['[42]', 'not an object with "pid"'],
+  ['{"port": 42}', 'not an object with "pid"'],
+  ['{"pid": 4.2}', '4.2 is not a PID'],
+  ['{"pid": 42, "startToken": null}', '"startToken", null, is not a token'],
+  [`{"pid": 42, "startToken": "${TOKEN}"}`, 'is 42, but its "startToken" is of process 4242'],
+  ['42'.padEnd(65_537), 'over 64 KB'],
+])('refuses bad content %#', (content, cause) => {
+  expect(() => readPidFile(fileWith(content))).toThrow(cause);
+});
+
+test('kills by files, and by none if one is bad', async () => {
+  const [first, second] = await Promise.all([1, 2].map(() => nodeTree({}).one('ready')));
+  const json = JSON.stringify({ pid: second, startToken: await tokenOf(second) });
+  const files = [little(`\ufeff${first}\r\n`), json].flatMap((it) => ['--pidfile', fileWith(it)]);
+
+  const empty = fileWith('');
+  const stderr = `proctable: cannot use the PID file "${empty}": it is empty\n`;
+  expect(await proctable('kill', ...files, '--pidfile', empty)).toEqual({
+    status: 2,
+    stdout: '',
+    stderr,
+  });
+  expect([first, second].map(isAlive)).toEqual([true, true]);
+  expect((await proctable('kill', ...files)).status).toBe(0);
+  expect([first, second].map(isAlive)).toEqual([false, false]);
+});
+
+posixTest('what is not a file is named for what it is, at once', async () => {
+  const [fifo, link] = [scratchPath('fifo'), scratchPath('link')];
+  execFileSync('mkfifo', [fifo]);
+  symlinkSync('/dev/zero', link);
+  const causes = {
+    [fifo]: 'it is a pipe',
+    [link]: 'it is a device',
+    '/dev/null': 'it is a device',
+    [dirname(fifo)]: 'it is a directory',
+    [`${fifo}.missing`]: 'no such file or directory',
+  };
+  for (const [path, cause] of Object.entries(causes)) {
+    const stderr = expect.stringContaining(`"${path}": ${cause}`);
+    expect(await proctable('status', '--pidfile', path)).toEqual({ status: 2, stdout: '', stderr });
+  }
+});
+
+test('a bare PID is reused if its process is clearly younger than the file', async () => {
+  const spawnedAt = Date.now();
+  const pid = await nodeTree({}).one('ready');
+  const writtenAt = (content, epochMs) => {
+    const path = fileWith(String(content));
+    utimesSync(path, new Date(epochMs), new Date(epochMs));
+    return ['--pidfile', path];
+  };
+  const stale = writtenAt(pid, spawnedAt - 10_000);
+  expect(await proctable('status', ...stale)).toEqual({
+    status: 1,
+    stdout: 'reused\n',
+    stderr: expect.stringContaining('started after the PID file was written'),
+  });
+  expect(outcomesIn((await proctable('kill', ...stale)).stdout)).toEqual({ [pid]: 'reused' });
+  expect((await proctable('wait', ...stale)).status).toBe(0);
+  expect(await proctable('token', ...stale)).toMatchObject({ status: 1, stdout: '' });
+
+  const roundedByFat = writtenAt(pid, spawnedAt - (spawnedAt % 2000));
+  expect((await proctable('status', ...roundedByFat)).stdout).toBe('alive\n');
+  const oldToken = writtenAt(await tokenOf(pid), spawnedAt - 10_000);
+  expect((await proctable('status', ...oldToken)).stdout).toBe('alive\n');
+});
+
+namespaceTest('a PID that really is reused is never signalled', async () => {
+  const first = actor('setsid say ready');
+  const pid = await first.one('ready');
+  const [token, bare] = [fileWith(await tokenOf(pid)), fileWith(`${pid}\n`)];
+  utimesSync(bare, new Date(0), new Date(Date.now() - 60_000));
+  first.stop();
+  await (await reusePid(pid, () => actor('setsid say ready'))).one('ready');
+
+  for (const args of [[token], [bare], [token, '--group'], [bare, '--group']]) {
+    const { status, stdout } = await proctable('kill', '--pidfile', ...args);
+    expect([status, outcomesIn(stdout), isAlive(pid)]).toEqual([0, { [pid]: 'reused' }, true]);
+  }
+});

@@ -1,0 +1,58 @@
+// Installs the packed package once for a test run, beside the fixtures, without the network.
+import { execSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const root = fileURLToPath(new URL('../../..', import.meta.url));
+const project = join(process.env.PROCTABLE_FIXTURES, 'cli');
+const modules = join(project, 'node_modules');
+
+function shell(command, cwd) {
+  return execSync(command, { cwd, encoding: 'utf8', stdio: 'pipe' });
+}
+
+function copy(path, to) {
+  fs.cpSync(join(root, path), join(to, path), { recursive: true, dereference: true });
+}
+
+function install() {
+  // From a copy without scripts: `prepack` builds for minutes, and npm 10 runs `prepare` regardless.
+  const source = join(project, 'source');
+  const manifest = JSON.parse(fs.readFileSync(join(root, 'package.json'), 'utf8'));
+  copy('dist', source);
+  fs.writeFileSync(join(source, 'package.json'), JSON.stringify({ ...manifest, scripts: {} }));
+  const tarball = shell('npm pack --silent', source).trim();
+
+  fs.writeFileSync(join(project, 'package.json'), '{}');
+  for (const name of Object.keys(manifest.dependencies)) copy(`node_modules/${name}`, project);
+  shell(`npm install --offline --ignore-scripts --no-audit ./source/${tarball}`, project);
+
+  // The local build stands in for the prebuild.
+  for (const name of fs.readdirSync(join(root, 'build/Release'))) {
+    if (name.startsWith('proctable')) copy(`build/Release/${name}`, join(modules, 'proctable'));
+  }
+  if (process.platform !== 'win32') {
+    copy('test/cli/support/pty.c', project);
+    shell(`${process.env.CC ?? 'cc'} -Wall -Wextra -o pty test/cli/support/pty.c`, project);
+  }
+}
+
+const done = join(project, 'installed');
+if (!fs.existsSync(done)) {
+  install();
+  fs.writeFileSync(done, '');
+}
+
+/** The command line that starts it. Windows has only a batch file, which takes a shell. */
+export const PROCTABLE =
+  process.platform === 'win32'
+    ? [process.execPath, join(modules, 'proctable/dist/cli.js')]
+    : [join(modules, '.bin/proctable')];
+
+export const PTY = join(project, 'pty');
+
+/** A new path, which goes with the fixtures. */
+export function scratchPath(name) {
+  return join(fs.mkdtempSync(join(project, 'scratch-')), name);
+}
