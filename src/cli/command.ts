@@ -3,8 +3,8 @@ export interface Command {
   /** For the list of commands. */
   summary: string;
   help: string;
-  /** The status for every failure of its own, where the usual ones could mean something else. */
-  failureStatus?: number;
+  /** The lowest status for a failure of its own, where those below it are another program's. */
+  leastFailure?: number;
   /** Resolves to the exit status. */
   run(args: string[]): Promise<number>;
 }

@@ -6,6 +6,7 @@ import { messageOf } from '../core/errors.js';
 import type { Command } from './command.js';
 import { killCommand } from './commands/kill.js';
 import { listCommand } from './commands/list.js';
+import { runCommand } from './commands/run.js';
 import { statusCommand } from './commands/status.js';
 import { tokenCommand } from './commands/token.js';
 import { treeCommand } from './commands/tree.js';
@@ -21,6 +22,7 @@ const COMMANDS = new Map<string, Command>([
   ['tree', treeCommand],
   ['watch', watchCommand],
   ['kill', killCommand],
+  ['run', runCommand],
   ['token', tokenCommand],
   ['status', statusCommand],
   ['wait', waitCommand],
@@ -57,8 +59,7 @@ async function dispatch([name, ...args]: string[]): Promise<number> {
     return await command.run(args);
   } catch (error) {
     if (error instanceof HelpRequest) return show(command.help);
-    const status = explain(error);
-    return command.failureStatus ?? status;
+    return Math.max(explain(error), command.leastFailure ?? 0);
   }
 }
 

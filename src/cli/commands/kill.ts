@@ -12,7 +12,7 @@ import { Exit, Failure } from '../failure.js';
 import { DURATION_HELP, TARGET_HELP } from '../help.js';
 import { parseArguments } from '../input/arguments.js';
 import { PIDFILE, type Pinned, pin, someTargets } from '../input/targets.js';
-import { readChoice, readDuration, readSignal } from '../input/values.js';
+import { DEFAULT_GRACE_MS, readChoice, readDuration, readSignal } from '../input/values.js';
 import { toJson } from '../output/escape.js';
 import { type Account, failureOf, outcomeLines, tally } from '../output/kill-report.js';
 import { Progress } from '../output/progress.js';
@@ -152,7 +152,7 @@ async function carryOut(killer: Killer, options: KillOptions & { graceMs: number
 
 async function run(args: string[]): Promise<number> {
   const parsed = parseArguments(args, OPTIONS);
-  const { signal, grace = 5000, order, group, json, 'dry-run': isDry } = parsed.values;
+  const { signal, grace = DEFAULT_GRACE_MS, order, group, json, 'dry-run': isDry } = parsed.values;
   const targets = someTargets(parsed).map(pin);
   const killer = group ? await groupKiller(targets) : treeKiller(targets);
   const { report, error } = isDry

@@ -19,7 +19,7 @@ reaches orphans, which 'proctable kill --dry-run' shows.
 
 Options:
   -o, --columns LIST  default: ${DEFAULT_COLUMNS}
-      --json          print the table as one line of JSON, with a depth in each row
+      --json          print one line of JSON, with a depth in each row
       --pidfile FILE  take the target from FILE
 
 ${COLUMNS_HELP}

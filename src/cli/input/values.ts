@@ -4,6 +4,8 @@ import { checkSignal, type Platform, type Signal } from '../../core/signals.js';
 import { codeOf, Exit, Failure } from '../failure.js';
 import type { Reader } from './arguments.js';
 
+export const DEFAULT_GRACE_MS = 5000;
+
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 export function badValue(name: string, expected: string, text: string): Failure {

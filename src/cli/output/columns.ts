@@ -31,7 +31,7 @@ function column<Field extends keyof Row>(
 
 /** In brackets where there are no arguments, as in ps(1). */
 export function commandOf({ argv, name }: Row): string {
-  return argv?.join(' ').trimEnd() || `[${name}]`;
+  return argv?.some(Boolean) ? argv.join(' ') : `[${name}]`;
 }
 
 function marked(row: Row, text: string): string {

@@ -6,7 +6,8 @@ import { onTestFinished } from 'vitest';
 import { until } from '../../support/kernel.mjs';
 import { PROCTABLE, PTY, scratchPath } from './install.js';
 
-const ENV = { NO_COLOR: '', FORCE_COLOR: undefined, TERM: 'xterm', LC_ALL: 'en_US.UTF-8' };
+// Extra certificates would double the time that each Node takes to start.
+const ENV = { NODE_EXTRA_CA_CERTS: undefined, NO_COLOR: '', TERM: 'xterm', LC_ALL: 'en_US.UTF-8' };
 
 /** `under` is a command line to run it under. The other options are those of `spawn`. */
 export function start(args, { under = [], env, ...options } = {}) {

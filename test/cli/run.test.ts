@@ -1,0 +1,155 @@
+import { constants } from 'node:os';
+import { expect, test } from 'vitest';
+import { ACTOR, listenTo, NODE_TREE, release } from '../support/fixtures.mjs';
+import { isAlive, living, until } from '../support/kernel.mjs';
+import { linuxTest, posixTest } from '../support/needs.js';
+import { fileWith, inShell, onTerminal, proctable, start } from './support/cli.js';
+
+const { SIGHUP, SIGINT, SIGKILL, SIGTERM, SIGUSR2 } = constants.signals;
+
+function acting(script, ...flags) {
+  return ['run', ...flags, '--', ACTOR, ...script.split(' ')];
+}
+
+/** In a new session, so that it makes no difference whether the tests have a terminal. */
+function runActor(script, ...flags) {
+  const run = start(acting(script, ...flags), { detached: true });
+  return { ...run, actors: listenTo(run.child) };
+}
+
+function runActorOnTerminal(script, ...flags) {
+  // Without an echo, no ^C gets among the actors' lines.
+  const run = onTerminal(acting(script, ...flags), { under: inShell('stty -echo; exec "$@"') });
+  return { ...run, actors: listenTo(run.child) };
+}
+
+test('the command gets its arguments and the streams, and gives the status', async () => {
+  const script = `process.stdin.pipe(process.stdout);
+    console.error(JSON.stringify(process.argv.slice(1)));
+    process.exitCode = 7;`;
+  const run = start([
+    'run',
+    process.execPath,
+    '-e',
+    script,
+    '--',
+    '--help',
+    '--timeout',
+    '',
+    '$a b',
+  ]);
+  run.child.stdin.end('input');
+  const stderr = '["--help","--timeout","","$a b"]\n';
+  expect(await run.ended).toEqual({ status: 7, stdout: 'input', stderr });
+});
+
+test('its own failures are 125, and a missing command 127', async () => {
+  const results = await Promise.all([
+    proctable('run'),
+    proctable('run', '--timeout', 'soon', process.execPath),
+    proctable('run', 'no-such-program'),
+  ]);
+  expect(results.map(({ status, stderr }) => [status, stderr.split('\n')[0]])).toEqual([
+    [125, 'proctable: no command'],
+    [125, expect.stringContaining('--timeout must be a duration')],
+    [127, 'proctable: cannot run "no-such-program": no such file or directory'],
+  ]);
+});
+
+posixTest('what cannot be executed is 126, and a signal 128 more than its number', async () => {
+  const file = fileWith('');
+  expect((await proctable('run', file)).status).toBe(126);
+  expect((await proctable('run', `${file}/below`)).status).toBe(126);
+  expect((await proctable('run', 'sh', '-c', 'kill -HUP $$')).status).toBe(128 + SIGHUP);
+});
+
+test('what the command leaves is killed, and a time-out of 0 is none', async () => {
+  const spec = JSON.stringify({ exitOnInput: true, children: [{ label: 'left' }] });
+  const run = start(['run', '--timeout', '0', process.execPath, NODE_TREE, spec]);
+  const left = await listenTo(run.child).one('left');
+  run.child.stdin.write('\n');
+  expect([(await run.ended).status, isAlive(left)]).toEqual([0, false]);
+});
+
+linuxTest('a daemon that detached and ignores SIGTERM is killed too', async () => {
+  const run = runActor(
+    'ignore-term [ setsid hop 2 say daemon ] say root await exit',
+    '--grace=50ms',
+  );
+  const daemon = await run.actors.one('daemon');
+  release(await run.actors.one('root'));
+  expect([(await run.ended).status, isAlive(daemon)]).toEqual([0, false]);
+});
+
+posixTest('a time-out is 124, also when it takes SIGKILL', async () => {
+  const run = runActor('record [ say ready ] say ready', '--timeout', '1s', '--grace', '300ms');
+  const pids = await run.actors.all('ready', 2);
+  expect(await run.ended).toMatchObject({
+    status: 124,
+    stderr: expect.stringMatching(/after 1s\n$/),
+  });
+  expect(pids.map((pid) => run.actors.signalsOf(pid))).toEqual([[SIGTERM], [SIGTERM]]);
+  expect(living(pids)).toEqual([]);
+});
+
+posixTest("SIGTERM stops the tree, and the status is still the command's", async () => {
+  const run = runActor('[ setsid say ready ] hold-term say ready await-term exit');
+  const pids = await run.actors.all('ready', 2);
+  run.child.kill('SIGTERM');
+  expect([(await run.ended).status, living(pids)]).toEqual([0, []]);
+});
+
+posixTest('SIGKILL leaves nothing behind either', async () => {
+  const run = runActor('ignore-term [ say ready ] say ready', '--grace', '50ms');
+  const pids = await run.actors.all('ready', 2);
+  run.child.kill('SIGKILL');
+  await until(() => living(pids).length === 0);
+});
+
+posixTest('a signal to its group arrives once, and the kill follows after the grace', async () => {
+  const run = runActor('record [ say child ] say root', '--grace', '400ms');
+  const [root, child] = [await run.actors.one('root'), await run.actors.one('child')];
+  run.child.kill('SIGUSR2');
+  await until(() => run.actors.signalsOf(root).length > 0);
+  process.kill(-run.child.pid, 'SIGHUP');
+  expect((await run.ended).status).toBe(128 + SIGKILL);
+  expect(run.actors.signalsOf(root)).toEqual([SIGUSR2, SIGHUP, SIGTERM]);
+  expect(run.actors.signalsOf(child)).toEqual([SIGHUP, SIGTERM]);
+});
+
+posixTest('it dies of a SIGINT that the command died of, so that a script stops', async () => {
+  const run = runActor('say ready');
+  await run.actors.one('ready');
+  run.child.kill('SIGINT');
+  expect((await run.ended).status).toBe('SIGINT');
+});
+
+for (const [where, prefix] of [
+  ['in our group', ''],
+  ['that has left our group', 'setpgid '],
+]) {
+  posixTest(`Ctrl-C reaches a command ${where} once`, async () => {
+    const run = runActorOnTerminal(`${prefix}record [ say ready ] say ready`, '--grace', '400ms');
+    const pids = await run.actors.all('ready', 2);
+    run.child.stdin.write('\x03');
+    await run.ended;
+    for (const pid of pids) expect(run.actors.signalsOf(pid)).toEqual([SIGINT, SIGTERM]);
+  });
+}
+
+posixTest('a second Ctrl-C kills at once, but an echo of the first does not', async () => {
+  const run = runActor('record say ready', '--grace', 'inf');
+  const pid = await run.actors.one('ready');
+  const sentAt = performance.now();
+  // Every few milliseconds, so that all but the first and the last are echoes.
+  await until(() => !isAlive(pid) || !run.child.kill('SIGINT'));
+  expect(performance.now() - sentAt).toBeGreaterThan(250);
+  await run.ended;
+  expect(run.actors.signalsOf(pid).filter((signal) => signal === SIGINT)).toHaveLength(1);
+});
+
+posixTest('the command can use the terminal', async () => {
+  const run = onTerminal(['run', 'sh', '-c', 'read word < /dev/tty; echo "got $word"']);
+  run.child.stdin.write('this\n');
+  expect(await run.ended).toMatchObject({ status: 0, stdout: expect.stringContaining('got this') });
+});
