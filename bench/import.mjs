@@ -1,0 +1,22 @@
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { printRace, race } from './measure.mjs';
+
+const cwd = fileURLToPath(new URL('..', import.meta.url));
+
+export async function run() {
+  const node =
+    (...args) =>
+    () =>
+      execFileSync(process.execPath, args, { cwd });
+  const results = await race(
+    {
+      'node -e 0': node('-e', '0'),
+      "require('proctable')": node('-e', "require('proctable')"),
+      "import 'proctable'": node('--input-type=module', '-e', "import 'proctable'"),
+      'require, and a first snapshot()': node('-e', "require('proctable').snapshot()"),
+    },
+    { rounds: 15 },
+  );
+  printRace('Starting Node', results);
+}

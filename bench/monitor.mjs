@@ -1,0 +1,119 @@
+import pidtree from 'pidtree';
+import pidusage from 'pidusage';
+import psList from 'ps-list';
+import { createSampler, snapshot, snapshotAsync } from '../dist/index.mjs';
+import { statOf, until } from '../test/support/kernel.mjs';
+import { tightLoop } from './baselines.mjs';
+import { amongCrowd, startTree } from './crowd.mjs';
+import { median, printRace, race, round } from './measure.mjs';
+
+const ALL_COLUMNS = [
+  'state',
+  'uid',
+  'threads',
+  'cpuTimeMs',
+  'rssBytes',
+  'tpgid',
+  'argv',
+  'exe',
+  'cwd',
+];
+
+/** Returns a function that ends `count` processes and starts as many others. */
+function churner(count) {
+  let tree;
+  const churn = async () => {
+    const old = tree ? [tree.pid, ...tree.children] : [];
+    tree?.stop();
+    await until(() => !old.some(statOf));
+    tree = await startTree(count);
+  };
+  return Object.assign(churn, { stop: () => tree.stop() });
+}
+
+async function raceSampler(size) {
+  const sampler = createSampler({ maxHandles: size * 1.1 });
+  const named = createSampler({
+    include: ['name', 'cpuTimeMs', 'rssBytes'],
+    maxHandles: size * 1.1,
+  });
+  const churn = churner(size / 100);
+  const warm = await race({
+    'sampler.snapshot()': () => sampler.snapshot(),
+    '  with 1% churn between samples': { before: churn, run: () => sampler.snapshot() },
+    'snapshot()': () => snapshot(),
+    'tight JS loop': tightLoop,
+  });
+  sampler.close();
+  churn.stop();
+  const columns = await race({ 'sampler with name, CPU and memory': () => named.snapshot() });
+  named.close();
+  printRace(`A warm sampler, ${round(size)} processes`, { ...warm, ...columns });
+}
+
+/** The time for which `read` keeps the event loop from everything else: at once, and in all. */
+async function timeHeld(read) {
+  const { eventLoopUtilization } = performance;
+  let [longest, last, isDone] = [0, performance.now(), false];
+  const turn = () => {
+    longest = Math.max(longest, performance.now() - last);
+    last = performance.now();
+    if (!isDone) setImmediate(turn);
+  };
+  setImmediate(turn);
+  await read();
+  isDone = true;
+  turn();
+  const before = eventLoopUtilization();
+  await read();
+  return { longest, total: eventLoopUtilization(before).active };
+}
+
+async function reportAsync() {
+  const { sync } = await race({ sync: () => snapshot() });
+  const samples = [];
+  while (samples.length < 21) samples.push(await timeHeld(snapshotAsync));
+  console.log(`\nsnapshotAsync() of 10,000, where snapshot() takes ${round(sync.ms)} ms`);
+  for (const [key, label] of Object.entries({ longest: 'at most at once', total: 'in all' })) {
+    const ms = median(samples.map((sample) => sample[key]));
+    console.log(
+      `  holds the event loop ${round(ms)} ms ${label} (${round((100 * ms) / sync.ms)}%)`,
+    );
+  }
+}
+
+export async function run() {
+  await amongCrowd(1000, async (crowd) => {
+    await raceSampler(1000);
+    const pids = crowd.children.slice(0, 100);
+    printRace(
+      'CPU and memory of 100 PIDs',
+      await race({
+        'snapshot({ pids, include })': () => snapshot({ pids, include: ['cpuTimeMs', 'rssBytes'] }),
+        pidusage: () => pidusage([...pids]),
+      }),
+    );
+    pidusage.clear();
+    printRace(
+      'All columns, 1,000 processes',
+      await race({
+        'snapshot({ include })': () => snapshot({ include: ALL_COLUMNS }),
+        'ps-list': () => psList(),
+      }),
+    );
+  });
+
+  await amongCrowd(10_000, async () => {
+    await raceSampler(10_000);
+    const tree = await startTree(11);
+    printRace(
+      'A tree of 11 among 10,000',
+      await race({
+        'snapshot({ root })': () => snapshot({ root: tree.pid }),
+        pidtree: () => pidtree(tree.pid),
+      }),
+    );
+    tree.stop();
+    await reportAsync();
+  });
+}
