@@ -6,6 +6,9 @@
 namespace proctable {
 namespace {
 
+// Kernel threads have names of up to 63 bytes, and others of 15.
+constexpr size_t kLongestName = 96;
+
 // Removes and returns the text up to the next separator.
 std::string_view Take(std::string_view& text, char separator) {
   const size_t length = std::find(text.begin(), text.end(), separator) - text.begin();
@@ -15,7 +18,10 @@ std::string_view Take(std::string_view& text, char separator) {
 }
 
 void SkipFields(std::string_view& text, int count) {
-  while (count-- > 0) Take(text, ' ');
+  size_t at = 0;
+  // Without a branch for each field, which the processor could not predict.
+  while (count > 0 && at < text.size()) count -= text[at++] == ' ';
+  text.remove_prefix(at);
 }
 
 template <typename Number>
@@ -29,7 +35,11 @@ bool ToNumber(std::string_view text, Number& value) {
 template <typename Number>
 bool TakeNumber(std::string_view& text, int skipped, Number& value) {
   SkipFields(text, skipped);
-  return ToNumber(Take(text, ' '), value);
+  const char* const end = text.data() + text.size();
+  const auto [next, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || (next != end && *next != ' ' && *next != '\n')) return false;
+  text.remove_prefix(next - text.data() + (next != end));
+  return true;
 }
 
 }  // namespace
@@ -37,7 +47,7 @@ bool TakeNumber(std::string_view& text, int skipped, Number& value) {
 bool ParseStat(std::string_view text, Stat& stat) {
   // The name is raw bytes, and may hold brackets, spaces and newlines.
   const size_t open = text.find('(');
-  const size_t close = text.rfind(')');
+  const size_t close = text.substr(0, open + kLongestName + 2).rfind(')');
   if (close == text.npos || open > close || text.size() - close < 4) return false;
   stat.name = text.substr(open + 1, close - open - 1);
   if (stat.name.find('\0') != text.npos) return false;
@@ -46,18 +56,18 @@ bool ParseStat(std::string_view text, Stat& stat) {
 
   uint64_t user = 0;
   uint64_t system = 0;
-  const bool whole = TakeNumber(text, 0, stat.ppid) &&        // field 4
-                     TakeNumber(text, 0, stat.pgid) &&        // 5
-                     TakeNumber(text, 0, stat.sid) &&         // 6
-                     TakeNumber(text, 1, stat.tpgid) &&       // 8
-                     TakeNumber(text, 5, user) &&             // 14
-                     TakeNumber(text, 0, system) &&           // 15
-                     TakeNumber(text, 4, stat.threads) &&     // 20
-                     TakeNumber(text, 1, stat.start) &&       // 22
-                     TakeNumber(text, 1, stat.rss_pages) &&   // 24
-                     TakeNumber(text, 13, stat.exit_signal);  // 38
+  const bool whole = TakeNumber(text, 0, stat.ppid) &&     // field 4
+                     TakeNumber(text, 0, stat.pgid) &&     // 5
+                     TakeNumber(text, 0, stat.sid) &&      // 6
+                     TakeNumber(text, 1, stat.tpgid) &&    // 8
+                     TakeNumber(text, 5, user) &&          // 14
+                     TakeNumber(text, 0, system) &&        // 15
+                     TakeNumber(text, 4, stat.threads) &&  // 20
+                     TakeNumber(text, 1, stat.start) &&    // 22
+                     TakeNumber(text, 1, stat.rss_pages);  // 24
   stat.cpu_ticks = user + system;
-  return whole;
+  // Half of the text lies before this field, and only threads need it.
+  return whole && (stat.threads <= 1 || TakeNumber(text, 13, stat.exit_signal));  // 38
 }
 
 bool ParseChildren(std::string_view text, std::vector<Pid>& pids) {

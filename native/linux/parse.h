@@ -23,7 +23,7 @@ struct Stat {
   int32_t threads = 0;
   uint64_t start = 0;
   uint64_t rss_pages = 0;
-  int exit_signal = 0;
+  int exit_signal = 0;  // read only if there are several threads
 };
 
 bool ParseStat(std::string_view text, Stat& stat);

@@ -3,7 +3,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <atomic>
 #include <ctime>
 #include <thread>
 
@@ -17,7 +16,9 @@ namespace {
 // the lock on the descriptor table.
 constexpr size_t kRowsPerThread = 128;
 constexpr size_t kMaxThreads = 4;
-constexpr size_t kChunk = 32;
+
+// So few are cheaper to insert than to merge in.
+constexpr size_t kFewRows = 4;
 
 constexpr int kMaxChaseRounds = 64;
 constexpr int kMaxRepairRounds = 8;
@@ -43,6 +44,29 @@ size_t CountThreads(size_t rows) {
   cpu_set_t cpus;
   if (rows < 2 * kRowsPerThread || sched_getaffinity(0, sizeof cpus, &cpus) < 0) return 1;
   return std::min({static_cast<size_t>(CPU_COUNT(&cpus)), rows / kRowsPerThread, kMaxThreads});
+}
+
+// Runs `work`, which must not throw, once for each item. An item that gets no thread is left as
+// it is: a fork bomb is when we are needed most, and then none is to be had.
+template <typename Item, typename Work>
+void RunOnThreads(std::vector<Item>& items, Work work) {
+  std::vector<std::thread> helpers;
+  try {
+    helpers.reserve(items.size() - 1);
+    for (size_t i = 1; i < items.size(); i++) helpers.emplace_back(work, std::ref(items[i]));
+  } catch (const std::exception&) {
+    // The threads that did start take all the work.
+  }
+  work(items.front());
+  for (std::thread& helper : helpers) helper.join();
+}
+
+template <typename Item, typename Less>
+void MergeIn(std::vector<Item>& sorted, const std::vector<Item>& more, Less less) {
+  const auto added = sorted.insert(sorted.end(), more.begin(), more.end());
+  // Linux lists processes in order; its look-alikes promise nothing.
+  if (!std::is_sorted(added, sorted.end(), less)) std::sort(added, sorted.end(), less);
+  std::inplace_merge(sorted.begin(), added, sorted.end(), less);
 }
 
 double ReadClockMs(clockid_t clock) {
@@ -73,55 +97,77 @@ Error Pass::ReadOne(Pid pid, Row& row) const {
   return ReadRow(proc_, pid, columns_, row);
 }
 
-void Pass::ReadInParallel(const std::vector<Pid>& pids, Row* rows, std::vector<int>& codes) const {
-  std::atomic<size_t> next{0};
-  const auto work = [&] {
-    try {
-      for (size_t begin; (begin = next.fetch_add(kChunk)) < pids.size();) {
-        const size_t end = std::min(begin + kChunk, pids.size());
-        for (size_t i = begin; i < end; i++) codes[i] = ReadOne(pids[i], rows[i]).code;
-      }
-    } catch (const std::bad_alloc&) {
-      // The rows not reached keep the code ENOMEM.
-    }
-  };
+// What one thread has read.
+struct Pass::Share {
+  std::vector<Pid> taken;
+  std::vector<Row> rows;
+  std::vector<Pid> failed;
+  Error error;
+};
 
-  std::vector<std::thread> helpers;
-  try {
-    for (size_t n = CountThreads(pids.size()); n > 1; n--) helpers.emplace_back(work);
-  } catch (const std::exception&) {
-    // A fork bomb is when we are needed most, and then no thread is to be had.
+Error Pass::ReadShare(PidSource& source, const std::vector<Pid>& left_out, Share& share) const try {
+  for (std::vector<Pid> pids;;) {
+    if (Error error = source.Take(pids); error || pids.empty()) return error;
+    share.taken.insert(share.taken.end(), pids.begin(), pids.end());
+    for (const Pid pid : pids) {
+      if (Contains(left_out, pid)) continue;
+      const Error error = ReadOne(pid, share.rows.emplace_back());
+      if (error) share.rows.pop_back();
+      if (error && error.code != ESRCH) share.failed.push_back(pid);
+    }
   }
-  work();
-  for (std::thread& helper : helpers) helper.join();
+} catch (const std::bad_alloc&) {
+  return {ENOMEM, "malloc"};
+}
+
+Error Pass::ReadFrom(PidSource& source, const std::vector<Pid>& left_out, std::vector<Pid>& taken) {
+  const size_t expected = source.expected() - std::min(source.expected(), left_out.size());
+  std::vector<Share> shares(CountThreads(expected));
+  for (Share& share : shares) share.rows.reserve(expected / shares.size() * 5 / 4);
+  RunOnThreads(shares, [&](Share& share) { share.error = ReadShare(source, left_out, share); });
+
+  std::vector<Row*> rows;
+  for (Row& row : table_.rows) rows.push_back(&row);
+  for (Share& share : shares) {
+    if (share.error) return share.error;
+    MergeIn(taken, share.taken, std::less<Pid>());
+    std::vector<Row*> added;
+    added.reserve(share.rows.size());
+    for (Row& row : share.rows) added.push_back(&row);
+    MergeIn(rows, added, [](const Row* a, const Row* b) { return a->pid < b->pid; });
+  }
+  std::vector<Row> merged;
+  merged.reserve(rows.size() + kForksInFlight);
+  for (Row* row : rows) {
+    if (merged.empty() || merged.back().pid != row->pid) merged.push_back(std::move(*row));
+  }
+  table_.rows = std::move(merged);
+
+  // One thread needs fewer descriptors than several did, and what still fails is unreadable.
+  for (const Share& share : shares) {
+    for (const Pid pid : share.failed) {
+      if (Error error = Reread(pid)) return error;
+    }
+  }
+  return {};
 }
 
 Error Pass::Read(const std::vector<Pid>& pids) {
-  std::vector<Row>& rows = table_.rows;
-  const size_t known = rows.size();
-  rows.reserve(known + pids.size() + kChunk);  // with room for the births
-  rows.resize(known + pids.size());
-  std::vector<int> codes(pids.size(), ENOMEM);
-  ReadInParallel(pids, rows.data() + known, codes);
-
-  size_t kept = known;
-  for (size_t i = 0; i < pids.size(); i++) {
-    Row& row = rows[known + i];
-    // One thread needs fewer descriptors than several did.
-    if (IsShortage({codes[i]})) {
-      const Error error = ReadOne(pids[i], row = Row());
-      if (IsShortage(error)) return error;
-      codes[i] = error.code;
+  if (pids.size() <= kFewRows) {
+    for (const Pid pid : pids) {
+      if (Error error = Reread(pid)) return error;
     }
-    if (codes[i] == EPERM) table_.unreadable.push_back(DescribeUnreadable(pids[i]));
-    if (codes[i] != 0) continue;
-    if (kept != known + i) rows[kept] = std::move(row);
-    kept++;
+    return {};
   }
-  rows.resize(kept);
-  std::inplace_merge(rows.begin(), rows.begin() + known, rows.end(),
-                     [](const Row& a, const Row& b) { return a.pid < b.pid; });
-  return {};
+  PidSource source(pids);
+  std::vector<Pid> taken;
+  return ReadFrom(source, {}, taken);
+}
+
+Error Pass::ReadListing(const std::vector<Pid>& left_out, std::vector<Pid>& listed) {
+  PidSource source({});
+  if (Error error = source.BeginListing(proc_.fd())) return error;
+  return ReadFrom(source, left_out, listed);
 }
 
 Error Pass::Reread(Pid pid) {

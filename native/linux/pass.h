@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend.h"
+#include "linux/pid_source.h"
 #include "linux/procfs.h"
 
 namespace proctable {
@@ -17,8 +18,11 @@ class Pass {
   // `held_stats` are `stat` files that need not be opened again.
   Pass(const Procfs& proc, uint32_t columns, Table& table, const HeldFiles* held_stats = nullptr);
 
-  // Adds the rows of `pids`, which ascend and are not in the table yet.
+  // Adds the rows of `pids`, which are not in the table yet.
   Error Read(const std::vector<Pid>& pids);
+
+  // Lists /proc, and adds the rows of all but `left_out`.
+  Error ReadListing(const std::vector<Pid>& left_out, std::vector<Pid>& listed);
 
   // Adds, replaces or removes one row.
   Error Reread(Pid pid);
@@ -34,8 +38,11 @@ class Pass {
   const Row* Find(Pid pid) const;
 
  private:
+  struct Share;
+
   Error ReadOne(Pid pid, Row& row) const;
-  void ReadInParallel(const std::vector<Pid>& pids, Row* rows, std::vector<int>& codes) const;
+  Error ReadShare(PidSource& source, const std::vector<Pid>& left_out, Share& share) const;
+  Error ReadFrom(PidSource& source, const std::vector<Pid>& left_out, std::vector<Pid>& taken);
   Error ReadNumbers(Pid after, Pid last);
   Error Relist(Pid after, Pid last, std::vector<Pid>& listed, bool& found);
 

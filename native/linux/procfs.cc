@@ -105,13 +105,12 @@ Error ReadLink(int dir, const char* path, std::string& target) {
   return {};
 }
 
-Error ListPids(int dir, std::vector<Pid>& pids) {
-  if (lseek(dir, 0, SEEK_SET) < 0) return {errno, "lseek"};
-  pids.clear();
-  alignas(DirectoryEntry) char buffer[32 * 1024];
-  for (;;) {
-    const long size =
-        RetryOnEintr([&] { return syscall(SYS_getdents64, dir, buffer, sizeof buffer); });
+Error ListMorePids(int dir, size_t most, std::vector<Pid>& pids) {
+  constexpr size_t kEntrySize = 32;  // with a name of up to 12 bytes
+  alignas(DirectoryEntry) char buffer[1024 * kEntrySize];
+  const size_t capacity = std::min(most, sizeof buffer / kEntrySize) * kEntrySize;
+  for (const size_t before = pids.size(); pids.size() == before;) {
+    const long size = RetryOnEintr([&] { return syscall(SYS_getdents64, dir, buffer, capacity); });
     if (size < 0) return {errno, "getdents64"};
     if (size == 0) break;
     for (const char* entry = buffer; entry < buffer + size;) {
@@ -120,6 +119,16 @@ Error ListPids(int dir, std::vector<Pid>& pids) {
       std::memcpy(&entry_size, entry + offsetof(DirectoryEntry, size), sizeof entry_size);
       entry += entry_size;
     }
+  }
+  return {};
+}
+
+Error ListPids(int dir, std::vector<Pid>& pids) {
+  if (lseek(dir, 0, SEEK_SET) < 0) return {errno, "lseek"};
+  pids.clear();
+  for (size_t before = SIZE_MAX; pids.size() != before;) {
+    before = pids.size();
+    if (Error error = ListMorePids(dir, SIZE_MAX, pids)) return error;
   }
   // Linux lists processes in order, but not threads; its look-alikes promise nothing.
   if (!std::is_sorted(pids.begin(), pids.end())) std::sort(pids.begin(), pids.end());

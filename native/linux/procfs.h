@@ -38,7 +38,10 @@ Error OpenAt(int dir, const char* path, int flags, Fd& file);
 Error ReadFile(int dir, const char* path, std::string& text);
 Error ReadLink(int dir, const char* path, std::string& target);
 
-// The entries of a directory whose names are numbers, ascending.
+// Appends about `most` of the next entries whose names are numbers; none only at the end.
+Error ListMorePids(int dir, size_t most, std::vector<Pid>& pids);
+
+// All the entries of a directory whose names are numbers, ascending.
 Error ListPids(int dir, std::vector<Pid>& pids);
 Error ListThreads(int proc, Pid pid, std::vector<Pid>& threads);
 

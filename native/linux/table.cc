@@ -15,14 +15,8 @@ Error ReadAll(const Procfs& proc, uint32_t columns, const std::vector<Pid>& left
   if (Error error = proc.HidesProcesses(table.hidden)) return error;
   const Pid last_pid = born_after ? born_after : proc.LastPid();
   std::vector<Pid> listed;
-  if (Error error = ListPids(proc.fd(), listed)) return error;
-  std::vector<Pid> wanted;
-  wanted.reserve(listed.size());
-  std::set_difference(listed.begin(), listed.end(), left_out.begin(), left_out.end(),
-                      std::back_inserter(wanted));
-
   Pass pass(proc, columns, table);
-  if (Error error = pass.Read(wanted)) return error;
+  if (Error error = pass.ReadListing(left_out, listed)) return error;
   if (Error error = pass.ChaseBirths(last_pid, std::move(listed))) return error;
   return pass.RepairLinks(left_out);
 }
