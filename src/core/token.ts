@@ -44,6 +44,8 @@ export function placeToken(
   const token = parseToken(text);
   if (!token) return 'unknown';
   if (token.boot === here.boot && token.namespace === here.namespace) return 'here';
+  // One boot cannot be of two systems: this is a Linux token that has lost its end.
+  if (token.boot === here.boot && token.namespace === '') return 'unknown';
   if (token.namespace === '' || here.namespace === '') return 'gone';
   // A Linux sandbox may withhold the boot id, and then another boot cannot be proved.
   const otherBoot = token.boot !== here.boot && token.boot !== '' && here.boot !== '';
