@@ -1,6 +1,7 @@
 // Starts real process trees, and hears what they announce. Plain JavaScript, so that scenarios,
 // benchmarks and stress runs can use it too.
 import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
@@ -12,6 +13,24 @@ export const NODE_TREE = fileURLToPath(new URL('../fixtures/node-tree.cjs', impo
 
 const running = new Set();
 
+/** The process may have exited meanwhile, or be another user's, or be hidden. */
+function unlessRefused(call) {
+  try {
+    return call();
+  } catch (error) {
+    if (!error.code) throw error;
+  }
+}
+
+function startOf(pid) {
+  return process.platform === 'linux' ? unlessRefused(() => statOf(pid)?.start) : undefined;
+}
+
+function childrenOf(pid) {
+  const list = unlessRefused(() => readFileSync(`/proc/${pid}/task/${pid}/children`, 'latin1'));
+  return (list?.match(/\d+/g) ?? []).map(Number);
+}
+
 class Fixture {
   /** Each line so far, as [label, ...numbers]. */
   lines = [];
@@ -22,6 +41,7 @@ class Fixture {
   constructor(child) {
     this.child = child;
     this.pid = child.pid;
+    if (child.pid) this.#starts.set(child.pid, startOf(child.pid));
     this.exited = new Promise((resolve) => child.once('exit', resolve));
     const lines = createInterface({ input: child.stdout });
     lines.on('line', (line) => this.#hear(line.trim().split(' ')));
@@ -64,32 +84,22 @@ class Fixture {
       .map((line) => line[2]);
   }
 
-  /** Kills those that announced themselves, if they are still the same processes. */
+  /** Kills what it started. Where identity cannot be checked, they are left to their time limit. */
   stop() {
     running.delete(this);
-    for (const [pid, start] of this.#starts) {
-      // Where identity cannot be checked, they are left to their own time limit.
-      if (start === undefined || statOf(pid)?.start !== start) continue;
-      try {
-        process.kill(pid, 'SIGKILL');
-      } catch {
-        // It has exited meanwhile, or belongs to another user.
-      }
-    }
-    this.child.kill('SIGKILL');
+    const known = [...this.#starts].filter(([pid, start]) => start && startOf(pid) === start);
+    const pids = new Set(known.map(([pid]) => pid));
+    for (const pid of pids) for (const child of childrenOf(pid)) pids.add(child);
+    for (const pid of pids) unlessRefused(() => process.kill(pid, 'SIGKILL'));
+    unlessRefused(() => this.child.kill('SIGKILL'));
     this.child.stdout.destroy();
+    this.child.stderr?.destroy();
   }
 
   #hear([label, ...words]) {
     const numbers = words.map(Number);
     this.lines.push([label, ...numbers]);
-    if (process.platform === 'linux' && label !== 'port' && label !== 'signal') {
-      try {
-        this.#starts.set(numbers[0], statOf(numbers[0])?.start);
-      } catch {
-        // Hidden from this user.
-      }
-    }
+    if (label !== 'port' && label !== 'signal') this.#starts.set(numbers[0], startOf(numbers[0]));
     for (const listener of this.#listeners) listener();
   }
 }
@@ -100,7 +110,10 @@ export function listenTo(child) {
 }
 
 function start(command, args, options) {
-  return listenTo(spawn(command, args, { stdio: ['pipe', 'pipe', 'inherit'], ...options }));
+  // Its own stderr, as a fixture that is left over would hold the test runner's open.
+  const child = spawn(command, args, options);
+  child.stderr?.on('data', (text) => process.stderr.write(text));
+  return listenTo(child);
 }
 
 /** POSIX only. `script` is a string of words, or an array of them. */

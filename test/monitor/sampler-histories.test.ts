@@ -1,0 +1,138 @@
+// Random histories of real processes. After every step, each kind of sampler must agree with a
+// cold pass.
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
+import fc from 'fast-check';
+import { expect } from 'vitest';
+import { createSampler, snapshot } from '../../src/index.js';
+import { listenTo } from '../support/fixtures.mjs';
+import { isAlive, statOf, until } from '../support/kernel.mjs';
+import { namespaceTest } from '../support/needs.js';
+import { setNextPid } from '../support/pids.mjs';
+
+// The signals of test/fixtures/puppet.c.
+const ORDERS = {
+  fork: 40,
+  exit: 41,
+  setsid: 42,
+  lead: 43,
+  join: 44,
+  subreaper: 45,
+  reap: 46,
+  rename: 47,
+};
+
+class Troupe {
+  live = [];
+  dead = [];
+  reuses = 0;
+  #answers = 0;
+
+  async start() {
+    const puppet = join(process.env.PROCTABLE_FIXTURES, 'puppet');
+    this.fixture = listenTo(
+      spawn(puppet, { stdio: ['ignore', 'pipe', 'inherit'], detached: true }),
+    );
+    this.root = await this.#answer();
+    this.live.push(this.root);
+  }
+
+  async #answer() {
+    return (await this.fixture.all('done', ++this.#answers)).at(-1);
+  }
+
+  async order(name, pid) {
+    if (name === 'reuse') return this.#reuse(pid);
+    if (name === 'exit' && pid === this.root) return;
+    process.kill(pid, ORDERS[name]);
+    if (name === 'fork') this.live.push(await this.#answer());
+    else if (name !== 'exit') await this.#answer();
+    else {
+      await until(() => !isAlive(pid));
+      this.live.splice(this.live.indexOf(pid), 1);
+      this.dead.push(pid);
+    }
+    // Init reaps the zombies that it has adopted in its own time.
+    await until(() => !this.dead.some((zombie) => statOf(zombie)?.ppid === 1));
+  }
+
+  /** Ends a process and has its PID reused, with no sample in between. */
+  async #reuse(pid) {
+    if (pid === this.root) return;
+    const { ppid } = statOf(pid);
+    await this.order('exit', pid);
+    if (ppid !== 1) await this.order('reap', ppid);
+    await pause(10); // a clock tick, for another start time
+    setNextPid(pid);
+    this.dead = this.dead.filter((other) => statOf(other));
+    await this.order('fork', ppid === 1 ? this.root : ppid);
+    if (this.live.at(-1) === pid) this.reuses++;
+  }
+
+  async stop() {
+    this.fixture.stop();
+    await until(() => ![...this.live, ...this.dead].some(statOf));
+  }
+}
+
+const move = fc.tuple(
+  fc.constantFrom(...Object.keys(ORDERS), 'fork', 'fork', 'fork', 'reuse'),
+  fc.nat(),
+);
+// Some changes hide one another only if they fall between the same two samples.
+const step = fc.array(move, { minLength: 1, maxLength: 3 });
+const REJOIN_THEN_SETSID = [
+  [
+    ['fork', 0],
+    ['lead', 1],
+  ],
+  [['lead', 0]],
+  [
+    ['join', 1],
+    ['setsid', 1],
+  ],
+];
+
+namespaceTest(
+  "after every step a sampler's table equals a cold one",
+  async () => {
+    let reuses = 0;
+    const property = fc.asyncProperty(
+      fc.array(step, { minLength: 20, maxLength: 40 }),
+      async (steps) => {
+        const troupe = new Troupe();
+        await troupe.start();
+        const samplers = [{}, { maxHandles: 8 }, { maxHandles: 0 }].map((options) =>
+          createSampler(options),
+        );
+        const named = createSampler({ include: ['name'] });
+        const ours = (table) =>
+          table.rows.filter(({ pid }) => troupe.live.includes(pid) || troupe.dead.includes(pid));
+        try {
+          for (const moves of steps) {
+            for (const [name, pick] of moves)
+              await troupe.order(name, troupe.live[pick % troupe.live.length]);
+            const cold = ours(snapshot());
+            expect(ours(named.snapshot())).toEqual(cold);
+            for (const sampler of samplers) {
+              expect(ours(sampler.snapshot())).toEqual(cold.map(({ name: _, ...row }) => row));
+            }
+          }
+          reuses += troupe.reuses;
+        } finally {
+          for (const sampler of [...samplers, named]) sampler.close();
+          await troupe.stop();
+        }
+      },
+    );
+    await fc.assert(property, {
+      seed: 4,
+      numRuns: 25,
+      examples: [[REJOIN_THEN_SETSID]],
+      endOnFailure: true,
+    });
+    expect(reuses).toBeGreaterThan(10);
+  },
+  120_000,
+);

@@ -1,0 +1,142 @@
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { Worker } from 'node:worker_threads';
+import { expect, onTestFinished, test } from 'vitest';
+import { createSampler, snapshot } from '../../src/index.js';
+import { actor, nodeTree } from '../support/fixtures.mjs';
+import { openDescriptors } from '../support/kernel.mjs';
+import { linuxTest, namespaceTest, pidfdTest } from '../support/needs.js';
+import { NEW_NAMESPACE, scenario } from '../support/scenario.js';
+
+const handles = () => openDescriptors().filter((link) => /pidfd|\/stat$/.test(link)).length;
+
+function open(options) {
+  const sampler = createSampler(options);
+  onTestFinished(() => sampler.close());
+  return sampler;
+}
+
+test("its rows are snapshot's, with a name only when asked for", async () => {
+  const pid = await nodeTree({}).one('ready');
+  const { name, argv, ...base } = snapshot({ include: ['argv'] }).get(pid);
+  expect(open().snapshot().get(pid)).toStrictEqual(base);
+  expect(
+    open({ include: ['name'] })
+      .snapshot()
+      .get(pid),
+  ).toStrictEqual({ ...base, name });
+  expect(
+    open({ include: ['argv'] })
+      .snapshot()
+      .get(pid),
+  ).toStrictEqual({ ...base, argv });
+});
+
+test('a table never changes, and shares its unchanged rows with the next', async () => {
+  const [staying, leaving] = [nodeTree({}), nodeTree({ exitOnInput: true })];
+  await Promise.all([staying.one('ready'), leaving.one('ready')]);
+  const sampler = open();
+  const first = sampler.snapshot();
+  const saved = JSON.stringify(first);
+  leaving.child.stdin.write('\n');
+  await leaving.exited;
+
+  const second = sampler.snapshot();
+  expect(JSON.stringify(first)).toBe(saved);
+  expect(second.get(staying.pid)).toBe(first.get(staying.pid));
+  expect(Object.isFrozen(second.get(staying.pid))).toBe(true);
+  expect(second.diff(first).exited.map(({ pid }) => pid)).toContain(leaving.pid);
+});
+
+test('columns are read afresh for each table', () => {
+  const sampler = open({ include: ['cpuTimeMs'] });
+  const used = () => sampler.snapshot().get(process.pid).cpuTimeMs;
+  const before = used();
+  for (const start = process.cpuUsage(); process.cpuUsage(start).user < 100_000; );
+  expect(used() - before).toBeGreaterThanOrEqual(70);
+});
+
+test('a closed sampler refuses to read, and may be closed again', () => {
+  const sampler = createSampler();
+  sampler[Symbol.dispose]();
+  sampler.close();
+  expect(() => sampler.snapshot()).toThrow(expect.objectContaining({ code: 'ERR_INVALID_STATE' }));
+});
+
+pidfdTest('a warm sampler does not read the stat of those it holds', async () => {
+  const reads = await scenario(async ({ actor, createSampler, require }) => {
+    await actor('500*[ say ready ]').all('ready', 500);
+    const count = () =>
+      Number(/syscr: (\d+)/.exec(require('node:fs').readFileSync('/proc/self/io'))[1]);
+    const sampler = createSampler({ maxHandles: 1 / 0 });
+    return [1, 2].map(() => {
+      const before = count();
+      sampler.snapshot();
+      return count() - before;
+    });
+  });
+  expect(reads[0]).toBeGreaterThan(500);
+  expect(reads[1]).toBeLessThan(reads[0] - 450);
+});
+
+for (const include of [[], ['name']]) {
+  const withHandles = include.length > 0 ? linuxTest : pidfdTest;
+
+  withHandles(`with [${include}] it keeps to maxHandles, and closing frees them`, async () => {
+    await actor('30*[ say ready ]').all('ready', 30);
+    const sampler = open({ include, maxHandles: 10 });
+    sampler.snapshot();
+    expect(sampler.snapshot().size).toBeGreaterThan(30);
+    expect(handles()).toBe(10);
+    sampler.close();
+    expect(handles()).toBe(0);
+  });
+
+  withHandles(`with [${include}] ending its Worker frees its handles`, async () => {
+    const api = fileURLToPath(new URL('../../dist/index.js', import.meta.url));
+    const worker = new Worker(
+      `const { parentPort, workerData: { api, include } } = require('node:worker_threads');
+       globalThis.sampler = require(api).createSampler({ include });
+       parentPort.on('message', () => {}).postMessage(sampler.snapshot().size);`,
+      { eval: true, workerData: { api, include } },
+    );
+    await once(worker, 'message');
+    expect(handles()).toBeGreaterThan(0);
+    await worker.terminate();
+    expect(handles()).toBe(0);
+  });
+}
+
+pidfdTest('collecting it frees its handles', async () => {
+  const held = await scenario(async ({ createSampler, openDescriptors, require, until }) => {
+    require('node:v8').setFlagsFromString('--expose-gc');
+    const collect = require('node:vm').runInNewContext('gc');
+    const pidfds = () => openDescriptors().filter((link) => link.includes('pidfd')).length;
+    const sample = () => createSampler().snapshot();
+    const table = sample();
+    const held = pidfds();
+    await until(() => collect() ?? pidfds() === 0);
+    return [held > 0, table.size > 0];
+  });
+  expect(held).toEqual([true, true]);
+});
+
+namespaceTest('it chases births like any snapshot', async () => {
+  const seen = await scenario(
+    async ({ actor, createSampler }) => {
+      await actor('300*[ say ready ]').all('ready', 300);
+      const lineage = actor('setsid say ready hop 2000000');
+      await lineage.one('ready');
+      return [createSampler(), createSampler({ include: ['name'] })].map((sampler) => {
+        const holdsLineage = () =>
+          sampler
+            .snapshot()
+            .session(lineage.pid)
+            .some((row) => !row.zombie);
+        return Array.from({ length: 400 }, holdsLineage).filter(Boolean).length;
+      });
+    },
+    { under: NEW_NAMESPACE },
+  );
+  expect(Math.min(...seen)).toBeGreaterThanOrEqual(396);
+});

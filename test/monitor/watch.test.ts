@@ -1,0 +1,102 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { expect, test, vi } from 'vitest';
+import { watch } from '../../src/index.js';
+import { actor, nodeTree, release } from '../support/fixtures.mjs';
+import { openDescriptors } from '../support/kernel.mjs';
+import { linuxTest, posixTest } from '../support/needs.js';
+
+const pids = (rows) => rows.map(({ pid }) => pid);
+const next = async (updates) => (await updates.next()).value;
+
+async function nextWith(updates, key, pid) {
+  for (;;) {
+    const update = await next(updates);
+    if (update[key].some((entry) => (entry.after ?? entry).pid === pid)) return update;
+  }
+}
+
+test('the first update has everything started, and later ones the starts and exits', async () => {
+  const updates = watch({ intervalMs: 5 });
+  const first = await next(updates);
+  expect(first).toMatchObject({ started: first.table.rows, exited: [], changed: [] });
+  expect(first.table.get(process.pid).name).toBeTypeOf('string');
+
+  const child = nodeTree({ exitOnInput: true });
+  await nextWith(updates, 'started', child.pid);
+  child.child.stdin.write('\n');
+  await nextWith(updates, 'exited', child.pid);
+  await child.exited;
+  expect(pids((await next(updates)).exited)).not.toContain(child.pid);
+  await updates.return();
+});
+
+test('an abort ends the loop in the middle of an interval, or before it begins', async () => {
+  const abort = new AbortController();
+  let count = 0;
+  for await (const _ of watch({ intervalMs: 600_000, signal: abort.signal })) {
+    count++;
+    setImmediate(() => abort.abort());
+  }
+  for await (const _ of watch({ signal: abort.signal })) count++;
+  expect(count).toBe(1);
+});
+
+linuxTest('break frees its handles', async () => {
+  const held = () => openDescriptors().filter((link) => link.endsWith('/stat')).length;
+  for await (const _ of watch()) {
+    expect(held()).toBeGreaterThan(0);
+    break;
+  }
+  expect(held()).toBe(0);
+});
+
+test('a slow consumer finds no queue of ticks', async () => {
+  const updates = watch({ intervalMs: 50, root: process.pid });
+  await next(updates);
+  await pause(300);
+  const began = performance.now();
+  await Promise.all([next(updates), next(updates), next(updates)]);
+  expect(performance.now() - began).toBeGreaterThanOrEqual(99);
+  await updates.return();
+});
+
+posixTest('with root it follows a member that is reparented, and what that starts', async () => {
+  await actor('say stranger').one('stranger');
+  const tree = actor('[ say orphan await [ say late ] ] say root await exit');
+  const [root, orphan] = [await tree.one('root'), await tree.one('orphan')];
+  const updates = watch({ root, intervalMs: 5 });
+  expect(pids((await next(updates)).started).sort()).toEqual([root, orphan].sort());
+
+  release(root);
+  await tree.exited;
+  const update = await next(updates);
+  expect(pids(update.exited)).toEqual([root]);
+  expect(update.changed).toMatchObject([{ before: { pid: orphan, ppid: root } }]);
+
+  release(orphan);
+  const late = await tree.one('late');
+  expect(pids((await next(updates)).table.rows).sort()).toEqual([orphan, late].sort());
+  await updates.return();
+});
+
+linuxTest(
+  'cpuPercent is of one core, over the last interval, whatever the wall clock does',
+  async () => {
+    const tree = actor('[ say idle ] burn 200 say busy await burn 300 say done');
+    const [idle, busy] = [await tree.one('idle'), await tree.one('busy')];
+    const updates = watch({ root: busy, include: ['cpuTimeMs'], intervalMs: 1 });
+    const began = performance.now();
+    expect((await next(updates)).table.get(busy).cpuPercent).toBeNull();
+
+    const setBack = vi.spyOn(Date, 'now').mockReturnValue(0);
+    release(busy);
+    await tree.one('done');
+    const { table } = await next(updates);
+    const expected = (100 * 300) / (performance.now() - began);
+    setBack.mockRestore();
+    expect(table.get(busy).cpuPercent / expected).toBeGreaterThan(0.8);
+    expect(table.get(busy).cpuPercent / expected).toBeLessThan(1.3);
+    expect(table.get(idle).cpuPercent).toBe(0);
+    await updates.return();
+  },
+);
