@@ -42,7 +42,10 @@ export function lookUp(system: System, claims: readonly Claim[]): Finding[] {
 
   const judgeHolder = (claim: Claim): Finding => {
     const row = rows.get(claim.pid);
-    if (!row && !withheld.has(claim.pid)) return { claim, status: 'gone' };
+    if (!row && !withheld.has(claim.pid)) {
+      if (reading.settled) return { claim, status: 'gone' };
+      return cannotTell(claim, 'the process table kept changing', 'EAGAIN');
+    }
     // On Windows an exited child lingers under its own PID while anyone holds a handle to it.
     const lingers = row?.zombie && system.platform === 'win32';
     if (claim.exited) return { claim, status: lingers ? 'gone' : 'reused' };

@@ -4,7 +4,7 @@ import type { Signal } from '../core/signals.js';
 import type { Member } from './member.js';
 import type { Membership } from './membership.js';
 import { reportAbsentRoots } from './roots.js';
-import { judge, LEADER_GONE, signalReport } from './verdict.js';
+import { type Circumstances, judge, LEADER_GONE, signalReport } from './verdict.js';
 
 const OUTCOMES = { gone: 'gone', denied: 'denied', failed: 'unverified' } as const;
 
@@ -32,11 +32,16 @@ export class Broadcast {
   }
 
   /** Returns those that were reached, or throws a report of those that could not be. */
-  conclude(): ProcessRow[] {
-    const { doubtful, unseen } = this.#membership;
+  conclude(isConclusive = true): ProcessRow[] {
+    const { doubtful, unseen, findings } = this.#membership;
     for (const row of doubtful.keys()) this.#miss(row, 'unverified');
     for (const pid of unseen.processes.keys()) this.#miss({ pid }, 'unverified');
-    this.#judge(doubtful.size > 0 ? LEADER_GONE : undefined);
+    this.#judge({
+      hint: doubtful.size > 0 ? LEADER_GONE : undefined,
+      // To reach nobody is to say that they are all gone, and that takes proof.
+      unproven:
+        isConclusive || this.#reached.length > 0 ? undefined : { pid: findings[0]?.claim.pid },
+    });
     return this.#reached;
   }
 
@@ -48,14 +53,14 @@ export class Broadcast {
       const suspects = [...this.#reached, ...hidden];
       for (const row of suspects.length > 0 ? suspects : [{ pid: pgid }]) this.#miss(row, 'denied');
     }
-    this.#judge(undefined);
+    this.#judge({});
   }
 
   #miss(row: Partial<ProcessRow> & { pid: number }, outcome: Outcome): void {
     this.#missed.push({ ...row, outcome });
   }
 
-  #judge(hint: string | undefined): void {
-    judge(signalReport(this.#missed), { hint, cause: this.#cause });
+  #judge(circumstances: Circumstances): void {
+    judge(signalReport(this.#missed), { ...circumstances, cause: this.#cause });
   }
 }

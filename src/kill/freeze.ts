@@ -13,7 +13,6 @@ const THAW_ATTEMPTS = 8;
  */
 export class Freeze {
   readonly #roster: Roster;
-  readonly #tried = new Set<Member>();
   readonly #stopped = new Set<Member>();
   readonly #groups = new Set<Lineage>();
   /** Whether the standing of groups is that of a pass made just now. */
@@ -48,21 +47,23 @@ export class Freeze {
       .live()
       .filter((member) => !killed.has(member))
       .reverse();
-    const inGroups = victims.filter((member) => member.present && groups.has(member.row.pgid));
-    const apart = new Set(victims);
-    for (const member of inGroups) apart.delete(member);
+    const eldest = new Map<number | null, Member>();
+    for (const member of victims) if (member.present) eldest.set(member.row.pgid, member);
 
-    for (const member of apart) roster.signal(member, 'SIGKILL');
-    // While its members still hold the group's number.
-    for (const [id, lineage] of groups) {
-      if (roster.attempt(() => lineage.signal('SIGKILL')) !== 'sent') groups.delete(id);
-      else this.#release(lineage);
+    for (const [id, lineage] of groups) if (!eldest.has(id)) this.#killGroup(lineage);
+    for (const member of victims) {
+      // A group goes with its last member, which still holds the number. Each gets a signal of its
+      // own too, as the group's answer hides those that it could not reach.
+      const lineage = eldest.get(member.row.pgid) === member && groups.get(member.row.pgid);
+      const wentWithGroup = lineage && this.#killGroup(lineage);
+      if (roster.signal(member, 'SIGKILL') === 'gone' && wentWithGroup) killed.add(member);
     }
-    // The group's answer hides those that it could not reach.
-    for (const member of inGroups) {
-      const delivery = roster.signal(member, 'SIGKILL');
-      if (delivery === 'gone' && groups.has(member.row.pgid)) killed.add(member);
-    }
+  }
+
+  #killGroup(lineage: Lineage): boolean {
+    const wasSent = this.#roster.signalGroup(lineage, 'SIGKILL') === 'sent';
+    if (wasSent) this.#release(lineage);
+    return wasSent;
   }
 
   #stopAll(): void {
@@ -105,13 +106,15 @@ export class Freeze {
   }
 
   #stop(member: Member): void {
-    if (this.#tried.has(member) || this.#roster.killed.has(member)) return;
+    const { killed, denied } = this.#roster;
+    if (killed.has(member) || denied.has(member)) return;
+    // One that runs gets it again: a member that was not yet stopped may have continued it.
+    if (member.stopped && this.#stopped.has(member)) return;
     member.hold();
-    member.handle?.setFrozen('process', true);
-    const delivery = this.#roster.signal(member, 'SIGSTOP');
-    if (delivery !== 'failed') this.#tried.add(member);
-    if (delivery === 'sent') this.#stopped.add(member);
-    else member.handle?.setFrozen('process', false);
+    if (!member.handle) return;
+    member.handle.setFrozen('process', true);
+    if (this.#roster.signal(member, 'SIGSTOP') === 'sent') this.#stopped.add(member);
+    else member.handle.setFrozen('process', this.#stopped.has(member));
   }
 
   /** True if it stopped a group that it had not stopped before. */
@@ -123,8 +126,7 @@ export class Freeze {
       const mayExist = !leader?.present || pass.carriers(id).length > 0;
       if (!mayExist || this.#groups.has(lineage) || !this.#roster.ownsGroup(lineage)) continue;
       leader?.handle?.setFrozen('group', true);
-      if (this.#roster.attempt(() => lineage.signal('SIGSTOP')) === 'sent')
-        this.#groups.add(lineage);
+      if (this.#roster.signalGroup(lineage, 'SIGSTOP') === 'sent') this.#groups.add(lineage);
       else leader?.handle?.setFrozen('group', false);
     }
     return this.#groups.size > before;
@@ -140,9 +142,9 @@ export class Freeze {
     for (let attempt = 0; attempt < THAW_ATTEMPTS; attempt++) {
       for (const lineage of this.#groups) {
         const hasEnded = lineage.standing === 'ended';
-        if (hasEnded || roster.attempt(() => lineage.signal('SIGCONT'))) this.#release(lineage);
+        if (hasEnded || roster.signalGroup(lineage, 'SIGCONT')) this.#release(lineage);
       }
-      for (const member of this.#stopped) {
+      for (const member of [...this.#stopped].reverse()) {
         if (!roster.killed.has(member) && member.signal('SIGCONT') === 'failed') continue;
         this.#stopped.delete(member);
         member.stopped = false;

@@ -82,7 +82,7 @@ function broadcastToGroup(membership: Membership, signal: Signal): 'sent' | 'gon
 
   if (lineage?.standing !== 'ours' || membership.doubtful.size > 0 || isEmpty) {
     broadcast.send(live, signal);
-    return broadcast.conclude().length > 0 ? 'sent' : 'gone';
+    return broadcast.conclude(isConclusive).length > 0 ? 'sent' : 'gone';
   }
 
   // One member that accepts makes a group signal succeed, so each is asked for permission.

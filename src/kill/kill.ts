@@ -51,14 +51,15 @@ function* waitOut(roster: Roster, phase: Phase): Steps<boolean> {
   }
 }
 
-/** Rescans. Proof is a conclusive pass that began with everyone dead and found nobody new. */
+/** Rescans. Proof is a conclusive pass that began with nobody to wait for, and changed nothing. */
 function prove(roster: Roster, awaited: () => Member[]): boolean {
   for (let passes = 0; passes < PASSES_IN_A_ROW; passes++) {
-    const wereDead = awaited().length === 0;
+    // One that we gave up on counts too: if it dies, it may have forked first.
+    const living = roster.live().length;
     const result = roster.rescan();
     if (awaited().length > 0) return false;
-    if (wereDead && result === 'quiet' && roster.isConclusive())
-      return roster.unseen().length === 0;
+    const isSame = result === 'quiet' && roster.live().length === living;
+    if (isSame && roster.isConclusive()) return roster.unseen().length === 0;
   }
   return false;
 }
@@ -130,6 +131,7 @@ export function* kill(
   const isPolite = roster.membership.system.platform !== 'win32' && plan.killSignal !== 'SIGKILL';
   let proven = isPolite && (yield* askPolitely(roster, plan, asked));
   if (!proven && (plan.escalate || !isPolite)) proven = yield* force(roster, plan);
-  for (const member of roster.live()) member.poll();
+  // Not after a proof, which does not cover what a member did between that pass and its death.
+  if (!proven) for (const member of roster.live()) member.poll();
   return roster.conclude(proven);
 }

@@ -1,9 +1,10 @@
 import type { ProcessRow } from '../core/rows.js';
 import type { Signal } from '../core/signals.js';
 import { startOf } from '../core/token.js';
-import type { Delivery, PidClock, System } from '../system/system.js';
+import type { Delivery, System } from '../system/system.js';
 import type { Member } from './member.js';
-import { mayHaveBeenIssued, type Pass } from './scanner.js';
+import { type ClockReading, mayHaveBeenIssued } from './pid-clock.js';
+import type { Pass } from './scanner.js';
 
 /** `doubtful`: its leader is gone, and nothing proves that the number has not changed hands. */
 export type Standing = 'ours' | 'doubtful' | 'ended';
@@ -21,7 +22,7 @@ export class Lineage {
   witnesses = new Set<string>();
   readonly #system: System;
   readonly #leaderStart: string | undefined;
-  #provenAt: PidClock | undefined;
+  #provenAt: ClockReading | undefined;
   #trusted = false;
 
   constructor(system: System, id: number, leader: Member | undefined, leaderToken?: string) {
@@ -56,9 +57,8 @@ export class Lineage {
   }
 
   #judge(pass: Pass): Standing {
-    if (this.leader?.present) return 'ours';
+    if (this.leader?.keptItsPid) return 'ours';
     if (pass.get(this.id)) return 'ended'; // the number was free to be handed out again
-    if (this.leader && !this.leader.exited && !this.leader.failure) return 'ours'; // only hidden
 
     const carriers = pass.carriers(this.id);
     if (carriers.some((row) => this.witnesses.has(row.startToken))) return 'ours';

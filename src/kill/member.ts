@@ -1,4 +1,5 @@
 import { Pin } from '../identity/pin.js';
+import { isComplete } from '../system/system.js';
 import type { Pass } from './scanner.js';
 
 /** A process that belongs to a tree. Once a member, always a member. */
@@ -10,6 +11,11 @@ export class Member extends Pin {
   /** Whether the last pass had its row, so that its PID meant it. */
   present = true;
   stopped = false;
+
+  /** Whether its PID meant it throughout the last pass, even if that pass had no row for it. */
+  get keptItsPid(): boolean {
+    return this.present || (!this.exited && !this.failure);
+  }
 
   /** Learns what a pass says of it. */
   observe(pass: Pass): void {
@@ -24,7 +30,7 @@ export class Member extends Pin {
       this.row = row;
       // An exit event comes later, when its files and ports are closed as well.
       if (row.zombie || (exiting && !this.watched)) this.markExited();
-    } else if (row || !pass.withholds) {
+    } else if (row || isComplete(reading)) {
       this.markExited();
     } else {
       this.poll();

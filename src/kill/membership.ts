@@ -1,7 +1,7 @@
 import { isChildOf, type ProcessRow } from '../core/rows.js';
 import type { Claim } from '../core/target.js';
 import type { Finding } from '../identity/look-up.js';
-import { isComplete, type System } from '../system/system.js';
+import { isAlive, isComplete, type System } from '../system/system.js';
 import type { Container } from './container.js';
 import { Guard } from './guard.js';
 import { Lineage } from './lineage.js';
@@ -51,7 +51,7 @@ export class Membership {
     this.container = options.container;
     this.#scanner = new Scanner(system);
     this.#siblings = new Siblings(system);
-    this.unseen = new Unseen(system);
+    this.unseen = new Unseen(system, options.reach);
     this.findings = findRoots(system, claims);
     try {
       for (const finding of this.findings)
@@ -69,8 +69,11 @@ export class Membership {
 
   /** Makes a fresh pass. If it throws, what was known before still holds. */
   refresh(trustGroup: boolean): void {
-    this.pass = this.#scanner.scan();
-    this.#absorb(trustGroup, []);
+    do {
+      this.pass = this.#scanner.scan();
+      this.#absorb(trustGroup, []);
+      // A member has come to lead a group, and one that was skipped may have joined it.
+    } while (this.#scanner.recall(this.#sessionsOfGroups()));
   }
 
   /** The first target, if it was there to be pinned. */
@@ -92,7 +95,15 @@ export class Membership {
     if (!this.pass.reading.settled) return false;
     if (this.live().length === 0 && this.container?.isEmpty() === false) return false;
     const open = [...this.lineages.values()].filter(matters);
-    return open.filter((lineage) => !this.unseen.accountsFor(lineage, this.pass)).length === 0;
+    const puzzles = open.filter((lineage) => !this.unseen.accountsFor(lineage, this.pass));
+    if (puzzles.length > 0) this.#scanner.recall();
+    return puzzles.length === 0;
+  }
+
+  /** Whether the group may hold a pipeline sibling that the last pass could not show. */
+  mayHideSiblings({ leader, id }: Lineage): boolean {
+    if (this.#options.reach === 'group' || !this.pass.withholds || leader?.parent) return false;
+    return (leader?.row ?? this.pass.carriers(id)[0])?.sid !== id;
   }
 
   /** Forgets the dead that lead nothing, so that tracking a busy tree takes no more and more. */
@@ -139,6 +150,8 @@ export class Membership {
     if (this.system.platform === 'win32' || id === 1) return;
     if (this.#options.reach === 'tree' && this.guard.isOwn(id)) return;
     // An earlier one of this number has ended, or the number would not have been free.
+    const earlier = this.lineages.get(id);
+    if (earlier) earlier.standing = 'ended';
     this.lineages.delete(id);
     this.lineages.set(id, new Lineage(this.system, id, leader, token));
   }
@@ -168,36 +181,48 @@ export class Membership {
       if (member.present) this.#present.set(member.pid, member);
     }
 
-    this.#descend([...this.members.values()], newcomers);
-    for (const row of this.container?.holds(pass) ?? []) {
-      const member = this.#admit(row, this.root, newcomers);
-      if (member) this.#descend([member], newcomers);
+    try {
+      this.#expand(trustGroup, newcomers);
+    } finally {
+      // Also after a failed probe: `spare` goes by these links, and is asked only once.
+      for (const member of newcomers) this.#link(member);
     }
-    const doubtful = new Map<ProcessRow, Lineage>();
-    // This also visits the lineages of those that it admits.
-    for (const lineage of this.lineages.values()) {
-      lineage.review(pass, trustGroup);
-      if (lineage.standing === 'ended') this.lineages.delete(lineage.id);
-      else this.#gather(lineage, doubtful, newcomers);
-    }
-    this.doubtful = new Map([...doubtful].filter(([row]) => !this.members.has(row.startToken)));
-    this.#siblings.remember();
-    for (const member of newcomers) {
-      const parent = this.#present.get(member.row.ppid);
-      if (parent && this.#isChild(member.row, parent)) member.follow(parent);
-    }
-
+    this.#siblings.update(pass);
     this.unseen.update(pass, this.#present, this.lineages);
-    if (pass.withholds && this.#options.reach === 'tree') this.unseen.findChildren(this.#present);
     // On Windows a dead parent's handle vouches for its children, and they have now been read.
     if (pass.reading.settled)
       for (const member of deadBefore) if (!this.#leads(member)) member.close();
     this.#skipBystanders();
   }
 
+  #expand(trustGroup: boolean, newcomers: Member[]): void {
+    this.#descend([...this.members.values()], newcomers);
+    for (const row of this.container?.holds(this.pass) ?? []) {
+      const member = this.#admit(row, this.root, newcomers);
+      if (member) this.#descend([member], newcomers);
+    }
+    const doubtful = new Map<ProcessRow, Lineage>();
+    // This also visits the lineages of those that it admits.
+    for (const lineage of this.lineages.values()) {
+      lineage.review(this.pass, trustGroup);
+      if (lineage.standing === 'ended') this.lineages.delete(lineage.id);
+      else this.#gather(lineage, doubtful, newcomers);
+    }
+    this.doubtful = new Map([...doubtful].filter(([row]) => !this.members.has(row.startToken)));
+  }
+
+  /** Hangs a newcomer on its parent, or an orphan on its group's leader, whoever led us to it. */
+  #link(member: Member): void {
+    const { row } = member;
+    const parent = this.#present.get(row.ppid);
+    const leader = this.lineages.get(row.pgid ?? 0)?.leader;
+    if (parent && this.#isChild(row, parent)) member.follow(parent);
+    else if (leader && !member.named && member.parent?.pid !== row.ppid) member.follow(leader);
+  }
+
   #isChild(row: ProcessRow, parent: Member): boolean {
     if (!isChildOf(row, parent.row)) return false;
-    if (!parent.present) return this.system.platform === 'win32' && parent.handle?.held === true;
+    if (!parent.keptItsPid) return this.system.platform === 'win32' && parent.handle?.held === true;
     // Linux start times never run backwards, so an older child is a link that went stale mid-pass.
     return this.system.platform !== 'linux' || row.startTime >= parent.row.startTime;
   }
@@ -226,31 +251,32 @@ export class Membership {
   }
 
   #gather(lineage: Lineage, doubtful: Map<ProcessRow, Lineage>, newcomers: Member[]): void {
-    for (const row of this.pass.carriers(lineage.id)) {
-      if (this.members.has(row.startToken)) continue;
-      const isOutside =
-        this.#options.reach === 'group'
-          ? row.pgid !== lineage.id
-          : this.#siblings.includes(row, lineage, this.pass);
-      if (isOutside) continue;
+    const isInside = (row: ProcessRow): boolean =>
+      this.#options.reach === 'group'
+        ? row.pgid === lineage.id
+        : !this.#siblings.includes(row, lineage, this.pass);
+    const unknown = this.pass.carriers(lineage.id).filter((it) => !this.members.has(it.startToken));
+    for (const row of unknown.filter(isInside)) {
       if (lineage.accepts(row)) {
         const member = this.#admit(row, lineage.leader, newcomers);
         if (member) this.#descend([member], newcomers);
-      } else if (!row.zombie && !this.pass.reading.exiting.has(row.pid)) {
+      } else if (isAlive(row, this.pass.reading)) {
         doubtful.set(row, lineage);
       }
     }
   }
 
-  /** Only a process in the same session could join one of our groups. */
+  /** Only a process in one of these could join one of our groups. */
+  #sessionsOfGroups(): Set<number | null> {
+    const carriers = [...this.lineages.keys()].flatMap((id) => this.pass.carriers(id));
+    return new Set(carriers.map(({ sid }) => sid));
+  }
+
   #skipBystanders(): void {
     if (!isComplete(this.pass.reading) || this.doubtful.size > 0) return;
-    const sessions = new Set<number | null>();
-    for (const id of this.lineages.keys()) {
-      for (const row of this.pass.carriers(id)) sessions.add(row.sid);
-    }
+    const sessions = this.#sessionsOfGroups();
     for (const row of this.pass.reading.rows) {
-      if (!sessions.has(row.sid) && !this.#present.has(row.pid)) this.#scanner.skip(row.pid);
+      if (!sessions.has(row.sid) && !this.#present.has(row.pid)) this.#scanner.skip(row);
     }
   }
 }

@@ -60,6 +60,8 @@ export class PoliteRound {
   readonly #plan: KillPlan;
   readonly #startedAt: number;
   readonly #asked: Set<Member>;
+  /** Parents first. */
+  readonly #members: Member[];
   readonly #waiting: Turns;
 
   /** `asked` is shared by kills of the same tree that overlap. */
@@ -68,23 +70,34 @@ export class PoliteRound {
     this.#plan = plan;
     this.#asked = asked;
     this.#startedAt = roster.membership.system.now();
-    this.#waiting = ORDERS[plan.order](roster.live());
+    this.#members = roster.live();
+    this.#waiting = ORDERS[plan.order](this.#members);
   }
 
   /** Signals those whose turn has come, and returns the time of the next turn. */
   advance(now: number): number {
-    let next = Number.POSITIVE_INFINITY;
-    for (const [member, { after, share }] of this.#waiting) {
-      const due = this.#startedAt + (share === 0 ? 0 : share * this.#plan.graceMs);
-      if (now < due && !after.every(({ exited }) => exited)) next = Math.min(next, due);
-      else if (this.#ask(member)) this.#waiting.delete(member);
-    }
-    // A stopped process neither runs its handler nor, on Linux, dies of the default action.
-    for (const member of this.#asked) {
-      if (!member.stopped || member.exited || this.#roster.denied.has(member)) continue;
+    // A stopped process neither runs its handler nor, on Linux, dies of the default action. Those
+    // go first, and children before parents: a death that orphans a group with a stopped process in
+    // it makes the kernel send the whole group SIGHUP.
+    for (const member of this.#members.filter(({ stopped }) => stopped).reverse()) {
+      this.#offer(member, now);
+      if (this.#roster.denied.has(member)) continue;
       if (member.signal('SIGCONT') !== 'failed') member.stopped = false;
     }
+    let next = Number.POSITIVE_INFINITY;
+    for (const member of this.#waiting.keys()) next = Math.min(next, this.#offer(member, now));
     return next;
+  }
+
+  /** Signals the member if its turn has come. If that is yet to come, returns when. */
+  #offer(member: Member, now: number): number {
+    const turn = this.#waiting.get(member);
+    if (turn) {
+      const due = this.#startedAt + (turn.share === 0 ? 0 : turn.share * this.#plan.graceMs);
+      if (now < due && !turn.after.every(({ exited }) => exited)) return due;
+      if (this.#ask(member)) this.#waiting.delete(member);
+    }
+    return Number.POSITIVE_INFINITY;
   }
 
   /** False if it has to be tried again. */

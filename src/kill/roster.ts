@@ -26,6 +26,7 @@ export class Roster {
   readonly #roles = new Map<Member, Role>();
   readonly #deadBefore = new Set<Member>();
   #hasSignalled = false;
+  #hasKilledGroup = false;
   #cause: unknown;
 
   /** If `spare` throws now, so does this, and nothing has been signalled. */
@@ -61,9 +62,17 @@ export class Roster {
   signal(member: Member, signal: Signal): Delivery | 'failed' {
     this.#hasSignalled = true;
     const delivery = member.signal(signal);
+    if (delivery === 'failed') this.#cause = member.failure;
     if (delivery === 'denied') this.denied.add(member);
     if (delivery === 'sent') this.denied.delete(member);
     if (delivery === 'sent' && signal === 'SIGKILL') this.killed.add(member);
+    return delivery;
+  }
+
+  /** Undefined if the signal could not be tried. */
+  signalGroup(lineage: Lineage, signal: Signal): Delivery | undefined {
+    const delivery = this.attempt(() => lineage.signal(signal));
+    if (delivery === 'sent' && signal === 'SIGKILL') this.#hasKilledGroup = true;
     return delivery;
   }
 
@@ -105,6 +114,7 @@ export class Roster {
   ownsGroup(lineage: Lineage): boolean {
     const { members, pass } = this.membership;
     if (lineage.standing !== 'ours' || !this.#covers(lineage.leader)) return false;
+    if (this.membership.mayHideSiblings(lineage)) return false;
     // Out of sight, a member that is to live may be in any group.
     if (this.membership.live().some((member) => !member.present && !this.isDoomed(member)))
       return false;
@@ -128,7 +138,7 @@ export class Roster {
       ...this.unseen().map((pid) => ({ pid, outcome: 'unverified' as const })),
     ];
     const report: KillReport = {
-      escalated: this.killed.size > 0,
+      escalated: this.killed.size > 0 || this.#hasKilledGroup,
       durationMs: system.now() - this.#startedAt,
       containment: this.membership.container?.containment ?? 'observed',
       processes,

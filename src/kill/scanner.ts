@@ -1,39 +1,19 @@
 import { addTo, type ProcessRow } from '../core/rows.js';
 import type { PidClock, Reading, System } from '../system/system.js';
-
-// For systems that do not tell where they stand in handing out PIDs: fewer than any has to give,
-// and more forks than any of them manages.
-const ASSUMED_PIDS = 60_000;
-const ASSUMED_FORKS_PER_MS = 20;
-
-/** Whether `pid` may have been handed out between two readings of the clock. */
-export function mayHaveBeenIssued(pid: number, from: PidClock, to: PidClock): boolean {
-  if (to.forks - from.forks >= Math.min(from.lap, to.lap)) return true;
-  return from.lastPid <= to.lastPid
-    ? pid > from.lastPid && pid <= to.lastPid
-    : pid > from.lastPid || pid <= to.lastPid;
-}
-
-/** PIDs count up, so the youngest process shows about how far they have got. */
-function estimateClock(rows: readonly ProcessRow[], now: number): PidClock {
-  let youngest = rows[0];
-  for (const row of rows) if (youngest && row.startTime >= youngest.startTime) youngest = row;
-  const forks = now * ASSUMED_FORKS_PER_MS;
-  return { lastPid: youngest?.pid ?? 0, forks, lap: ASSUMED_PIDS - rows.length };
-}
+import { type ClockReading, estimateClock, mayHaveBeenIssued } from './pid-clock.js';
 
 /** One reading of the table, indexed for the questions that a kill asks. */
 export class Pass {
   readonly reading: Reading;
   /** The PID clock before the read. */
-  readonly began: PidClock;
+  readonly began: ClockReading;
   readonly #system: System;
   readonly #byPid = new Map<number, ProcessRow>();
   readonly #byParent = new Map<number, ProcessRow[]>();
   readonly #byCarriedId = new Map<number, ProcessRow[]>();
-  #ended: PidClock | undefined;
+  #ended: ClockReading | undefined;
 
-  constructor(system: System, reading: Reading, began: PidClock) {
+  constructor(system: System, reading: Reading, began: ClockReading) {
     this.#system = system;
     this.reading = reading;
     this.began = began;
@@ -46,8 +26,10 @@ export class Pass {
   }
 
   /** The PID clock after the read. */
-  get ended(): PidClock {
-    this.#ended ??= this.#system.pidClock() ?? estimateClock(this.reading.rows, this.#system.now());
+  get ended(): ClockReading {
+    const system = this.#system;
+    this.#ended ??=
+      system.pidClock() ?? estimateClock(system.platform, this.reading.rows, system.now());
     return this.#ended;
   }
 
@@ -75,7 +57,8 @@ export class Pass {
 export class Scanner {
   readonly #system: System;
   #clock: PidClock | null = null;
-  readonly #bystanders = new Set<number>();
+  /** The session of each, by PID. */
+  readonly #bystanders = new Map<number, number | null>();
 
   constructor(system: System) {
     this.#system = system;
@@ -85,18 +68,31 @@ export class Scanner {
     const system = this.#system;
     const startedAt = system.now();
     const [before, clock] = [this.#clock, system.pidClock()];
-    for (const pid of this.#bystanders) {
+    for (const pid of this.#bystanders.keys()) {
       if (!before || !clock || mayHaveBeenIssued(pid, before, clock)) this.#bystanders.delete(pid);
     }
-    const pids = [...this.#bystanders];
+    const pids = [...this.#bystanders.keys()];
     const reading = system.read({ scope: 'all', pids, bornAfter: clock?.lastPid });
     this.#clock = clock;
-    return new Pass(system, reading, clock ?? estimateClock(reading.rows, startedAt));
+    return new Pass(
+      system,
+      reading,
+      clock ?? estimateClock(system.platform, reading.rows, startedAt),
+    );
   }
 
-  /** For a process in the last pass that can never become a member. */
-  skip(pid: number): void {
-    if (this.#clock) this.#bystanders.add(pid);
+  /** For a process in the last pass that cannot become a member as things stand. */
+  skip({ pid, sid }: ProcessRow): void {
+    if (this.#clock) this.#bystanders.set(pid, sid);
+  }
+
+  /** Stops skipping those in `sessions`, or everyone. True if there were any. */
+  recall(sessions?: ReadonlySet<number | null>): boolean {
+    const before = this.#bystanders.size;
+    for (const [pid, sid] of this.#bystanders) {
+      if (!sessions || sessions.has(sid)) this.#bystanders.delete(pid);
+    }
+    return this.#bystanders.size < before;
   }
 
   /** Whether any process may have been born since the last pass began. */

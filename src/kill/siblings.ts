@@ -1,5 +1,5 @@
 import type { ProcessRow } from '../core/rows.js';
-import type { System } from '../system/system.js';
+import { isComplete, type System, type Unreadable } from '../system/system.js';
 import type { Lineage } from './lineage.js';
 import type { Pass } from './scanner.js';
 
@@ -10,8 +10,7 @@ import type { Pass } from './scanner.js';
 export class Siblings {
   readonly #system: System;
   /** Remembered, as a sibling looks like any orphan once its shell has exited. */
-  #known = new Set<string>();
-  #found = new Set<string>();
+  readonly #known = new Map<number, string>();
 
   constructor(system: System) {
     this.#system = system;
@@ -19,25 +18,31 @@ export class Siblings {
 
   /** For a non-member that carries the lineage's id, and so whose parent is no member so far. */
   includes(row: ProcessRow, lineage: Lineage, pass: Pass): boolean {
-    if (row.sid === lineage.id) return false;
-    const isSibling = this.#known.has(row.startToken) || this.#hasShell(row, lineage, pass);
-    if (isSibling) this.#found.add(row.startToken);
-    return isSibling;
-  }
-
-  /** Call at the end of each pass. */
-  remember(): void {
-    this.#known = this.#found;
-    this.#found = new Set();
-  }
-
-  #hasShell(row: ProcessRow, lineage: Lineage, pass: Pass): boolean {
-    const startedLeader = row.ppid === lineage.leader?.row.ppid;
+    // macOS gives the dying no session, but it is that of anyone else in the group.
+    const sid = row.sid ?? pass.carriers(lineage.id).find((it) => it.sid !== null)?.sid;
+    if (sid === lineage.id) return false;
+    if (sid === undefined || this.#known.get(row.pid) === row.startToken) return true;
     // In a container init may share the session, and it adopts every orphan.
-    if (row.ppid === 0 || row.sid === null || (row.ppid === 1 && !startedLeader)) return false;
-    const parent =
-      pass.get(row.ppid) ?? this.#system.read({ scope: 'pids', pids: [row.ppid] }).rows[0];
-    if (!parent) return pass.withholds && startedLeader && row.ppid !== 1;
-    return !parent.zombie && parent.sid === row.sid;
+    const isAdopted = row.ppid === 1 && lineage.leader?.row.ppid !== 1;
+    const parent = row.ppid === 0 || isAdopted ? undefined : this.#findLiving(row.ppid, pass);
+    if (parent?.sid !== sid) return false;
+    // A parent in the group may be a member that we cannot see, or cannot yet prove.
+    if (parent.pgid !== lineage.id || this.#known.has(parent.pid))
+      this.#known.set(row.pid, row.startToken);
+    return true;
+  }
+
+  /** Forgets those that a pass proves gone. */
+  update(pass: Pass): void {
+    if (!isComplete(pass.reading)) return;
+    for (const pid of this.#known.keys()) if (!pass.get(pid)) this.#known.delete(pid);
+  }
+
+  /** The pass may have skipped it, or not been shown it: even then its session is no secret. */
+  #findLiving(pid: number, pass: Pass): ProcessRow | Unreadable | undefined {
+    const reading = pass.get(pid) ? undefined : this.#system.read({ scope: 'pids', pids: [pid] });
+    const row = pass.get(pid) ?? reading?.rows[0];
+    if (row) return row.zombie ? undefined : row;
+    return reading?.unreadable.find(({ exited }) => !exited);
   }
 }

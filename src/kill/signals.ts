@@ -4,6 +4,7 @@ import { checkTarget, checkTargets, type Target } from '../core/target.js';
 import { lookUpOne } from '../identity/look-up.js';
 import { Pin } from '../identity/pin.js';
 import { currentSystem } from '../system/current.js';
+import { isComplete } from '../system/system.js';
 import { Broadcast } from './broadcast.js';
 import { parentsFirst } from './member.js';
 import { Membership } from './membership.js';
@@ -45,11 +46,11 @@ export function signalTree(
   const options = { reach: 'tree', includeRoot: true, trustGroup: false, watch: false } as const;
   const membership = new Membership(system, claims, options);
   try {
-    // So that hidden members of our groups are named in the error.
-    if (membership.pass.withholds) membership.isConclusive();
+    // This also finds the hidden members of our groups, so that the error can name them.
+    const isConclusive = isComplete(membership.pass.reading) || membership.isConclusive();
     const broadcast = new Broadcast(membership);
     broadcast.send(parentsFirst(membership.live()), checked);
-    return broadcast.conclude();
+    return broadcast.conclude(isConclusive);
   } finally {
     membership.close();
   }

@@ -11,28 +11,22 @@ export class Unseen {
   /** By PID, with the member that led to each. */
   readonly processes = new Map<number, Member | undefined>();
   readonly #system: System;
+  readonly #reach: 'tree' | 'group';
 
-  constructor(system: System) {
+  constructor(system: System, reach: 'tree' | 'group') {
     this.#system = system;
+    this.#reach = reach;
   }
 
   /** Follows a pass. `present` are the members that it showed, by PID. */
   update(pass: Pass, present: Map<number, Member>, lineages: Map<number, Lineage>): void {
     this.#dropResolved(present);
     for (const entry of pass.reading.unreadable) {
-      const lineage = lineages.get(entry.pgid ?? 0) ?? lineages.get(entry.sid ?? 0);
+      const session = this.#reach === 'tree' ? lineages.get(entry.sid ?? 0) : undefined;
+      const lineage = lineages.get(entry.pgid ?? 0) ?? session;
       if (lineage) this.#add(entry, lineage.leader);
     }
-  }
-
-  /** A parent's list of children names even those that are hidden. */
-  findChildren(present: Map<number, Member>): void {
-    const pids = [...present.values()].filter((member) => !member.exited).map(({ pid }) => pid);
-    if (pids.length === 0) return;
-    for (const entry of this.#system.read({ scope: 'trees', pids }).unreadable) {
-      const parent = present.get(entry.ppid ?? 0);
-      if (parent) this.#add(entry, parent);
-    }
+    if (pass.withholds && this.#reach === 'tree') this.#findChildren(present);
   }
 
   /** Whether all that answers to a probe of the group is accounted for. This may be slow. */
@@ -45,8 +39,19 @@ export class Unseen {
     const entries = group.unreadable.filter(({ pgid }) => pgid === lineage.id);
     for (const entry of entries) this.#add(entry, lineage.leader);
     const rows = group.rows.filter(({ pgid }) => pgid === lineage.id);
-    const isNews = rows.some((row) => pass.get(row.pid)?.startToken !== row.startToken);
-    return !isNews && entries.length + rows.length > 0;
+    // Whoever answered may have been reaped since.
+    if (entries.length + rows.length === 0) return lineage.signal(0) === 'gone';
+    return rows.every((row) => pass.get(row.pid)?.startToken === row.startToken);
+  }
+
+  /** A parent's list of children names even those that are hidden. */
+  #findChildren(present: Map<number, Member>): void {
+    const pids = [...present.values()].filter((member) => !member.exited).map(({ pid }) => pid);
+    if (pids.length === 0) return;
+    for (const entry of this.#system.read({ scope: 'trees', pids }).unreadable) {
+      const parent = present.get(entry.ppid ?? 0);
+      if (parent) this.#add(entry, parent);
+    }
   }
 
   #add(entry: Unreadable, via: Member | undefined): void {
@@ -61,7 +66,7 @@ export class Unseen {
       ...now.rows.filter((row) => !row.zombie).map(({ pid }) => pid),
     ]);
     for (const pid of this.processes.keys()) {
-      if (!live.has(pid) || present.has(pid)) this.processes.delete(pid);
+      if ((now.settled && !live.has(pid)) || present.has(pid)) this.processes.delete(pid);
     }
   }
 }
