@@ -1,0 +1,102 @@
+// Processes that the caller may not read, as under `hidepid`.
+import { describe, expect, test } from 'vitest';
+import { killGroup, killTree, signalTree, status } from '../../src/index.js';
+import { failureOf } from '../support/failure.mjs';
+import { outcomes } from '../support/report.js';
+import { LINUX } from './kernel/rules.js';
+import { living, on, orphanOf, pipeline, signalled } from './support.js';
+
+const QUICK = { graceMs: 20, confirmMs: 50 };
+
+on(LINUX, (bootPlain) => {
+  describe.for(['unreadable', 'hidden'])('where they are %s', (withholding) => {
+    function boot() {
+      const machine = bootPlain();
+      machine.kernel.withholding = withholding;
+      machine.kill = (root) => machine.finish(killTree(root.pid, QUICK));
+      return machine;
+    }
+
+    test('an unrelated one does not fail a kill', async () => {
+      const machine = boot();
+      machine.spawn({ hidden: true });
+      const root = machine.spawn().setsid();
+      expect(outcomes(await machine.kill(root))).toEqual({ [root.pid]: 'exited' });
+    });
+
+    test('a group that is reaped while it is being probed is gone', () => {
+      const machine = boot();
+      machine.spawn({ hidden: true });
+      const root = machine.spawn().setsid();
+      machine.before('probe', () => machine.before('read', () => root.exit()));
+      expect(signalTree(root.pid)).toEqual([]);
+    });
+
+    test('a target is unknown, not gone, and gets no signal', async () => {
+      const machine = boot();
+      const root = machine.spawn({ hidden: true });
+      expect(status(root.pid)).toBe('unknown');
+      expect((await failureOf(() => machine.kill(root))).code).toBe('EUNVERIFIED');
+      expect(signalled(root)).toEqual([]);
+    });
+
+    test('a child outside our groups fails the kill', async () => {
+      const machine = boot();
+      const root = machine.spawn();
+      const child = root.fork({ hidden: true });
+      const error = await failureOf(() => machine.kill(root));
+      expect(outcomes(error.report)).toEqual({ [root.pid]: 'exited', [child.pid]: 'unverified' });
+    });
+
+    test('one in our group dies with the group, and that is force', async () => {
+      const machine = boot();
+      const root = machine.spawn({ reapMs: Number.POSITIVE_INFINITY }).setsid();
+      const orphan = orphanOf(root, { hidden: true });
+      expect((await machine.kill(root)).escalated).toBe(true);
+      expect(living(orphan)).toEqual([]);
+    });
+
+    test("another user's in our group fails the kill, and signalTree", async () => {
+      const machine = boot();
+      const root = machine.spawn({ onSignal: 'ignore' }).setsid();
+      const { pid } = orphanOf(root, { hidden: true, denied: true });
+      for (const call of [() => signalTree(root.pid), () => machine.kill(root)]) {
+        expect(await failureOf(call)).toMatchObject({ code: 'EUNVERIFIED', pid });
+      }
+    });
+
+    test("one in the leader's session and not its group does not fail killGroup", async () => {
+      const machine = boot();
+      const leader = machine.spawn().setsid();
+      const outside = leader.fork({ hidden: true }).setpgid();
+      await machine.finish(killGroup(leader.pid, QUICK));
+      expect(living(leader, outside)).toEqual([outside.pid]);
+    });
+
+    test('a pipeline sibling is not hit by a group signal, nor is its child taken', async () => {
+      const machine = boot();
+      const { app, tee } = pipeline(machine, { onSignal: 'ignore' });
+      tee.hidden = true;
+      const helper = tee.fork();
+      expect((await failureOf(() => machine.kill(app))).code).toBe('EUNVERIFIED');
+      expect(living(app)).toEqual([]);
+      expect(signalled(tee, helper)).toEqual([]);
+    });
+
+    test('a member that goes out of sight is followed, with its children, by a pidfd', async () => {
+      const machine = boot();
+      const root = machine.spawn({ onSignal: 'ignore' });
+      let child = null;
+      machine.before('wait', () => {
+        root.hidden = true;
+        child = root.fork();
+      });
+      const code = await machine.kill(root).then(
+        () => 'none',
+        (error) => error.code,
+      );
+      expect(code).toBe(machine.kernel.rules.holds ? 'none' : 'EUNVERIFIED');
+      expect(living(root, child)).toHaveLength(code === 'none' ? 0 : 2);
+    });
+  });
+});

@@ -1,0 +1,130 @@
+const TRAITS = {
+  name: 'process',
+  /** What a signal that can be caught does: 'die', 'ignore', or a handler (self, signal). */
+  onSignal: 'die',
+  /** How long it takes to act on SIGSTOP. Infinity is an uninterruptible wait. */
+  stopMs: 0,
+  /** From the point of no return until it is a zombie. Infinity cannot die. */
+  exitMs: 0,
+  /** How long its parent leaves it a zombie. */
+  reapMs: 0,
+  /** Another user's: the caller may not signal it. */
+  denied: false,
+  /** The caller may not read it; see `Kernel.withholding`. */
+  hidden: false,
+  subreaper: false,
+};
+
+/** One simulated process. A group or a session is known by the process that founded it. */
+export class Process {
+  /** 'running', 'exiting', 'zombie', then 'reaped'. */
+  state = 'running';
+  stopped = false;
+  /** The SIGSTOP that is on its way or in force: { sender, toGroup }. */
+  stop = undefined;
+  /** The signals that the caller has sent it. */
+  received = [];
+  /** Called when it becomes a zombie. */
+  watchers = new Set();
+  /** Kernel handles, which on Windows reserve its PID. */
+  handles = 0;
+  wasHeld = false;
+  /** Whether the kernel has sent it SIGHUP and SIGCONT, its group being orphaned. */
+  wasHungUp = false;
+  #kernel;
+  #pending = [];
+
+  constructor(kernel, pid, creator, traits) {
+    Object.assign(this, TRAITS, traits);
+    this.#kernel = kernel;
+    this.pid = pid;
+    this.start = Math.floor(kernel.clock.now / kernel.rules.tickMs);
+    this.creator = creator;
+    this.parent = creator;
+    this.group = creator?.group ?? this;
+    this.session = creator?.session ?? this;
+  }
+
+  get isDead() {
+    return this.state === 'zombie' || this.state === 'reaped';
+  }
+
+  get children() {
+    return this.#kernel.all().filter(({ parent }) => parent === this);
+  }
+
+  fork(traits) {
+    const child = this.#kernel.create(this, traits);
+    // On Linux a group signal that meets a fork reaches the child too.
+    if (this.stop?.toGroup && this.#kernel.is('linux')) child.deliver('SIGSTOP', this.stop);
+    return child;
+  }
+
+  /** Like the system call, it does nothing where that would fail. */
+  setsid() {
+    if (this.#kernel.is('win32') || this.#kernel.membersOf(this).length > 0) return this;
+    this.group = this;
+    this.session = this;
+    return this;
+  }
+
+  setpgid(group = this) {
+    if (this.#kernel.is('win32') || this.session === this) return this;
+    const isNear = this.#kernel.membersOf(group).some(({ session }) => session === this.session);
+    if (group === this || isNear) this.group = group;
+    return this;
+  }
+
+  exit() {
+    if (this.state !== 'running') return this;
+    this.state = 'exiting';
+    this.stopped = false;
+    this.stop = undefined;
+    this.#kernel.clock.after(this.exitMs, () => this.finishExit());
+    return this;
+  }
+
+  finishExit() {
+    if (this.state !== 'exiting') return;
+    this.#kernel.bury(this);
+    for (const watcher of this.watchers) watcher();
+    this.#kernel.clock.after(this.#kernel.is('win32') ? 0 : this.reapMs, () => this.reap());
+  }
+
+  reap() {
+    if (this.state !== 'zombie' || (this.handles > 0 && this.#kernel.is('win32'))) return;
+    this.state = 'reaped';
+    this.#kernel.processes.delete(this.pid);
+  }
+
+  deliver(signal, origin = { sender: 'other' }) {
+    if (this.state !== 'running') return;
+    if (signal === 'SIGKILL' || this.#kernel.is('win32')) this.exit();
+    else if (signal === 'SIGSTOP') this.#halt(origin);
+    else if (signal === 'SIGCONT') this.#resume();
+    else if (!this.stopped) this.#handle(signal);
+    else if (this.onSignal === 'die' && this.#kernel.is('darwin')) this.exit();
+    else this.#pending.push(signal);
+  }
+
+  #halt(origin) {
+    if (this.stop) return;
+    const stop = { ...origin };
+    this.stop = stop;
+    this.#kernel.clock.after(this.stopMs, () => {
+      if (this.stop === stop) this.stopped = true;
+    });
+  }
+
+  #resume() {
+    this.stopped = false;
+    this.stop = undefined;
+    // Lowest number first, which puts SIGHUP before SIGTERM.
+    for (const signal of this.#pending.splice(0).sort()) this.deliver(signal);
+  }
+
+  #handle(signal) {
+    if (this.onSignal === 'die') this.exit();
+    else if (this.onSignal !== 'ignore') this.onSignal(this, signal);
+  }
+}

@@ -1,0 +1,150 @@
+import { EventEmitter } from 'node:events';
+import { ProcessTableError } from '../../../src/core/errors.js';
+import { startOf } from '../../../src/core/token.js';
+import { ModelHandle, verify } from './handle.js';
+import { read, SCOPES } from './reading.js';
+
+const CALL_MS = 0.01;
+const LONGEST_BLOCK_MS = 100;
+// Far more than any test needs, so that a loop with no end fails instead of hanging.
+const MOST_CALLS = 200_000;
+
+/**
+ * The `System` of the model. It emits 'call' (name, process) before each call, which is when the
+ * world may change, and 'read', 'open', 'signal' and 'failure' as those happen.
+ */
+export class ModelSystem extends EventEmitter {
+  handles = new Set();
+  /** The exit events that are waiting to be delivered, by handle. */
+  exits = new Map();
+  timers = new Set();
+  /** Whether this call fails for want of descriptors. */
+  fails = (_call) => false;
+  /** For a pass that does not come to rest, returns the test of whom it misses. */
+  unsettles = (_query) => undefined;
+  #calls = 0;
+
+  constructor(kernel) {
+    super();
+    this.kernel = kernel;
+    this.platform = kernel.rules.platform;
+    this.pid = kernel.caller.pid;
+  }
+
+  host() {
+    const { raceFreeSignals } = this.kernel.rules;
+    return { ...SCOPES[this.platform], hasStartTimes: true, raceFreeSignals };
+  }
+
+  read(query) {
+    const call = query.scope === 'all' ? 'pass' : 'read';
+    this.enter(call);
+    this.mayFail(call);
+    const missed = this.unsettles(query);
+    const reading = read(this.kernel, query, missed);
+    this.emit('read', query, reading, missed);
+    return reading;
+  }
+
+  async readAsync(query) {
+    return this.read(query);
+  }
+
+  openSampler() {
+    return { read: () => this.read({ scope: 'all' }), close() {} };
+  }
+
+  pidClock() {
+    if (!this.kernel.rules.tellsPidClock) return null;
+    this.enter('clock');
+    if (this.#doesFail('clock')) return null;
+    const { lastPid, forks, rules, processes } = this.kernel;
+    return { lastPid, forks, lap: (rules.lastPid - rules.firstPid - processes.size) / 2 };
+  }
+
+  open({ pid, startToken }) {
+    const start = Number(startOf(startToken));
+    const meant = this.kernel.born.findLast((it) => it.pid === pid && it.start === start);
+    this.emit('open', meant);
+    this.enter('open', meant);
+    this.mayFail('open');
+    const process = verify(this.kernel, pid, start);
+    return process ? new ModelHandle(this, process) : null;
+  }
+
+  signalGroup(pgid, signal) {
+    if (this.kernel.is('win32') || pgid <= 1)
+      throw new Error(`There is no group ${pgid} to signal`);
+    this.enter(signal === 0 ? 'probe' : 'group', this.#inGroup(pgid).at(-1));
+    return this.sendToGroup(this.#inGroup(pgid), signal);
+  }
+
+  now() {
+    // Reading the time takes time, or a loop that waits for it to pass would never end.
+    this.kernel.clock.now += CALL_MS / 10;
+    return this.kernel.clock.now;
+  }
+
+  block(ms) {
+    this.enter('wait');
+    const { clock } = this.kernel;
+    clock.runUntil(clock.now + Math.min(ms, LONGEST_BLOCK_MS), () => this.exits.size > 0);
+    this.deliverExits();
+  }
+
+  setTimer(ms, callback, keepAlive) {
+    const timer = { at: this.kernel.clock.now + Math.max(Math.ceil(ms), 1), callback, keepAlive };
+    this.timers.add(timer);
+    return () => this.timers.delete(timer);
+  }
+
+  // The rest is the model's own, and no part of `System`.
+
+  enter(call, process) {
+    if (++this.#calls > MOST_CALLS) throw new Error('No end: the calls go on and on');
+    this.kernel.clock.pass(CALL_MS);
+    this.emit('call', call, process);
+  }
+
+  mayFail(call) {
+    if (this.#doesFail(call)) throw new ProcessTableError('Out of descriptors', { code: 'EMFILE' });
+  }
+
+  deliverExits() {
+    for (const [handle, onExit] of this.exits) {
+      this.exits.delete(handle);
+      onExit();
+    }
+  }
+
+  send(process, signal, route) {
+    // macOS asks for no permission to signal the dying.
+    if (this.kernel.is('darwin') && process.state !== 'running') return 'sent';
+    if (process.denied) return 'denied';
+    if (signal === 0) return 'sent';
+    this.emit('signal', process, signal, route);
+    process.received.push(signal);
+    process.deliver(signal, { sender: 'caller', toGroup: route.toGroup });
+    return 'sent';
+  }
+
+  /** One member that accepts makes it a success. macOS skips the dying, and so may find none. */
+  sendToGroup(members, signal) {
+    if (members.length === 0) return 'gone';
+    const answers = members
+      .filter(({ state }) => state === 'running' || !this.kernel.is('darwin'))
+      .reverse()
+      .map((process) => this.send(process, signal, { toGroup: true }));
+    return answers.includes('sent') ? 'sent' : 'denied';
+  }
+
+  #inGroup(pgid) {
+    return this.kernel.all().filter(({ group }) => group.pid === pgid);
+  }
+
+  #doesFail(call) {
+    const fails = this.fails(call);
+    if (fails) this.emit('failure', call);
+    return fails;
+  }
+}

@@ -1,0 +1,128 @@
+// Once a leader is reaped, its number alone proves nothing.
+import { expect, test } from 'vitest';
+import {
+  groupStatus,
+  killGroup,
+  killTree,
+  signalGroup,
+  signalTree,
+  track,
+} from '../../src/index.js';
+import { failureOf } from '../support/failure.mjs';
+import { outcomes } from '../support/report.js';
+import { LINUX, POSIX } from './kernel/rules.js';
+import { living, NEVER, on, signalled } from './support.js';
+
+/** A stranger's daemon, in a session that has `pid` for its id and no leader. */
+function daemonUnder(machine, pid) {
+  const leader = machine.reuse(pid).setsid();
+  const daemon = leader.fork({ name: 'stranger' });
+  leader.exit();
+  return daemon;
+}
+
+function abandoned(machine) {
+  const leader = machine.spawn().setsid();
+  const [saved, worker] = [machine.rowOf(leader), leader.fork()];
+  leader.exit();
+  return { saved, worker };
+}
+
+/** A tracked leader hands over to a worker that no pass has seen. */
+function handOver(machine) {
+  const leader = machine.spawn().setsid();
+  const tree = track(leader.pid, { pollMs: NEVER });
+  const worker = leader.fork();
+  leader.exit();
+  return { tree, worker };
+}
+
+on(POSIX, (boot) => {
+  test('without proof, those that carry the id are listed and not signalled', async () => {
+    const machine = boot();
+    const { saved, worker } = abandoned(machine);
+    expect(groupStatus(saved)).toBe('unknown');
+    for (const call of [killTree, killGroup, signalTree, signalGroup]) {
+      for (const target of [saved, { pid: saved.pid, exitCode: 0 }]) {
+        const error = await failureOf(() => machine.finish(call(target)));
+        expect(error).toMatchObject({ code: 'EUNVERIFIED', pid: worker.pid });
+        expect(error.message).toMatch(/track.*trustGroup/);
+      }
+    }
+    expect(signalled(worker)).toEqual([]);
+  });
+
+  test('trustGroup accepts those that started no earlier than the leader', async () => {
+    const machine = boot();
+    const elder = machine.spawn();
+    machine.clock.pass(20);
+    const leader = machine.spawn().setpgid();
+    const [saved, worker] = [machine.rowOf(leader), leader.fork()];
+    elder.setpgid(leader);
+    leader.exit();
+    const error = await failureOf(() => machine.finish(killGroup(saved, { trustGroup: true })));
+    expect(outcomes(error.report)).toEqual({
+      [leader.pid]: 'gone',
+      [worker.pid]: 'exited',
+      [elder.pid]: 'unverified',
+    });
+    expect(signalled(elder)).toEqual([]);
+  });
+
+  test('proof: a saved member that is still in the group', async () => {
+    const machine = boot();
+    const leader = machine.spawn().setsid();
+    const witness = leader.fork();
+    const saved = [leader, witness].map((it) => machine.rowOf(it));
+    const unknown = leader.fork();
+    leader.exit();
+    await machine.finish(killTree(saved));
+    expect(living(witness, unknown)).toEqual([]);
+  });
+
+  test('proof: the number has not been handed out since the last pass', async () => {
+    const machine = boot();
+    const { tree, worker } = handOver(machine);
+    await machine.finish(tree.kill());
+    expect(living(worker)).toEqual([]);
+  });
+
+  test('after a lap of the PIDs, only a pidfd is still proof', async () => {
+    const machine = boot();
+    const { tree, worker } = handOver(machine);
+    machine.kernel.comeRoundTo(worker.pid - 2);
+    const code = await machine.finish(tree.kill()).then(
+      () => 'none',
+      (error) => error.code,
+    );
+    expect(code).toBe(machine.kernel.rules.groupSignalByHandle ? 'none' : 'EUNVERIFIED');
+    expect(worker.isDead).toBe(code === 'none');
+  });
+
+  test("a tracked group that emptied, and whose id a stranger's daemon took", async () => {
+    const machine = boot();
+    const leader = machine.spawn().setsid();
+    const tree = track(leader.pid, { pollMs: NEVER });
+    const daemon = daemonUnder(machine, leader.exit().pid);
+    const code = await machine.finish(tree.kill()).then(
+      () => 'none',
+      (error) => error.code,
+    );
+    // A pidfd shows that ours is empty. Elsewhere nobody can tell.
+    expect(code).toBe(machine.kernel.rules.groupSignalByHandle ? 'none' : 'EUNVERIFIED');
+    expect(signalled(daemon)).toEqual([]);
+  });
+});
+
+on(LINUX, (boot) => {
+  test('a PID clock that could not be read once is not compared with its estimate', async () => {
+    const machine = boot();
+    const leader = machine.spawn().setsid();
+    machine.kernel.forks += 1e9;
+    const tree = track(leader.pid, { pollMs: NEVER });
+    const daemon = daemonUnder(machine, leader.exit().pid);
+    machine.system.fails = (call) => call === 'clock';
+    await machine.finish(Promise.allSettled([tree.kill()]));
+    expect(signalled(daemon)).toEqual([]);
+  });
+});

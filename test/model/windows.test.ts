@@ -1,0 +1,90 @@
+import { expect, test } from 'vitest';
+import {
+  groupStatus,
+  killGroup,
+  killTree,
+  sendSignal,
+  signalGroup,
+  signalTree,
+  status,
+  track,
+} from '../../src/index.js';
+import { failureOf } from '../support/failure.mjs';
+import { outcomes } from '../support/report.js';
+import { living, NEVER, on, signalled } from './support.js';
+
+on(['Windows'], (boot) => {
+  test('group calls and signals that do not terminate are ENOTSUP', async () => {
+    const child = boot().spawn();
+    const { pid } = child;
+    for (const call of [
+      () => groupStatus(pid),
+      () => signalGroup(pid),
+      () => killGroup(pid),
+      () => sendSignal(pid, 'SIGUSR1'),
+      () => signalTree(pid, 'SIGSTOP'),
+      () => killTree(pid, { killSignal: 'SIGHUP' }),
+    ]) {
+      expect((await failureOf(call)).code).toBe('ENOTSUP');
+    }
+    expect(signalled(child)).toEqual([]);
+  });
+
+  test('every handle is opened first, and then all are terminated at once', async () => {
+    const machine = boot();
+    const root = machine.spawn({ onSignal: 'ignore' });
+    root.fork().fork();
+    const calls = [];
+    machine.system.on('call', (call) => /open|SIG/.test(call) && calls.push(call));
+    const report = await machine.finish(killTree(root.pid, { graceMs: NEVER }));
+    expect(calls).toEqual(['open', 'open', 'open', 'SIGKILL', 'SIGKILL', 'SIGKILL']);
+    expect(report.escalated).toBe(true);
+  });
+
+  test('the child of an earlier holder of the PID is a stranger', async () => {
+    const machine = boot();
+    const earlier = machine.spawn();
+    const stranger = earlier.fork();
+    const root = machine.reuse(earlier.exit().pid);
+    expect(machine.rowOf(stranger).ppid).toBe(root.pid);
+    expect(outcomes(await machine.finish(killTree(root.pid)))).toEqual({ [root.pid]: 'killed' });
+    expect(signalled(stranger)).toEqual([]);
+  });
+
+  test("a dead parent's ppid counts while its handle is held, and only then", async () => {
+    const machine = boot();
+    const [tracked, untracked] = [machine.spawn(), machine.spawn()];
+    const saved = machine.rowOf(untracked);
+    const tree = track(tracked.pid, { pollMs: NEVER });
+    const orphans = [tracked.fork(), untracked.fork()];
+    for (const parent of [tracked, untracked]) parent.exit();
+    expect([tracked, untracked].map(({ pid }) => machine.kernel.isFree(pid))).toEqual([
+      false,
+      true,
+    ]);
+    await machine.finish(Promise.all([tree.kill(), killTree(saved)]));
+    expect(living(...orphans)).toEqual([orphans[1].pid]);
+    expect(machine.kernel.isFree(tracked.pid)).toBe(true);
+  });
+
+  test('a child born just before its parent is terminated is found', async () => {
+    const machine = boot();
+    const root = machine.spawn();
+    let child = null;
+    machine.before('SIGKILL', () => (child = root.fork()));
+    await machine.finish(killTree(root.pid));
+    expect(living(root, child)).toEqual([]);
+  });
+
+  test('a process that an unsettled list leaves out is not taken for dead', async () => {
+    const machine = boot();
+    const root = machine.spawn({ exitMs: 30 });
+    const miss = () => {
+      machine.system.unsettles = () => (it) => it === root;
+    };
+    machine.before('SIGKILL', miss);
+    const error = await failureOf(() => machine.finish(killTree(root.pid, { confirmMs: 10 })));
+    expect(outcomes(error.report)).toEqual({ [root.pid]: 'survived' });
+    expect(status(root.pid)).toBe('unknown');
+  });
+});
