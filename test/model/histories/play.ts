@@ -1,0 +1,83 @@
+import * as api from '../../../src/index.js';
+import { Judge } from './judge.js';
+import { World } from './world.js';
+
+async function trackThenKill(target, options, world) {
+  const tree = api.track(target, { ...options, pollMs: 10 });
+  try {
+    await world.idle(15);
+    // Two at once, as when a time-out meets a shutdown: they share one polite signal.
+    world.killBeganAt = world.system.now();
+    const kills = [tree.kill()];
+    if (world.isWaiting && options.order !== 'together') kills.push(tree.kill());
+    await world.finish(Promise.allSettled(kills));
+    return await kills[0];
+  } finally {
+    tree.release();
+  }
+}
+
+export const CALLS = {
+  killTree: {
+    reach: 'tree',
+    verdict: 'afterKill',
+    run: (target, options, world) => world.finish(api.killTree(target, options)),
+  },
+  killTreeSync: { reach: 'tree', verdict: 'afterKill', run: api.killTreeSync },
+  track: { reach: 'tree', verdict: 'afterKill', run: trackThenKill },
+  signalTree: {
+    reach: 'tree',
+    verdict: 'afterSignalTree',
+    run: (target) => api.signalTree(target),
+  },
+  killGroup: {
+    reach: 'group',
+    verdict: 'afterKill',
+    run: (target, options, world) => world.finish(api.killGroup(target, options)),
+  },
+  signalGroup: {
+    reach: 'group',
+    verdict: 'afterSignalGroup',
+    run: (target, { trustGroup }) => api.signalGroup(target, 'SIGTERM', { trustGroup }),
+  },
+};
+
+function toOptions({ gentle, excludeRoot, spares, ...options }) {
+  return {
+    ...options,
+    escalate: !gentle || options.killSignal === 'SIGKILL',
+    includeRoot: !excludeRoot,
+    spare: spares ? ({ name }) => name === 'precious' : undefined,
+  };
+}
+
+/** Plays a history against one call on one system, and returns the promises that were broken. */
+export async function play(system, call, history) {
+  const { reach, verdict, run } = CALLS[call];
+  const world = new World(system, history);
+  const { root, kernel } = world;
+  const options = toOptions(history.options);
+  const isKill = verdict === 'afterKill';
+  const isGentle = !options.escalate && !kernel.is('win32');
+  const judge = new Judge(world, {
+    reach,
+    trustGroup: options.trustGroup,
+    spares: isKill && history.options.spares,
+    excludeRoot: isKill && history.options.excludeRoot,
+    isGentle,
+    isHurried: isKill && (isGentle || options.confirmMs === 0),
+  });
+
+  let target = world.savedRow;
+  if (history.target === 'pid') {
+    // As a ChildProcess, which means whoever holds the PID when the call looks it up.
+    target = { pid: root.pid, exitCode: root.state === 'reaped' ? 0 : null };
+    world.system.once('read', () => world.begin(history.during));
+  } else {
+    world.begin(history.during);
+  }
+
+  const attempt = async () => ({ value: await run(target, options, world) });
+  judge[verdict](await attempt().catch((error) => ({ error })));
+  return judge.broken;
+}

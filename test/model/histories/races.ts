@@ -1,0 +1,36 @@
+// The races that the design admits. Nothing else excuses a signal to the wrong process.
+//
+// These the model never plays, as no library could win them:
+// - A PID comes back within one tick of the start time (10 ms on Linux; 1 ms for a Windows parent
+//   link), so that two processes cannot be told apart.
+// - A number is reused within a lap: someone sets the PID counter by hand, or a Mac, which has no
+//   PID clock, forks more than 20 times a millisecond.
+// - A process changes its user or its group after SIGSTOP is sent and before it stops, which puts
+//   it out of reach of SIGCONT.
+//
+// This one it plays, and the ledger asks nothing about it: a process that leaves every parent, group
+// and session of the tree between two passes was never observed, and survives. Only a keeper or a
+// Job holds it. Once the tree is frozen that can no longer happen, and the judge holds it to that.
+
+/** These the model plays. Each says whether it explains a signal. */
+export const ADMITTED_RACES = {
+  /** Without a kernel handle, the PID can change hands between the check and the signal. */
+  'check, then signal': ({ process, route, rules }) =>
+    !rules.raceFreeSignals && !route.toGroup && route.meant !== process,
+
+  /** In that same window it can go out of sight, and then not even SIGCONT can be checked. */
+  'check, then hide': ({ process, route, rules }) =>
+    !rules.raceFreeSignals && !route.toGroup && process.hidden,
+
+  /** A group signal reaches whoever came into the group, or took its number, since the pass. */
+  'pass, then group signal': ({ process, route, ledger }) =>
+    route.toGroup && ledger.groupAtPass.get(process) !== process.group,
+
+  /** A hidden process in our group cannot be told from a member, nor shown to `spare`. */
+  'hidden in our group': ({ process, route, ledger }) =>
+    route.toGroup && process.hidden && ledger.entitled.has(process.group),
+
+  /** A stopped group is continued whoever has come into it: the alternative is worse. */
+  'thaw of a group': ({ process, signal, route, stoppedGroups }) =>
+    route.toGroup && signal === 'SIGCONT' && stoppedGroups.has(process.group.pid),
+};
