@@ -25,7 +25,7 @@ export async function run() {
   // In turns, so that a busy spell of the machine falls on both.
   const rounds = Array.from({ length: ROUNDS }, () => [time(['-e', '0']), time([CLI, 'tree'])]);
   const [bare, tree] = [0, 1].map((side) => median(rounds.map((round) => round[side])));
-  console.log(`The command, on ${snapshot().size} processes (medians of ${ROUNDS} runs)`);
+  console.log(`The command, on a table of ${snapshot().size} (medians of ${ROUNDS} runs)`);
   console.log(`  node -e 0       ${bare.toFixed(1)} ms`);
   console.log(`  proctable tree  ${tree.toFixed(1)} ms`);
   console.log(`  ratio           ${(tree / bare).toFixed(2)} (target: at most ${MOST_RATIO})`);

@@ -4,7 +4,7 @@ import { actor, nodeTree, release } from '../support/fixtures.mjs';
 import { isAlive, living, stateOf, until } from '../support/kernel.mjs';
 import { linuxTest, namespaceTest, posixTest, rootTest } from '../support/needs.js';
 import { outcomes } from '../support/report.js';
-import { NOBODY } from '../support/scenario.js';
+import { NOBODY, withHidepid } from '../support/scenario.js';
 import {
   earlierToken,
   inShell,
@@ -158,6 +158,15 @@ rootTest("another user's process is denied, as a dry run foresees", async () => 
     expect(stderr).toBe(`proctable: not permitted to signal ${pid} (actor)\n`);
   }
   expect(isAlive(pid)).toBe(true);
+});
+
+rootTest('a dry run and a list admit that processes may be hidden', async () => {
+  const blinded = ['setpriv', `--regid=${NOBODY}`, '--clear-groups', '--bounding-set=-sys_ptrace'];
+  const under = [...withHidepid(2), ...blinded];
+  for (const args of [['list'], ['kill', '--dry-run', 2 ** 31 - 1]]) {
+    const stderr = expect.stringContaining('some processes may be missing');
+    expect(await start(args, { under }).ended).toMatchObject({ status: 0, stderr });
+  }
 });
 
 posixTest('a terminal shows who is left, and Ctrl-C escalates', async () => {

@@ -6,6 +6,7 @@ import {
   type ProcessRow,
   ProcessTreeKillError,
   sendSignal,
+  snapshot,
 } from '../../index.js';
 import type { Command } from '../command.js';
 import { Exit, Failure } from '../failure.js';
@@ -15,6 +16,7 @@ import { PIDFILE, type Pinned, pin, someTargets } from '../input/targets.js';
 import { DEFAULT_GRACE_MS, readChoice, readDuration, readSignal } from '../input/values.js';
 import { toJson } from '../output/escape.js';
 import { type Account, failureOf, outcomeLines, tally } from '../output/kill-report.js';
+import { warnIfIncomplete } from '../output/listing.js';
 import { Progress } from '../output/progress.js';
 import { print } from '../output/streams.js';
 import { paint } from '../output/terminal.js';
@@ -121,6 +123,8 @@ async function rehearse(killer: Killer): Promise<Result> {
   const processes = report.processes.map((entry) =>
     entry.outcome === 'spared' ? { ...entry, outcome: foresee(entry as ProcessRow) } : entry,
   );
+  // A kill names the members that it cannot read, but not those below one that it spares.
+  warnIfIncomplete(snapshot());
   return { report: { ...report, processes }, error };
 }
 

@@ -101,10 +101,13 @@ async function run(args: string[]): Promise<number> {
     if (timeout > 0) after(timeout, () => resolve('timeout'));
   });
   const hasTimedOut = (await Promise.race([ended, relay.serve(tree), timer])) === 'timeout';
-  if (hasTimedOut) complain(`${describe(program)} timed out after ${formatDuration(timeout)}`);
   await cleanUp(tree);
+  // Said only now: Node would make a piped stderr non-blocking, for the command as well.
+  if (hasTimedOut) {
+    complain(`${describe(program)} timed out after ${formatDuration(timeout)}`);
+    return Exit.timedOut;
+  }
   const [code, signal] = await ended;
-  if (hasTimedOut) return Exit.timedOut;
   if (signal === 'SIGINT') await relay.dieIfInterrupted();
   return signal === null ? code : Exit.signalled + constants.signals[signal];
 }

@@ -19,6 +19,10 @@ export interface Entry {
   branches?: string;
 }
 
+export function warnIfIncomplete(table: ProcessTable): void {
+  if (!table.complete) complain('some processes may be missing: not all could be read');
+}
+
 export class Listing {
   readonly include: Column[];
   readonly #columns: TableColumn[];
@@ -40,7 +44,7 @@ export class Listing {
       const body = entries.map((entry) => this.#cells(entry));
       await print(layOut(this.#columns, body));
     }
-    if (!table.complete) complain('some processes may be missing: not all could be read');
+    warnIfIncomplete(table);
   }
 
   #fields(row: Row): Partial<Row> {
