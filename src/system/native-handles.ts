@@ -17,7 +17,7 @@ export class NativeHandles {
 
   constructor(addon: Addon) {
     this.#addon = addon;
-    addon.listen(() => this.deliverExits(0));
+    callNative(() => addon.listen(() => this.deliverExits(0)));
   }
 
   open(ref: ProcessRef): Handle | null {

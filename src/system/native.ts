@@ -76,7 +76,8 @@ export class NativeSystem implements System {
 
   async readAsync(query: Query): Promise<Reading> {
     const decoder = this.#decoder;
-    const buffer = await this.#addon.readAsync(...toArguments(query)).catch((error: unknown) => {
+    const reading = callNative(() => this.#addon.readAsync(...toArguments(query)));
+    const buffer = await reading.catch((error: unknown) => {
       throw translate(error);
     });
     const packed = new PackedTable(buffer, columnsOf(query));
