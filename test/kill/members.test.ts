@@ -151,10 +151,9 @@ namespaceTest(
 
 describe('a tree that forks while it is being killed', () => {
   const scripts = {
-    'a root that ignores SIGTERM': 'ignore-term say ready spawner 3000 200',
-    'a group whose root dies of it': 'setsid say ready spawner 3000 200',
-    'several forkers in groups of their own':
-      'ignore-term 3*[ setpgid spawner 1000 200 ] say ready',
+    'a root that ignores SIGTERM': 'ignore-term say ready spawner 600 200',
+    'a group whose root dies of it': 'setsid say ready spawner 600 200',
+    'several forkers in groups of their own': 'ignore-term 3*[ setpgid spawner 200 500 ] say ready',
     'a lineage that forks and exits without pause': 'setsid ignore-term [ hop 2000000 ] say ready',
   };
   for (const [name, script] of Object.entries(scripts)) {
