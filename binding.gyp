@@ -2,7 +2,6 @@
   "variables": {
     # CI sets PROCTABLE_WERROR=1. A user's newer compiler must not fail their install.
     "werror%": "<!(node -p \"process.env.PROCTABLE_WERROR || 0\")",
-    "has_keeper%": "<!(node -p \"Number(fs.existsSync('native/keeper'))\")",
     # A cross build sets `backend` and `addon_ldflags`: gyp's OS is always the one that it runs on.
     "addon_ldflags%": "",
     "conditions": [
@@ -61,7 +60,7 @@
     },
   ],
   "conditions": [
-    ["has_keeper==1 and backend!='win32'", {
+    ["backend!='win32'", {
       "targets": [
         {
           "target_name": "proctable-keeper",

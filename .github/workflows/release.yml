@@ -62,7 +62,7 @@ jobs:
       IMAGE: ${{ matrix.image }}
       CHECK: >-
         echo {} > package.json && npm install --ignore-scripts ./proctable-*.tgz &&
-        node require.cjs && node import.mjs && node worker.cjs
+        node require.cjs && node import.mjs && node worker.cjs && node spawn-tree.cjs
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5

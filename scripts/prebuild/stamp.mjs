@@ -11,8 +11,7 @@ const stampPath = (target) => join(root, target.folder, `${target.name}.json`);
 
 /** The files that make up a target's prebuild, from the package's root. */
 export function filesOf(target) {
-  const hasKeeper = target.keeper && existsSync(join(root, 'native', 'keeper'));
-  return hasKeeper ? [target.addon, target.keeper] : [target.addon];
+  return target.keeper ? [target.addon, target.keeper] : [target.addon];
 }
 
 export function sourceDigest(target) {

@@ -1,9 +1,7 @@
 import assert from 'node:assert/strict';
-import { accessSync, constants, existsSync } from 'node:fs';
+import { accessSync, existsSync } from 'node:fs';
 import { before, describe, it } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { filesOf } from '../../scripts/prebuild/stamp.mjs';
-import { hostTarget } from '../../scripts/targets.mjs';
 import { copyCheckout, exercise, installedIn, newProject, run } from './support.mjs';
 
 describe('npm install GIT_URL', () => {
@@ -20,10 +18,8 @@ describe('npm install GIT_URL', () => {
   it('builds from source', () => {
     assert(!existsSync(installedIn(project, 'prebuilds')));
     accessSync(installedIn(project, 'build/Release/proctable.node'));
-    if (filesOf(hostTarget()).includes(hostTarget().keeper)) {
-      accessSync(installedIn(project, 'build/Release/proctable-keeper'), constants.X_OK);
-    }
   });
   it('runs by require', () => exercise(project, 'node', ['require.cjs']));
   it('runs by import', () => exercise(project, 'node', ['import.mjs']));
+  it('runs a command under the keeper', () => exercise(project, 'node', ['spawn-tree.cjs']));
 });

@@ -18,7 +18,6 @@ import { attempt, checkout, copyCheckout, run } from './support.mjs';
 async function readyToRelease() {
   const copy = copyCheckout();
   symlinkSync(join(checkout, 'node_modules'), join(copy, 'node_modules'));
-  mkdirSync(join(copy, 'native/keeper'), { recursive: true });
   const stamps = await import(pathToFileURL(join(copy, 'scripts/prebuild/stamp.mjs')));
   const stamp = (target, compiler) =>
     stamps.writeStamp(target, stamps.sourceDigest(target), compiler);

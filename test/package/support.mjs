@@ -58,7 +58,7 @@ export function newProject(args = ['--ignore-scripts', tarball], env = {}) {
 export const which = (name) => run('.', 'sh', ['-c', `command -v ${name}`]).trim();
 
 /**
- * Runs a program of consumer/, and returns what it says of the runtime that it ran on. These
+ * Runs a program of consumer/, and returns the object that it prints at its end. These
  * programs kill, so they get a PID namespace where one can be had.
  */
 export function exercise(project, command, args, env) {

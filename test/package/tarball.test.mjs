@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { accessSync, constants, existsSync, symlinkSync } from 'node:fs';
+import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, it } from 'node:test';
 import { filesOf } from '../../scripts/prebuild/stamp.mjs';
-import { hostTarget, targets } from '../../scripts/targets.mjs';
+import { targets } from '../../scripts/targets.mjs';
 import { exercise, installedIn, newFolder, newProject, run, tarball, which } from './support.mjs';
 
 /** An environment whose PATH has node, npm and a shell: no compiler, no make, no Python. */
@@ -28,19 +28,10 @@ for (const flags of [['--ignore-scripts'], []]) {
     it('runs by require', () => exercise(project, 'node', ['require.cjs'], env));
     it('runs by import', () => exercise(project, 'node', ['import.mjs'], env));
     it('runs in a Worker', () => exercise(project, 'node', ['worker.cjs'], env));
+    it('runs a command under the keeper', () => exercise(project, 'node', ['spawn-tree.cjs'], env));
 
     it('gives require and import the same objects', () => {
       assert.deepEqual(JSON.parse(run(project, 'node', ['shared-state.mjs'], env)), []);
-    });
-
-    it("has this machine's prebuild, with an executable keeper", () => {
-      const host = hostTarget();
-      for (const file of filesOf(host)) {
-        accessSync(
-          installedIn(project, file),
-          file === host.keeper ? constants.X_OK : constants.R_OK,
-        );
-      }
     });
   });
 }
