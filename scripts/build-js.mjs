@@ -45,10 +45,14 @@ function bundle(source, output, api) {
 async function buildApi() {
   await bundle('src/index.ts', 'index.js');
   const names = Object.keys(require(join(dist, 'index.js')));
-  writeFileSync(
-    join(dist, 'index.mjs'),
-    `import api from './index.js';\nexport const { ${names.join(', ')} } = api;\n`,
-  );
+  const tail = `export const { ${names.join(', ')} } = api;\n`;
+  // To import a CommonJS file Node first scans it for names, which costs more than starting Node
+  // does. Bundlers cannot follow createRequire, so they get the plain import, as "module".
+  const required =
+    "import { createRequire } from 'node:module';\n" +
+    "const api = createRequire(import.meta.url)('./index.js');\n";
+  writeFileSync(join(dist, 'index.mjs'), required + tail);
+  writeFileSync(join(dist, 'index.bundler.mjs'), `import api from './index.js';\n${tail}`);
   writeFileSync(join(dist, 'index.d.mts'), "export * from './types/index.js';\n");
   const entry = join(types, 'index.d.ts');
   writeFileSync(entry, REFERENCES + readFileSync(entry, 'utf8'));

@@ -9,9 +9,9 @@ const page = readFileSync(join(checkout, 'docs', 'installing.md'), 'utf8');
 const recipes = [...page.matchAll(/```sh\n(npx esbuild [^`]+)```/g)].map((match) => match[1]);
 
 /** A project in which the recipe has run, with the checkout's esbuild. */
-function bundled(recipe) {
+function bundled(recipe, source = 'require.cjs') {
   const project = newProject();
-  copyFileSync(join(project, 'require.cjs'), join(project, 'app.js'));
+  copyFileSync(join(project, source), join(project, 'app.js'));
   const script = recipe.replace('npx esbuild', '"$ESBUILD"');
   run(project, 'sh', ['-ec', script], { ESBUILD: devTool('esbuild') });
   return project;
@@ -33,6 +33,9 @@ it('knows every recipe on the page', () => assert.equal(recipes.length, 3));
 it('runs as an external', () => exercise(bundled(external), 'node', ['out/app.js']));
 
 it('runs in an ES module bundle', () => exercise(deployed(bundled(esm)), 'node', ['out/app.mjs']));
+
+it('runs in a bundle of a program that imports it', () =>
+  exercise(deployed(bundled(esm, 'import.mjs')), 'node', ['out/app.mjs']));
 
 it("runs in a CommonJS bundle, among another package's prebuilds", () => {
   const folder = deployed(bundled(commonjs));
