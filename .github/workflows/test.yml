@@ -31,11 +31,14 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
-      - name: Allow the tests a PID namespace
-        if: runner.os == 'Linux'
-        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm ci
+      - name: Run the suite as root, which the tests of other users and of hidepid need
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update && sudo apt-get install -y redis-server
+          sudo --preserve-env env "PATH=$PATH" npm test
       - run: npm test
+        if: runner.os != 'Linux'
       - run: npm start
       - name: Run the Windows tests without Wine
         if: runner.os == 'Windows'
