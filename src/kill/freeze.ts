@@ -39,10 +39,8 @@ export class Freeze {
   killAll(): void {
     const roster = this.#roster;
     const { killed } = roster;
-    const groups = new Map<number | null, Lineage>();
-    for (const lineage of this.#groups) {
-      if (this.#fresh && roster.ownsGroup(lineage)) groups.set(lineage.id, lineage);
-    }
+    const owned = this.#fresh ? roster.ownedGroups(this.#groups) : [];
+    const groups = new Map<number | null, Lineage>(owned.map((lineage) => [lineage.id, lineage]));
     const victims = roster
       .live()
       .filter((member) => !killed.has(member))
@@ -121,10 +119,10 @@ export class Freeze {
   #stopGroups(): boolean {
     const before = this.#groups.size;
     const { lineages, pass } = this.#roster.membership;
-    for (const lineage of lineages.values()) {
+    for (const lineage of this.#roster.ownedGroups(lineages.values())) {
       const { leader, id } = lineage;
       const mayExist = !leader?.present || pass.carriers(id).length > 0;
-      if (!mayExist || this.#groups.has(lineage) || !this.#roster.ownsGroup(lineage)) continue;
+      if (!mayExist || this.#groups.has(lineage)) continue;
       leader?.handle?.setFrozen('group', true);
       if (this.#roster.signalGroup(lineage, 'SIGSTOP') === 'sent') this.#groups.add(lineage);
       else leader?.handle?.setFrozen('group', false);
@@ -140,9 +138,9 @@ export class Freeze {
   #thaw(): void {
     const roster = this.#roster;
     for (let attempt = 0; attempt < THAW_ATTEMPTS; attempt++) {
+      // Even one that has ended: if it had done so before the SIGSTOP, that reached its successor.
       for (const lineage of this.#groups) {
-        const hasEnded = lineage.standing === 'ended';
-        if (hasEnded || roster.signalGroup(lineage, 'SIGCONT')) this.#release(lineage);
+        if (roster.signalGroup(lineage, 'SIGCONT')) this.#release(lineage);
       }
       for (const member of [...this.#stopped].reverse()) {
         if (!roster.killed.has(member) && member.signal('SIGCONT') === 'failed') continue;

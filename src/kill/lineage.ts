@@ -24,6 +24,7 @@ export class Lineage {
   readonly #leaderStart: string | undefined;
   #provenAt: ClockReading | undefined;
   #trusted = false;
+  #answersToHandle = false;
 
   constructor(system: System, id: number, leader: Member | undefined, leaderToken?: string) {
     this.#system = system;
@@ -53,7 +54,10 @@ export class Lineage {
 
   /** Signals the group as a group: through the leader's handle if the system can. */
   signal(signal: Signal): Delivery {
-    return this.leader?.handle?.signalGroup(signal) ?? this.#system.signalGroup(this.id, signal);
+    const delivery = this.leader?.handle?.signalGroup(signal);
+    if (delivery) this.#answersToHandle = true;
+    // The handle is closed once the group has ended, and that is no reason to try the number.
+    return delivery ?? (this.#answersToHandle ? 'gone' : this.#system.signalGroup(this.id, signal));
   }
 
   #judge(pass: Pass): Standing {

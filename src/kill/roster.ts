@@ -1,5 +1,6 @@
 import { ProcessTableError } from '../core/errors.js';
 import type { KillReport, Outcome, ReportedProcess } from '../core/report.js';
+import type { ProcessRow } from '../core/rows.js';
 import type { Signal } from '../core/signals.js';
 import type { Delivery } from '../system/system.js';
 import type { Lineage } from './lineage.js';
@@ -110,20 +111,20 @@ export class Roster {
     return !this.#plan.spare && this.membership.live().every((member) => this.isDoomed(member));
   }
 
-  /** Whether the group is proven ours, and everyone seen in it is to die. */
-  ownsGroup(lineage: Lineage): boolean {
-    const { members, pass } = this.membership;
-    if (lineage.standing !== 'ours' || !this.#covers(lineage.leader)) return false;
-    if (this.membership.mayHideSiblings(lineage)) return false;
+  /** Those of the groups that are proven ours, and in which everyone seen is to die. */
+  ownedGroups(lineages: Iterable<Lineage>): Lineage[] {
+    const { membership } = this;
     // Out of sight, a member that is to live may be in any group.
-    if (this.membership.live().some((member) => !member.present && !this.isDoomed(member)))
-      return false;
-    return pass
-      .carriers(lineage.id)
-      .every(
-        (row) =>
-          row.pgid !== lineage.id || row.zombie || this.isDoomed(members.get(row.startToken)),
-      );
+    if (membership.live().some((member) => !member.present && !this.isDoomed(member))) return [];
+    const mayDie = (row: ProcessRow): boolean =>
+      row.zombie || this.isDoomed(membership.members.get(row.startToken));
+    return [...lineages].filter(
+      (lineage) =>
+        lineage.standing === 'ours' &&
+        this.#covers(lineage.leader) &&
+        !membership.mayHideSiblings(lineage) &&
+        membership.pass.carriers(lineage.id).every((row) => row.pgid !== lineage.id || mayDie(row)),
+    );
   }
 
   /** Decides every outcome. Returns the report, or throws it. */

@@ -82,6 +82,20 @@ on(POSIX, (boot) => {
     expect(daemon).toBeNull();
   });
 
+  test("a stranger's group that took the number just before SIGSTOP is not left stopped", async () => {
+    const machine = boot();
+    const root = machine.spawn({ stopMs: NEVER }).setsid();
+    let stranger = null;
+    machine.before('pass', () => root.fork(), 2);
+    machine.before('group', () => {
+      for (const process of [...root.children, root]) process.exit();
+      stranger = machine.reuse(root.pid).setsid();
+    });
+    await machine.finish(killTree(root.pid, NOW));
+    const { groupSignalByHandle } = machine.kernel.rules;
+    expect(stranger.received).toEqual(groupSignalByHandle ? [] : ['SIGSTOP', 'SIGCONT']);
+  });
+
   test('a member that never stops holds up the kill only briefly', () => {
     const report = killTreeSync(boot().spawn({ stopMs: NEVER }).pid, NOW);
     expect(report.durationMs).toBeLessThan(150);
