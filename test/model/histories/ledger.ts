@@ -157,9 +157,11 @@ export class Ledger {
     if (reach === 'tree' && (members.has(creator) || members.has(parent))) return true;
     if (state === 'reaped' || this.#kernel.is('win32')) return false;
 
+    const isNamesake = (leader) => [...members].some(({ pid }) => pid === leader.pid);
+    const isVouchedFor = (leader) => this.#kernel.membersOf(leader).some((it) => members.has(it));
     const leads = (leader) =>
       this.#leadsForUs(leader, members) ||
-      (trustGroup && [...members].some(({ pid }) => pid === leader.pid));
+      (!members.has(leader) && isNamesake(leader) && (trustGroup || isVouchedFor(leader)));
     if (reach === 'group') return leads(group);
     const isSibling = parent?.state === 'running' && this.#hasOutsideParent(process, members);
     return leads(session) || (leads(group) && !isSibling);

@@ -17,6 +17,21 @@ async function trackThenKill(target, options, world) {
   }
 }
 
+/** A supervisor saves a tree, stops, and kills it after a restart. */
+async function saveThenKill(target, options, world) {
+  const tree = api.track(target, { pollMs: 10 });
+  let saved = '';
+  try {
+    await world.idle(5);
+    saved = JSON.stringify(tree);
+  } finally {
+    tree.release();
+  }
+  for (const process of world.kernel.born) process.wasHeld = false;
+  await world.idle(5);
+  return world.finish(api.killTree(JSON.parse(saved), options));
+}
+
 export const CALLS = {
   killTree: {
     reach: 'tree',
@@ -25,6 +40,7 @@ export const CALLS = {
   },
   killTreeSync: { reach: 'tree', verdict: 'afterKill', run: api.killTreeSync },
   track: { reach: 'tree', verdict: 'afterKill', run: trackThenKill },
+  toJSON: { reach: 'tree', verdict: 'afterKill', run: saveThenKill },
   signalTree: {
     reach: 'tree',
     verdict: 'afterSignalTree',
@@ -56,14 +72,16 @@ export async function play(system, call, history) {
   const { reach, verdict, run } = CALLS[call];
   const world = new World(system, history);
   const { root, kernel } = world;
-  const options = toOptions(history.options);
+  // Every saved member is a root, so that to exclude the roots would leave nothing to kill.
+  const excludeRoot = history.options.excludeRoot && call !== 'toJSON';
+  const options = toOptions({ ...history.options, excludeRoot });
   const isKill = verdict === 'afterKill';
   const isGentle = !options.escalate && !kernel.is('win32');
   const judge = new Judge(world, {
     reach,
     trustGroup: options.trustGroup,
     spares: isKill && history.options.spares,
-    excludeRoot: isKill && history.options.excludeRoot,
+    excludeRoot: isKill && excludeRoot,
     isGentle,
     isHurried: isKill && (isGentle || options.confirmMs === 0),
   });

@@ -8,11 +8,16 @@
 // - A process changes its user or its group after SIGSTOP is sent and before it stops, which puts
 //   it out of reach of SIGCONT.
 //
-// This one it plays, and the ledger asks nothing about it: a process that leaves every parent, group
-// and session of the tree between two passes was never observed, and survives. Only a keeper or a
-// Job holds it. Once the tree is frozen that can no longer happen, and the judge holds it to that.
+// These it plays, and the ledger allows for them:
+// - A process that leaves every parent, group and session of the tree between two passes was never
+//   observed, and survives. Only a keeper or a Job holds it. Once the tree is frozen that can no
+//   longer happen, and the judge checks that it does not.
+// - So does one that only a session ties to the tree, if `hidepid` hid all of that session when its
+//   leader was reaped: no probe reaches a session.
+// - A stranger's group that has a dead member's number is taken for ours under `trustGroup`, or if a
+//   member has moved into it and so vouches for it.
 
-/** These the model plays. Each says whether it explains a signal. */
+/** These it plays too. Each says whether it explains a signal. */
 export const ADMITTED_RACES = {
   /** Without a kernel handle, the PID can change hands between the check and the signal. */
   'check, then signal': ({ process, route, rules }) =>
