@@ -66,7 +66,9 @@ export class Lineage {
 
     const carriers = pass.carriers(this.id);
     if (carriers.some((row) => this.witnesses.has(row.startToken))) return 'ours';
-    if (carriers.length === 0 && this.#isEmpty(pass)) return 'ended';
+    // A leader that could not be asked may be alive, and may yet found the group.
+    const isLeaderGone = this.leader?.exited ?? true;
+    if (isLeaderGone && carriers.length === 0 && this.#isEmpty(pass)) return 'ended';
 
     // A pidfd reaches the group that its process led, and never a later one of the same number.
     const probe = this.leader?.handle?.signalGroup(0);

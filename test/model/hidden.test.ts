@@ -83,6 +83,22 @@ on(LINUX, (bootPlain) => {
       expect(signalled(tee, helper)).toEqual([]);
     });
 
+    test('a group that a member founds while it cannot be asked about is not forgotten', async () => {
+      const machine = boot();
+      const root = machine.spawn({ onSignal: 'ignore' });
+      let heir = null;
+      machine.before('open', () => (root.hidden = true));
+      machine.clock.after(10, () => {
+        heir = root.setpgid().fork();
+        root.exit();
+      });
+      const resolved = await machine.kill(root).then(
+        () => true,
+        () => false,
+      );
+      expect(heir.isDead).toBe(resolved);
+    });
+
     test('a member that goes out of sight is followed, with its children, by a pidfd', async () => {
       const machine = boot();
       const root = machine.spawn({ onSignal: 'ignore' });

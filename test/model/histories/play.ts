@@ -28,6 +28,8 @@ async function saveThenKill(target, options, world) {
     tree.release();
   }
   for (const process of world.kernel.born) process.wasHeld = false;
+  // With nobody left to save there is nothing to kill, and the tracker's last pass has to answer.
+  if (saved === '[]') return { processes: [], durationMs: 0 };
   await world.idle(5);
   return world.finish(api.killTree(JSON.parse(saved), options));
 }
