@@ -2,6 +2,7 @@
 //
 // Runs a command for spawnTree(), and kills all that it started when the owner, at the other end of
 // the socket FD, has died. The descriptors below FD are the command's.
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -20,6 +21,17 @@ bool IsSocket(int fd) {
   return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
 }
 
+// The owner may itself have inherited descriptors, such as a lock, that are not close-on-exec.
+void CloseAbove(int last_kept) {
+  DIR* const listing = opendir("/dev/fd");
+  if (!listing) return;
+  while (const dirent* const entry = readdir(listing)) {
+    const int fd = atoi(entry->d_name);
+    if (fd > last_kept && fd != dirfd(listing)) close(fd);
+  }
+  closedir(listing);
+}
+
 // A copy of a pipe would withhold its end from the reader, and a directory would keep a disk busy.
 // The socket moves down, to where an fd_set can hold it.
 void LetGoOfInheritance(Fd& owner) {
@@ -29,6 +41,7 @@ void LetGoOfInheritance(Fd& owner) {
     dup2(STDIN_FILENO, STDERR_FILENO);
   }
   if (owner.get() > STDERR_FILENO + 1) owner = Fd(dup2(owner.get(), STDERR_FILENO + 1));
+  CloseAbove(owner.get());
   [[maybe_unused]] const int result = chdir("/");
 }
 
