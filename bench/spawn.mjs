@@ -31,6 +31,7 @@ async function timeTrue(stdio) {
       const [code] = await once(start({ stdio }), 'close');
       if (code !== 0) throw new Error(`${name}: true exited with ${code}`);
       if (round >= 0) times[name].push(performance.now() - began);
+      await pause(1); // so that a keeper's exit is not charged to the next spawn
     }
   }
   console.log(`Running true until 'close', stdio '${stdio}' (median of ${ROUNDS})`);

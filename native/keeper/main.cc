@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -23,6 +24,9 @@ bool IsSocket(int fd) {
 
 // The owner may itself have inherited descriptors, such as a lock, that are not close-on-exec.
 void CloseAbove(int last_kept) {
+#ifdef SYS_close_range
+  if (syscall(SYS_close_range, last_kept + 1, ~0u, 0) == 0) return;
+#endif
   DIR* const listing = opendir("/dev/fd");
   if (!listing) return;
   while (const dirent* const entry = readdir(listing)) {

@@ -35,7 +35,10 @@ class JobObject final : public Job {
 
   Error Find(Pid pid, uint64_t start) override {
     ProcessHandle process;
-    if (Error error = process.OpenExactly(pid, start)) return error;
+    // Wine asks for more access than Windows does.
+    Error error = process.OpenExactly(pid, start, PROCESS_QUERY_INFORMATION);
+    if (error.code == EPERM) error = process.OpenExactly(pid, start);
+    if (error) return error;
     BOOL is_inside = FALSE;
     if (!IsProcessInJob(process.get(), job_.get(), &is_inside)) return LastError("IsProcessInJob");
     return is_inside ? Error{} : Error{ESRCH, "IsProcessInJob"};
