@@ -3,6 +3,7 @@ import { abortError, ProcessTreeKillError } from '../core/errors.js';
 import type { KillReport } from '../core/report.js';
 import { Membership } from '../kill/membership.js';
 import { type KillOptions, planKill } from '../kill/options.js';
+import type { WaitOptions } from '../kill/wait.js';
 import type { System } from '../system/system.js';
 import type { Enclosure } from './enclosure.js';
 import { DEFAULT_POLL_MS } from './follower.js';
@@ -76,6 +77,12 @@ export class EnclosedTree extends TrackedTree {
     } finally {
       this.#wasKilled ||= this.hasRootExited();
     }
+  }
+
+  override async wait(options?: WaitOptions): Promise<void> {
+    await super.wait(options);
+    // The known members may all have died before the loss was heard of. That proves nothing.
+    if (this.#enclosure.isLost) await this.kill();
   }
 
   #vouchFor(report: KillReport): KillReport {

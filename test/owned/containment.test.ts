@@ -302,6 +302,17 @@ describe.each(EVERY_SETTING)('$name', ({ test, containment }) => {
     expect(seen.failures[0].message).toMatch(/the keeper died/);
   });
 
+  test('a tree that died with its keeper is not vouched for either', async (run) => {
+    const failure = await run(async ({ spawnTree, listenTo, ACTOR, living, failureOf }) => {
+      const tree = spawnTree(ACTOR, ['say', 'ready']);
+      const pids = [tree.root.ppid, await listenTo(tree.child).one('ready')];
+      for (const pid of pids) process.kill(pid, 'SIGKILL');
+      while (living(pids).length > 0); // so that the event loop brings no news first
+      return failureOf(() => tree.wait());
+    });
+    expect(failure.code).toBe('EUNVERIFIED');
+  });
+
   test('a keeper that someone has stopped does not hold up a kill', async (run) => {
     const seen = await run(async ({ spawnTree, listenTo, ACTOR, stateOf, until }) => {
       const tree = spawnTree(ACTOR, ['say', 'ready']);
