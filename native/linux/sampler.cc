@@ -75,13 +75,9 @@ class EventSampler final : public HoldingSampler {
   }
 
   Error Sample(const Procfs& proc, Table& table) override {
-    const Pid last_pid = proc.LastPid();
-    const uint64_t forks = CountForks(proc);
+    Pid born_after = 0;
+    if (Error error = List(proc, born_after)) return error;
     if (Error error = DropExited()) return error;
-    // Without a birth the old listing can only be too long, and each extra entry reads as gone.
-    if (forks == 0 || forks != std::exchange(forks_, forks)) {
-      if (Error error = ListPids(proc.fd(), listed_)) return error;
-    }
 
     std::vector<Pid> stale;
     std::vector<Pid> unheld;
@@ -105,9 +101,26 @@ class EventSampler final : public HoldingSampler {
 
     Pass pass(proc, 0, table);
     if (Error error = pass.Read(stale)) return error;
-    if (Error error = pass.ChaseBirths(last_pid, listed_)) return error;
+    if (Error error = pass.ChaseBirths(born_after, listed_)) return error;
     if (Error error = pass.RepairLinks()) return error;
     rows_ = table.rows;
+    if (!table.settled || !table.unreadable.empty()) forks_ = 0;
+    return {};
+  }
+
+  // Lists at least the processes that were not born after `born_after`. Listing /proc is most of
+  // the cost of a sample, and needless when each fork since the last took the next number: the
+  // chase will find them.
+  Error List(const Procfs& proc, Pid& born_after) {
+    const Pid previous_pid = std::exchange(last_pid_, proc.LastPid());
+    const uint64_t previous_forks = std::exchange(forks_, CountForks(proc));
+    const bool is_counted =
+        previous_pid != 0 && previous_forks != 0 && last_pid_ >= previous_pid &&
+        forks_ - previous_forks == static_cast<uint64_t>(last_pid_ - previous_pid);
+    born_after = is_counted ? previous_pid : last_pid_;
+    if (!is_counted) return ListPids(proc.fd(), listed_);
+    listed_.clear();
+    for (const Row& row : rows_) listed_.push_back(row.pid);
     return {};
   }
 
@@ -148,6 +161,7 @@ class EventSampler final : public HoldingSampler {
   Fd epoll_;
   std::vector<Row> rows_;
   std::vector<Pid> listed_;
+  Pid last_pid_ = 0;
   uint64_t forks_ = 0;
 };
 
