@@ -27,7 +27,7 @@ constexpr bool kMayTryPidfds = true;
 bool CanSendSignals() { return syscall(kPidfdSendSignal, -1, 0, nullptr, 0) < 0 && errno == EBADF; }
 
 Error Send(int handle, int signal, unsigned flags) {
-  constexpr char kCall[] = "pidfd_send_signal";
+  static constexpr char kCall[] = "pidfd_send_signal";
   if (!kMayTryPidfds) return {ENOTSUP, kCall};
   if (syscall(kPidfdSendSignal, handle, signal, nullptr, flags) == 0) return {};
   const int code = errno;
