@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <csignal>
+#include <new>
 
 #include "linux/pidfd.h"
 #include "linux/procfs.h"
@@ -37,6 +38,21 @@ Error Kill(Pid pid, int signal) {
 }  // namespace
 
 Error LinuxProcess::Signal(int signal) {
+  Error error{ENOMEM, "malloc"};
+  try {
+    error = VerifyAndSignal(signal);
+  } catch (const std::bad_alloc&) {
+    // A shortage like any other.
+  }
+  // A shortage must not leave it stopped for good. It was verified when we stopped it a moment ago,
+  // and cannot have exited by itself since.
+  if (signal == SIGCONT && stopped_ && IsShortage(error)) error = Kill(pid_, signal);
+  if (!error && signal == SIGSTOP) stopped_ = true;
+  if (!error && (signal == SIGCONT || signal == SIGKILL)) stopped_ = false;
+  return error;
+}
+
+Error LinuxProcess::VerifyAndSignal(int signal) {
   if (pidfd_) {
     if (Error error = SignalThrough(pidfd(), signal); error.code != ENOTSUP) return error;
     bool exited = false;

@@ -19,9 +19,12 @@ class LinuxProcess final : public Process {
   int pidfd() const { return pidfd_.get(); }
 
  private:
+  Error VerifyAndSignal(int signal);
+
   const Pid pid_;
   const uint64_t start_;
   const Fd pidfd_;
+  bool stopped_ = false;  // by us
 };
 
 }  // namespace proctable
