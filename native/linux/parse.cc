@@ -9,6 +9,10 @@ namespace {
 // Kernel threads have names of up to 63 bytes, and others of 15.
 constexpr size_t kLongestName = 96;
 
+// A time namespace may set its clock back, and a process born before its zero then shows a start
+// that has wrapped round, 584 years on. No later process can be mistaken for it at zero.
+constexpr uint64_t kWrappedStart = uint64_t{1} << 39;
+
 // Removes and returns the text up to the next separator.
 std::string_view Take(std::string_view& text, char separator) {
   const size_t length = std::find(text.begin(), text.end(), separator) - text.begin();
@@ -66,6 +70,7 @@ bool ParseStat(std::string_view text, Stat& stat) {
                      TakeNumber(text, 1, stat.start) &&    // 22
                      TakeNumber(text, 1, stat.rss_pages);  // 24
   stat.cpu_ticks = user + system;
+  if (stat.start >= kWrappedStart) stat.start = 0;
   // Half of the text lies before this field, and only threads need it.
   return whole && (stat.threads <= 1 || TakeNumber(text, 13, stat.exit_signal));  // 38
 }
