@@ -3,23 +3,27 @@
 #include <chrono>
 
 namespace proctable {
+namespace {
+
+constexpr size_t kBatchSize = 1024;
+
+}  // namespace
 
 bool ExitWatcher::Add(Process& process, uint32_t id) {
-  if (!queue_ && OpenExitQueue(queue_)) return false;
-  bool added = !queue_->Add(process, id);
+  bool added = false;
+  try {
+    Reserve();
+    added = (queue_ || !OpenExitQueue(queue_)) && !queue_->Add(process, id);
+  } catch (const std::bad_alloc&) {
+    // Polling needs no memory.
+  }
   if (added && !thread_.joinable() && !Start()) {
     queue_->Remove(process, id);
     added = false;
   }
   if (added) watched_++;
   if (watched_ == 0) Stop();
-  if (!added) return false;
-
-  // So that the thread, which could tell nobody of a failure, never has to allocate.
-  const std::lock_guard<std::mutex> lock(mutex_);
-  const size_t needed = exited_.size() + watched_;
-  if (exited_.capacity() < needed) exited_.reserve(2 * needed);
-  return true;
+  return added;
 }
 
 void ExitWatcher::Remove(Process& process, uint32_t id) {
@@ -27,21 +31,26 @@ void ExitWatcher::Remove(Process& process, uint32_t id) {
   if (--watched_ == 0) Stop();
 }
 
-std::vector<uint32_t> ExitWatcher::Take(double timeout_ms) {
+void ExitWatcher::Await(double timeout_ms) {
   std::unique_lock<std::mutex> lock(mutex_);
-  if (timeout_ms > 0) {
-    changed_.wait_for(lock, std::chrono::duration<double, std::milli>(timeout_ms),
-                      [this] { return !exited_.empty(); });
-  }
-  std::vector<uint32_t> ids = exited_;
-  exited_.clear();
-  return ids;
+  changed_.wait_for(lock, std::chrono::duration<double, std::milli>(timeout_ms),
+                    [this] { return !exited_.empty(); });
+}
+
+// So that the thread, which could tell nobody of a failure, never has to allocate. The batch in its
+// hands may hold ids that have been removed since.
+void ExitWatcher::Reserve() {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  const size_t needed = exited_.size() + watched_ + 1 + kBatchSize;
+  if (exited_.capacity() < needed) exited_.reserve(2 * needed);
 }
 
 bool ExitWatcher::Start() {
   stopping_ = false;
   try {
-    thread_ = std::thread(&ExitWatcher::Run, this);
+    std::vector<uint32_t> batch;
+    batch.reserve(kBatchSize);
+    thread_ = std::thread(&ExitWatcher::Run, this, std::move(batch));
   } catch (const std::exception&) {
     return false;
   }
@@ -61,13 +70,11 @@ void ExitWatcher::Stop() {
   queue_.reset();
 }
 
-void ExitWatcher::Run() {
+void ExitWatcher::Run(std::vector<uint32_t> ids) {
   constexpr std::chrono::milliseconds kPauseAfterFailure(10);
-  std::vector<uint32_t> ids;
   for (;;) {
     bool failed = true;
     try {
-      ids.reserve(1024);
       failed = static_cast<bool>(queue_->Wait(ids));
     } catch (const std::bad_alloc&) {
       // Tried again below, like any other failure.

@@ -22,13 +22,23 @@ class ExitWatcher {
   bool Add(Process& process, uint32_t id);
   void Remove(Process& process, uint32_t id);
 
-  // The ids of those that have exited, after waiting up to `timeout_ms` for the first.
-  std::vector<uint32_t> Take(double timeout_ms);
+  // Waits up to `timeout_ms` for Take() to have something.
+  void Await(double timeout_ms);
+
+  // Lends `use` the ids of those that have exited. They are forgotten unless it throws.
+  template <typename Use>
+  auto Take(Use use) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    auto result = use(exited_);
+    exited_.clear();
+    return result;
+  }
 
  private:
+  void Reserve();
   bool Start();
   void Stop();
-  void Run();
+  void Run(std::vector<uint32_t> ids);
 
   const std::function<void()> notify_;
   std::unique_ptr<ExitQueue> queue_;

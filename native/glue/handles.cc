@@ -1,4 +1,5 @@
 #include <csignal>
+#include <cstdlib>
 #include <unordered_map>
 
 #include "backend.h"
@@ -9,7 +10,7 @@
 namespace proctable {
 namespace {
 
-// What to continue, should a Worker be terminated between stopping a process and killing it.
+// What to continue, should JavaScript end between stopping a process and killing it.
 enum Frozen : uint32_t { kFrozenProcess = 1 << 0, kFrozenGroup = 1 << 1 };
 
 struct Handle {
@@ -21,9 +22,13 @@ struct Handle {
 
 void Thaw([[maybe_unused]] Handle& handle) {
 #ifdef SIGCONT
-  if (handle.frozen & kFrozenProcess) (void)handle.process->Signal(SIGCONT);
-  if ((handle.frozen & kFrozenGroup) && handle.process->SignalGroup(SIGCONT).code == ENOTSUP) {
-    (void)SignalGroup(handle.pid, SIGCONT);
+  try {
+    if ((handle.frozen & kFrozenGroup) && handle.process->SignalGroup(SIGCONT).code == ENOTSUP) {
+      (void)SignalGroup(handle.pid, SIGCONT);
+    }
+    if (handle.frozen & kFrozenProcess) (void)handle.process->Signal(SIGCONT);
+  } catch (const std::bad_alloc&) {
+    // There is nobody left to tell, and others to thaw.
   }
 #endif
 }
@@ -33,7 +38,10 @@ class Handles {
  public:
   explicit Handles(Napi::Env env) : env_(env) {}
 
-  ~Handles() { CloseAll(); }
+  ~Handles() {
+    CloseAll();
+    if (freezer_ == this) freezer_ = nullptr;
+  }
 
   uint32_t Add(Pid pid, std::unique_ptr<Process> process) {
     do {
@@ -62,14 +70,32 @@ class Handles {
     open_.erase(id);
   }
 
-  std::vector<uint32_t> TakeExits(double timeout_ms) { return watcher_.Take(timeout_ms); }
+  void SetFrozen(uint32_t id, uint32_t frozen) {
+    // process.exit() runs no clean-up hook for the main thread, and `spare` may call it mid-freeze.
+    [[maybe_unused]] static const int registered = std::atexit([] {
+      if (!freezer_) return;
+      for (auto& entry : freezer_->open_) Thaw(entry.second);
+    });
+    freezer_ = this;
+    Get(id).frozen = frozen;
+  }
+
+  Napi::Value TakeExits(double timeout_ms) {
+    if (timeout_ms > 0) watcher_.Await(timeout_ms);
+    return watcher_.Take([this](const std::vector<uint32_t>& ids) {
+      auto array = Napi::Uint32Array::New(env_, ids.size());
+      std::copy(ids.begin(), ids.end(), array.Data());
+      return array;
+    });
+  }
 
   void Listen(Napi::Function callback) {
     if (notify_) throw ToJs(env_, {EBUSY, "listen"});
     notify_ = Notifier::New(env_, callback, "proctable.exits", 0, 1);
     notify_.Unref(env_);  // whoever waits keeps the loop alive
     // Hooks run last in, first out, so the thread ends before the function that it calls is freed.
-    env_.AddCleanupHook([](Handles* self) { self->CloseAll(); }, this);
+    napi_add_env_cleanup_hook(
+        env_, [](void* self) { static_cast<Handles*>(self)->CloseAll(); }, this);
   }
 
  private:
@@ -82,6 +108,9 @@ class Handles {
   void CloseAll() {
     while (!open_.empty()) Close(open_.begin()->first);
   }
+
+  // The last on this thread to freeze anything. A freeze blocks, so no other has one under way.
+  static inline thread_local Handles* freezer_ = nullptr;
 
   Napi::Env env_;
   std::unordered_map<uint32_t, Handle> open_;
@@ -146,7 +175,7 @@ Napi::Value HasExited(const Napi::CallbackInfo& args) {
 }
 
 Napi::Value SetFrozen(const Napi::CallbackInfo& args) {
-  HandleOf(args).frozen = IntAt(args, 1);
+  HandlesOf(args).SetFrozen(IdOf(args), IntAt(args, 1));
   return args.Env().Undefined();
 }
 
@@ -165,10 +194,7 @@ Napi::Value Listen(const Napi::CallbackInfo& args) {
 }
 
 Napi::Value TakeExits(const Napi::CallbackInfo& args) {
-  const auto ids = HandlesOf(args).TakeExits(args[0].As<Napi::Number>().DoubleValue());
-  auto result = Napi::Uint32Array::New(args.Env(), ids.size());
-  std::copy(ids.begin(), ids.end(), result.Data());
-  return result;
+  return HandlesOf(args).TakeExits(args[0].As<Napi::Number>().DoubleValue());
 }
 
 }  // namespace
