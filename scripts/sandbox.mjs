@@ -14,10 +14,13 @@ export function buildFixtures() {
   const folder = mkdtempSync(join(tmpdir(), 'proctable-'));
   chmodSync(folder, 0o755);
   process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
-  const names = { linux: ['actor', 'init', 'puppet'], win32: [] }[process.platform] ?? ['actor'];
+  const names = { linux: ['actor', 'crowd', 'faults', 'init', 'puppet'], win32: [] }[
+    process.platform
+  ] ?? ['actor'];
   for (const name of names) {
     const source = fileURLToPath(new URL(`../test/fixtures/${name}.c`, import.meta.url));
     const flags = ['-O1', '-Wall', '-Wextra', '-pthread', source, '-o', join(folder, name)];
+    if (name === 'faults') flags.push('-shared', '-fPIC', '-ldl'); // for LD_PRELOAD
     execFileSync(process.env.CC ?? 'cc', flags, { stdio: 'inherit' });
   }
   process.env.PROCTABLE_FIXTURES = folder;

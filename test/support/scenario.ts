@@ -17,7 +17,10 @@ export const NEW_NAMESPACE = ['unshare', '-pf', '--mount-proc', '--kill-child', 
  *
  * `under` is a command line to run Node under, such as NEW_NAMESPACE.
  */
-export async function scenario(body, { under = [], input = null, env = {} } = {}) {
+export async function scenario(
+  body,
+  { under = [], input = null, env = {}, timeout = 25_000 } = {},
+) {
   const [program, ...args] = [
     ...under,
     process.execPath,
@@ -29,7 +32,7 @@ export async function scenario(body, { under = [], input = null, env = {} } = {}
     // Not a pipe for stderr: a fixture that outlives the scenario would hold it open.
     stdio: ['ignore', 'pipe', 'inherit'],
     env: { ...process.env, ...env },
-    timeout: 25_000,
+    timeout,
     killSignal: 'SIGKILL',
   });
   const [stdout, [code, signal]] = await Promise.all([text(child.stdout), once(child, 'exit')]);
