@@ -55,7 +55,7 @@ Napi::Value SendAll(const Napi::CallbackInfo& args) {
 Napi::Value Receive(const Napi::CallbackInfo& args) {
   const int fd = FdOf(args);
   char bytes[64];
-  const auto take = [&] { return read(fd, bytes, sizeof bytes); };
+  const auto take = [&] { return recv(fd, bytes, sizeof bytes, MSG_DONTWAIT); };
   const ssize_t size = args[1].ToBoolean() ? WhenReady(fd, POLLIN, take) : RetryOnEintr(take);
   if (size < 0 && errno == EAGAIN) return args.Env().Undefined();
   if (size <= 0) return args.Env().Null();

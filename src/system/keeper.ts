@@ -1,5 +1,5 @@
 import type { ChildProcess, SpawnOptions, StdioOptions } from 'node:child_process';
-import type { Socket } from 'node:net';
+import type { NetConnectOpts, Socket } from 'node:net';
 import { builtin } from './builtins.js';
 import {
   decodeReport,
@@ -14,6 +14,14 @@ import { callNative } from './native-errors.js';
 
 /** One entry for each of the command's descriptors. */
 export type StdioList = Exclude<StdioOptions, string>;
+
+/** Puts a socket's descriptor in the care of a stream, which closes it when destroyed. */
+function adopt(fd: number, readable: boolean): Socket {
+  const net = builtin('node:net');
+  // Bun's constructor ignores a descriptor, and its `connect` takes one.
+  if (process.versions.bun) return net.connect({ fd } as unknown as NetConnectOpts);
+  return new net.Socket({ fd, readable, writable: false });
+}
 
 /** A keeper process, and our end of its socket. */
 export class Keeper {
@@ -30,11 +38,10 @@ export class Keeper {
 
   /** Throws what `spawn` throws. */
   constructor(stdio: StdioList, serialization: SpawnOptions['serialization']) {
-    const { Socket } = builtin('node:net');
     const [ours, theirs] = callNative(() => this.#addon.socketPair());
     this.#fd = ours;
-    this.#socket = new Socket({ fd: ours, readable: true, writable: false });
-    const farEnd = new Socket({ fd: theirs, readable: false, writable: false });
+    this.#socket = adopt(ours, true);
+    const farEnd = adopt(theirs, false);
     try {
       this.process = builtin('node:child_process').spawn(keeperPath(), [`${stdio.length}`], {
         stdio: [...stdio, theirs],
