@@ -46,6 +46,11 @@ export class Guard {
     if (this.#line.has(pid)) throw unsafeTarget(pid, 'it is an ancestor of the caller');
   }
 
+  /** Our line ends at an ancestor that cannot be read; only its own parent can show the rest. */
+  checkUnseen(pid: number, via: number): void {
+    if (this.#line.has(pid)) throw unsafeTarget(via, 'its tree holds an ancestor of the caller');
+  }
+
   checkGroup(pgid: number, pass: Pass): void {
     if (pgid === this.#caller.pgid) throw unsafeTarget(pgid, "its group is the caller's own");
     if (pass.carriers(pgid).some((row) => row.pgid === pgid && this.protects(row))) {

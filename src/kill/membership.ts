@@ -61,6 +61,7 @@ export class Membership {
       this.#checkTargets();
       this.#openLineages();
       this.#absorb(options.trustGroup, [...this.members.values()]);
+      for (const [pid, via] of this.unseen.processes) this.guard.checkUnseen(pid, via?.pid ?? pid);
     } catch (error) {
       this.close();
       throw error;

@@ -32,6 +32,15 @@ on(LINUX, (bootPlain) => {
       expect(signalTree(root.pid)).toEqual([]);
     });
 
+    test("an ancestor beyond the caller's hidden parent is still refused", async () => {
+      const machine = boot();
+      const { caller, shell } = machine.kernel;
+      caller.parent = shell.fork({ name: 'sudo', hidden: true });
+      const error = await failureOf(() => machine.kill(shell));
+      expect(error).toMatchObject({ code: 'ERR_UNSAFE_TARGET', pid: shell.pid });
+      expect(signalled(...machine.kernel.born)).toEqual([]);
+    });
+
     test('a target is unknown, not gone, and gets no signal', async () => {
       const machine = boot();
       const root = machine.spawn({ hidden: true });
