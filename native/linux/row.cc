@@ -81,14 +81,20 @@ Error ConsultThreads(const Procfs& proc, Row& row, Pid& live_thread) {
   return {};
 }
 
-Error ReadExe(int dir, std::string& exe) {
+// The kernel marks the path of a deleted file with a suffix, which a real name may have too.
+Error ReadPath(int dir, const char* link, std::string& path) {
   constexpr std::string_view kDeleted = " (deleted)";
-  if (Error error = ReadLink(dir, "exe", exe)) return error;
-  if (exe.size() <= kDeleted.size()) return {};
-  const size_t length = exe.size() - kDeleted.size();
-  if (exe.compare(length, exe.npos, kDeleted) != 0) return {};
-  struct stat file;
-  if (fstatat(dir, "exe", &file, 0) == 0 && file.st_nlink == 0) exe.resize(length);
+  if (Error error = ReadLink(dir, link, path)) return error;
+  if (path.size() <= kDeleted.size()) return {};
+  const size_t length = path.size() - kDeleted.size();
+  if (path.compare(length, path.npos, kDeleted) != 0) return {};
+  // Its link count would not tell: a deleted file may have another name.
+  struct stat linked;
+  struct stat named;
+  const bool is_real_name = fstatat(dir, link, &linked, 0) == 0 &&
+                            stat(path.c_str(), &named) == 0 && linked.st_dev == named.st_dev &&
+                            linked.st_ino == named.st_ino;
+  if (!is_real_name) path.resize(length);
   return {};
 }
 
@@ -105,10 +111,10 @@ Error ReadDetails(int dir, uint32_t columns, Row& row) {
     if (!row.argv.empty() && row.argv.back() != '\0') row.argv.push_back('\0');
   }
   if (columns & kExe) {
-    if (Error error = ReadExe(dir, row.exe); IsShortage(error)) return error;
+    if (Error error = ReadPath(dir, "exe", row.exe); IsShortage(error)) return error;
   }
   if (columns & kCwd) {
-    if (Error error = ReadLink(dir, "cwd", row.cwd); IsShortage(error)) return error;
+    if (Error error = ReadPath(dir, "cwd", row.cwd); IsShortage(error)) return error;
   }
   return {};
 }

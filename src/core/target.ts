@@ -54,7 +54,10 @@ export const checkTarget: Check<Claim> = (target, name) => {
   const isEmpty = target.constructor?.name === 'Object' && Object.keys(target).length === 0;
   if (!('pid' in target || 'exitCode' in target || isEmpty))
     throw wrongType(name, EXPECTED, target);
-  return { pid, exited: (target.exitCode ?? target.signalCode ?? null) !== null };
+  const hasEnded = (target.exitCode ?? target.signalCode ?? null) !== null;
+  // A report's entry has no token if its process was never seen, and may be passed back in a retry.
+  const wasAbsent = target.outcome === 'gone' || target.outcome === 'reused';
+  return { pid, exited: hasEnded || wasAbsent };
 };
 
 export const checkTargets: Check<Claim[]> = (targets, name) =>

@@ -57,5 +57,7 @@ export function uncheckableToken(text: string, why: 'foreign' | 'unknown'): Proc
     why === 'foreign'
       ? 'comes from another PID or time namespace, where its numbers mean another process'
       : 'is not a start token that this version can read';
-  return new ProcessTableError(`${describe(text)} ${reason}`, { code: 'EUNVERIFIED' });
+  const hint =
+    parseToken(text.trim()) && why === 'unknown' ? '. Trim the white space around it' : '';
+  return new ProcessTableError(`${describe(text)} ${reason}${hint}`, { code: 'EUNVERIFIED' });
 }

@@ -10,11 +10,12 @@ import type { ProcessTable } from '../table/table.js';
 export type SamplerColumn = Column | 'name';
 
 /** A sampler's row with the columns `C`. Tables share the rows that have not changed. */
-export type SampledRow<C extends SamplerColumn = never> = BaseRow &
-  Pick<Columns & { name: string }, C>;
+export type SampledRow<C extends SamplerColumn = never> = Readonly<
+  BaseRow & Pick<Columns & { name: string }, C>
+>;
 
 /** Options of `createSampler`. */
-export interface SamplerOptions<C extends SamplerColumn = SamplerColumn> {
+export interface SamplerOptions<C extends SamplerColumn = never> {
   include?: readonly C[] | undefined;
   /** The most descriptors to hold. Default: a quarter of the limit, and at most 16,384. */
   maxHandles?: number | undefined;
@@ -40,7 +41,7 @@ export function createSampler<C extends SamplerColumn = never>(
   options?: SamplerOptions<C>,
 ): Sampler<C> {
   const system = currentSystem();
-  const { include = [], maxHandles } = checkOptions<SamplerOptions>(options, {
+  const { include = [], maxHandles } = checkOptions<SamplerOptions<SamplerColumn>>(options, {
     include: checkSamplerColumns,
     maxHandles: checkMaxHandles,
   });

@@ -11,7 +11,7 @@ import { type Feed, machineFeed, treeFeed } from './feeds.js';
 import { checkSamplerColumns, type SamplerColumn } from './sampler.js';
 
 /** Options of `watch`. */
-export interface WatchOptions<C extends SamplerColumn = SamplerColumn> {
+export interface WatchOptions<C extends SamplerColumn = never> {
   /** Default: 1000. */
   intervalMs?: number | undefined;
   /** Only this process and its descendants, which are followed even when reparented. */
@@ -26,8 +26,9 @@ export interface WatchOptions<C extends SamplerColumn = SamplerColumn> {
  * With `cpuTimeMs` comes `cpuPercent`: of one core, over the last interval. It is null when there
  * is no earlier reading to go by.
  */
-export type WatchedRow<C extends SamplerColumn = never> = RowWith<Extract<C, Column>> &
-  ('cpuTimeMs' extends C ? { cpuPercent: number | null } : unknown);
+export type WatchedRow<C extends SamplerColumn = never> = Readonly<
+  RowWith<Extract<C, Column>> & ('cpuTimeMs' extends C ? { cpuPercent: number | null } : unknown)
+>;
 
 /** A table, and what has happened since the one before. */
 export interface WatchUpdate<C extends SamplerColumn = never> extends TableDiff<WatchedRow<C>> {
@@ -103,7 +104,7 @@ class Updates implements AsyncIterableIterator<WatchUpdate> {
     this.#meter?.measure(table.rows, now);
     const diff = this.#previous
       ? table.diff(this.#previous)
-      : { started: [...table], exited: [], changed: [] };
+      : { started: [...table], exited: table.rows.filter((row) => row.zombie), changed: [] };
     this.#previous = table;
     return { done: false, value: { table, ...diff } };
   }

@@ -20,6 +20,7 @@ interface Home {
 }
 
 const PLATFORMS = ['linux', 'darwin', 'win32'];
+const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOMEM'];
 
 let loaded: { addon: Addon; keeper: string } | undefined;
 
@@ -121,11 +122,17 @@ function linuxLibc(): 'glibc' | 'musl' {
   return maps !== undefined && /\/libc(\.so\.6|-2\.\d+\.so)$/m.test(maps) ? 'glibc' : 'musl';
 }
 
-/** These reads only steer the search, so one that fails must not end it. */
+/** These reads only steer the search. Only a shortage ends it, as that would steer it wrong. */
 function attempt<T>(read: () => T): T | undefined {
   try {
     return read();
-  } catch {
-    return undefined;
+  } catch (cause) {
+    const { code = '', syscall } = cause as NodeJS.ErrnoException;
+    if (!SHORTAGES.includes(code)) return undefined;
+    throw new ProcessTableError(`${code}: cannot load the addon just now`, {
+      code,
+      syscall,
+      cause,
+    });
   }
 }

@@ -8,7 +8,7 @@ import { partialTable, wholeTable } from './from-reading.js';
 import type { ProcessTable } from './table.js';
 
 /** What `snapshot` reads. With both `root` and `pids`, a process must satisfy both. */
-export interface SnapshotOptions<C extends Column = Column> {
+export interface SnapshotOptions<C extends Column = never> {
   /** Columns beyond the base row. One that is not asked for costs nothing. */
   include?: readonly C[] | undefined;
   /** Only this process and its descendants. */
@@ -76,8 +76,12 @@ export async function snapshotAsync<C extends Column = never>(
   const request = checkOptions<Request>(options, CHECKS);
   // A bare PID means whoever holds it now, not when the pool gets round to us.
   if (request.root && request.root.token === undefined) {
-    const [holder] = system.read({ scope: 'pids', pids: rootPids(system, request.root) }).rows;
-    if (holder) request.root = { pid: holder.pid, token: holder.startToken };
+    const { rows, unreadable } = system.read({
+      scope: 'pids',
+      pids: rootPids(system, request.root),
+    });
+    if (rows[0]) request.root = { pid: rows[0].pid, token: rows[0].startToken };
+    else if (unreadable.length === 0) request.root.exited = true;
   }
   const reading = await system.readAsync(toQuery(system, request));
   return toTable(system, request, reading) as ProcessTable<RowWith<C>>;

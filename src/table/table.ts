@@ -54,7 +54,13 @@ export class ProcessTable<Row extends BaseRow = ProcessRow> implements Iterable<
   /** The row of a PID, or of a ref if the tokens match. */
   get(pidOrRef: number | ProcessRef): Row | undefined {
     if (typeof pidOrRef === 'number') return this.#find(pidOrRef);
-    if (!isRecord(pidOrRef)) throw wrongType('pidOrRef', 'a PID, a row or a ref', pidOrRef);
+    if (!isRecord(pidOrRef) || !('startToken' in pidOrRef)) {
+      throw wrongType(
+        'pidOrRef',
+        'a PID, such as child.pid, or an object with a startToken',
+        pidOrRef,
+      );
+    }
     const row = this.#find(checkNumber(pidOrRef.pid, 'pidOrRef.pid'));
     const token = checkString(pidOrRef.startToken, 'pidOrRef.startToken');
     return row?.startToken === token ? row : undefined;

@@ -80,7 +80,9 @@ namespaceTest(
         null,
         'reused',
       ]);
-      expect(outcomes(await killTree(target))).toEqual({ [old.pid]: 'reused' });
+      const report = await killTree(target);
+      expect(outcomes(report)).toEqual({ [old.pid]: 'reused' });
+      expect(outcomes(await killTree(report.processes))).toEqual({ [old.pid]: 'reused' });
     }
     expect(status(old.pid)).toBe('alive');
     expect(isAlive(newcomer.pid)).toBe(true);
@@ -106,6 +108,7 @@ test('a token that cannot be read is unknown, and stops a kill before it starts'
       });
     }
   }
+  expect(() => identify(`${identify(pid).startToken}\n`)).toThrow(/Trim/);
   expect([isAlive(pid), isAlive(other)]).toEqual([true, true]);
 });
 

@@ -2,7 +2,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { watch } from '../../src/index.js';
 import { actor, nodeTree, release } from '../support/fixtures.mjs';
-import { openDescriptors } from '../support/kernel.mjs';
+import { openDescriptors, stateOf, until } from '../support/kernel.mjs';
 import { linuxTest, posixTest } from '../support/needs.js';
 
 const pids = (rows) => rows.map(({ pid }) => pid);
@@ -18,7 +18,7 @@ async function nextWith(updates, key, pid) {
 test('the first update has everything started, and later ones the starts and exits', async () => {
   const updates = watch({ intervalMs: 5 });
   const first = await next(updates);
-  expect(first).toMatchObject({ started: first.table.rows, exited: [], changed: [] });
+  expect(first).toMatchObject({ started: first.table.rows, changed: [] });
   expect(first.table.get(process.pid).name).toBeTypeOf('string');
 
   const child = nodeTree({ exitOnInput: true });
@@ -100,3 +100,15 @@ linuxTest(
     await updates.return();
   },
 );
+
+posixTest('a zombie in the first table has exited there, and not again', async () => {
+  const parent = actor('[ say zombie exit ] await exit');
+  const zombie = await parent.one('zombie');
+  await until(() => stateOf(zombie) === 'Z');
+  const updates = watch({ root: parent.pid, intervalMs: 1 });
+  expect(pids((await next(updates)).exited)).toEqual([zombie]);
+  release(parent.pid);
+  await parent.exited;
+  expect(pids((await next(updates)).exited)).toEqual([parent.pid]);
+  await updates.return();
+});

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
+import { posixTest } from '../support/needs.js';
 
 const cwd = fileURLToPath(new URL('../..', import.meta.url));
 const evaluate = (code) =>
@@ -29,4 +30,20 @@ test('importing loads no addon, starts nothing and installs no handler', () => {
     const both = JSON.stringify([before, state()]);
     console.log(both);`);
   expect(after).toEqual(before);
+});
+
+posixTest('a first call without a free descriptor says so, and the next one works', () => {
+  const code = `
+    const { snapshot, status } = require('proctable');
+    const fs = require('node:fs');
+    const taken = [];
+    try { for (;;) taken.push(fs.openSync('/dev/null')); } catch {}
+    const results = [status(process.pid)];
+    try { snapshot(); } catch (error) { results.push(error.name, error.code); }
+    for (const fd of taken) fs.closeSync(fd);
+    console.log(...results, status(process.pid));`;
+  const limited = ['-c', 'ulimit -n 128 && exec "$@"', 'sh', process.execPath, '-e', code];
+  expect(execFileSync('sh', limited, { cwd, encoding: 'utf8' })).toBe(
+    'unknown ProcessTableError EMFILE alive\n',
+  );
 });

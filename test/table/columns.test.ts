@@ -127,3 +127,10 @@ namespaceTest('columns never mix two holders of a PID', async () => {
   expect(mixed).toEqual([]);
   expect(names).toEqual(['root', 'usr']);
 });
+
+linuxTest('a working directory that has been deleted keeps its path', async () => {
+  const cwd = realpathSync(mkdtempSync(join(tmpdir(), 'proctable-')));
+  const pid = await actor('say ready', { cwd }).one('ready');
+  rmSync(cwd, { recursive: true });
+  expect(read(pid).cwd).toBe(cwd);
+});

@@ -111,3 +111,25 @@ namespaceTest(
     ]);
   },
 );
+
+namespaceTest(
+  'a bare root that is absent at the call stays absent while the read is queued',
+  async () => {
+    const sizes = await scenario(
+      async ({ actor, require, reusePid, snapshot, snapshotAsync }) => {
+        const fs = require('node:fs');
+        // Opening a FIFO holds the pool's one thread until the other end is opened.
+        const fifo = `${fs.mkdtempSync('/tmp/proctable-')}/fifo`;
+        require('node:child_process').execFileSync('mkfifo', [fifo]);
+        fs.promises.open(fifo, 'r');
+        const queued = snapshotAsync({ root: 5000 });
+        await reusePid(5000, () => actor('await'));
+        fs.openSync(fifo, 'w');
+        fs.rmSync(require('node:path').dirname(fifo), { recursive: true });
+        return [(await queued).size, snapshot({ root: 5000 }).size];
+      },
+      { under: NEW_NAMESPACE, env: { UV_THREADPOOL_SIZE: '1' } },
+    );
+    expect(sizes).toEqual([0, 1]);
+  },
+);

@@ -6,6 +6,7 @@ import {
   killTree,
   type ProcessRow,
   ProcessTable,
+  type SnapshotOptions,
   sendSignal,
   snapshot,
   snapshotAsync,
@@ -40,6 +41,9 @@ typeOf(
     .descendants(1)
     .map(({ uid }) => uid),
 ).is<(number | null)[]>(true);
+const options: SnapshotOptions = { root: 1 };
+// @ts-expect-error: options that name no column give none
+snapshot(options).get(1)?.argv;
 // @ts-expect-error: no such column
 snapshot({ include: ['cpu'] });
 // @ts-expect-error: no such option
