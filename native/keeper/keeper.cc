@@ -22,6 +22,12 @@ double NextPoll(double busy_at) {
   return now + std::clamp((now - busy_at) / 8, 2.0, 250.0);
 }
 
+// Every signal is blocked, so one that was ever sent to the keeper is still pending.
+bool IsPending(int signal) {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
+}
+
 }  // namespace
 
 void TakeOverSignals() {
@@ -86,7 +92,8 @@ void Keeper::OnOwnerDeath() {
   if (is_forcing_ || plan_.polite_signal == SIGKILL) {
     force_at_ = busy_at_;
   } else {
-    members_.Ask(plan_.polite_signal);
+    // Whoever killed the owner's whole tree has asked ours too, and a second signal means "now".
+    if (!IsPending(plan_.polite_signal)) members_.Ask(plan_.polite_signal);
     force_at_ = Now() + plan_.grace_ms;
   }
   give_up_at_ = force_at_ + std::max(plan_.confirm_ms, kLeastForceMs);

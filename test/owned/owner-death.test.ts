@@ -6,7 +6,17 @@ import { EVERY_SETTING, WITH_SUBREAPER } from './settings.js';
 const { SIGINT, SIGTERM } = constants.signals;
 
 /** Ends the owner of a tree in which `count` processes say "ready", and sees it through. */
-async function endOwner({ listenTo, release, ACTOR, living, stateOf, until, require, input }) {
+async function endOwner({
+  listenTo,
+  release,
+  ACTOR,
+  living,
+  stateOf,
+  until,
+  require,
+  input,
+  signalTree,
+}) {
   const { script, count, how, options, after } = input;
   const spec = { command: ACTOR, args: script.split(' '), options, after };
   const owner = require('node:child_process').spawn(
@@ -20,7 +30,14 @@ async function endOwner({ listenTo, release, ACTOR, living, stateOf, until, requ
   if (input.stopped) await until(() => stateOf(pids[0]) === 'T');
 
   if (how === 'group') process.kill(-owner.pid, 'SIGKILL');
-  else if (how === 'worker') owner.kill('SIGUSR2');
+  else if (how === 'tree') {
+    // Stopped, so that the owner dies only after everyone has had the signal.
+    owner.kill('SIGSTOP');
+    await until(() => stateOf(owner.pid) === 'T');
+    signalTree(owner);
+    await fixture.all('signal', count);
+    owner.kill('SIGKILL');
+  } else if (how === 'worker') owner.kill('SIGUSR2');
   else if (how === 'idle') owner.stdin.end('\n');
   else owner.kill('SIGKILL');
 
@@ -65,6 +82,11 @@ describe.each(EVERY_SETTING)('$name', ({ test }) => {
       expect(seen).toMatchObject({ left: 0, signals: [SIGTERM, SIGTERM, SIGTERM] });
     });
   }
+
+  test("a tree that was signalled along with its owner's is not asked twice", async (run) => {
+    const input = { how: 'tree', script: 'record say ready', count: 1, options: { graceMs: 500 } };
+    expect(await run(endOwner, input)).toMatchObject({ left: 0, signals: [SIGTERM] });
+  });
 
   test('the keeper follows killSignal and escalate', async (run) => {
     const options = { killSignal: 'SIGINT', escalate: false, graceMs: 500 };
