@@ -1,5 +1,6 @@
 import type { ProcessTableError } from '../core/errors.js';
 import type { Membership } from '../kill/membership.js';
+import type { System } from '../system/system.js';
 import { unlessUnreadable } from './unreadable.js';
 
 /** The longest pause between polls, unless the caller says otherwise. */
@@ -10,6 +11,14 @@ const FIRST_POLL_MS = 2;
 const AGE_PER_POLL = 8;
 // However large the table or busy the tree, following it takes at most this share of the time.
 const DUTY = 0.05;
+
+// Without the kernel's PID clock, the proof that a group is ours lasts only a little longer.
+const LONGEST_UNCLOCKED_POLL_MS = 1000;
+
+function limitPause(system: System, pollMs: number): number {
+  if (pollMs <= LONGEST_UNCLOCKED_POLL_MS || pollMs === Number.POSITIVE_INFINITY) return pollMs;
+  return system.platform === 'win32' || system.pidClock() ? pollMs : LONGEST_UNCLOCKED_POLL_MS;
+}
 
 /** Keeps a membership fresh, by polls and at each exit. It never keeps the event loop alive. */
 export class Follower {
@@ -28,7 +37,7 @@ export class Follower {
   /** `look` refreshes the membership. With a `pollMs` of Infinity only exits lead to a look. */
   constructor(membership: Membership, pollMs: number, look: () => void) {
     this.#membership = membership;
-    this.#pollMs = pollMs;
+    this.#pollMs = limitPause(membership.system, pollMs);
     this.#look = look;
     this.#startedAt = membership.system.now();
     membership.exitListeners.add(this.#onExit);

@@ -1,6 +1,6 @@
 import { checkOptions } from '../core/checks.js';
 import { ASYNC_DISPOSE } from '../core/dispose.js';
-import { abortError } from '../core/errors.js';
+import { abortError, ProcessTableError } from '../core/errors.js';
 import type { KillReport } from '../core/report.js';
 import type { ProcessRow } from '../core/rows.js';
 import { pollUntilOneLives } from '../identity/pin.js';
@@ -39,6 +39,7 @@ type State = 'following' | 'empty' | 'released';
 
 // How long `wait` puts up with passes that fail before it says that it cannot tell.
 const MOST_FAILING_MS = 5000;
+const MOST_UNSETTLED_LOOKS = 8;
 
 /** Follows a membership until it is empty or released. */
 export abstract class TrackedTree implements ProcessTree {
@@ -84,7 +85,7 @@ export abstract class TrackedTree implements ProcessTree {
   }
 
   toJSON(): ProcessRow[] {
-    this.#lookAndRing();
+    this.#lookUntilSettled();
     if (!this.#membership) return [];
     const { lineages, members } = this.#membership;
     // A dead leader is saved too: its id is how the orphans born later will be found.
@@ -216,6 +217,17 @@ export abstract class TrackedTree implements ProcessTree {
     } finally {
       this.ring();
     }
+  }
+
+  /** A list that is saved gets no second look, so it must not be short. */
+  #lookUntilSettled(): void {
+    for (let looks = 0; looks < MOST_UNSETTLED_LOOKS; looks++) {
+      this.#lookAndRing();
+      if (this.#state !== 'following' || this.#membership?.pass.reading.settled !== false) return;
+    }
+    throw new ProcessTableError('EAGAIN: processes are forking faster than they can be read', {
+      code: 'EAGAIN',
+    });
   }
 
   #end(state: State): void {

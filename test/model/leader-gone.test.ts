@@ -87,6 +87,29 @@ on(POSIX, (boot) => {
     expect(living(worker)).toEqual([]);
   });
 
+  test('proof: a tracked tree keeps it fresh, however long its pollMs', async () => {
+    const machine = boot();
+    const leader = machine.spawn().setsid();
+    const tree = track(leader.pid, { pollMs: 600_000 });
+    await machine.idle(200_000);
+    const worker = leader.fork();
+    leader.exit();
+    await machine.finish(tree.kill());
+    expect(living(worker)).toEqual([]);
+  });
+
+  test('a tree is not saved from a pass that may have missed a member', () => {
+    const machine = boot();
+    const leader = machine.spawn().setsid();
+    const tree = track(leader.pid, { pollMs: NEVER });
+    const worker = leader.fork();
+    machine.system.unsettles = () => (it) => it === worker;
+    expect(() => tree.toJSON()).toThrow(expect.objectContaining({ code: 'EAGAIN' }));
+    machine.system.unsettles = () => undefined;
+    expect(tree.toJSON().map(({ pid }) => pid)).toEqual([leader.pid, worker.pid]);
+    tree.release();
+  });
+
   test('after a lap of the PIDs, only a pidfd is still proof', async () => {
     const machine = boot();
     const { tree, worker } = handOver(machine);
