@@ -1,17 +1,13 @@
 // libFuzzer target for native/win32/parse.cc: the process list, UTF-16 text and command lines.
 #include <cstdint>
-#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "require.h"
 #include "win32/parse.h"
 
 namespace {
-
-void Require(bool holds) {
-  if (!holds) std::abort();
-}
 
 // Quotes an argument as a careful caller of CreateProcess does.
 std::string Quote(std::string_view argument) {

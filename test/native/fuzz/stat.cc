@@ -1,0 +1,28 @@
+// libFuzzer target for /proc/PID/stat.
+#include <algorithm>
+#include <string>
+
+#include "linux/parse.h"
+#include "require.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const std::string_view input(reinterpret_cast<const char*>(data), size);
+  proctable::Stat stat;
+  if (ParseStat(input, stat)) {
+    Require(IsWithin(stat.name, input) && stat.name.find('\0') == input.npos);
+  }
+
+  // A process chooses its own name, and no choice may change another field. Each holds its number.
+  const std::string_view name = input.substr(0, std::min<size_t>(input.find('\0'), 63));
+  static const std::string fields = [] {
+    std::string text = ") S";
+    for (int field = 4; field <= 52; field++) text += " " + std::to_string(field);
+    return text + "\n";
+  }();
+  const std::string line = "1 (" + std::string(name) + fields;
+  Require(ParseStat(line, stat) && stat.name == name && stat.state == 'S');
+  Require(stat.ppid == 4 && stat.pgid == 5 && stat.sid == 6 && stat.tpgid == 8);
+  Require(stat.cpu_ticks == 14 + 15 && stat.threads == 20 && stat.start == 22);
+  Require(stat.rss_pages == 24 && stat.exit_signal == 38);
+  return 0;
+}
