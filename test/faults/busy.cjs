@@ -11,6 +11,7 @@ const calls = {
   readAsync: () => many(() => api.snapshotAsync()),
   wait: () => many(() => api.waitForExit(root, { signal: AbortSignal.timeout(1) }).catch(() => {})),
   track: () => api.track(root).members(),
+  spawn: () => api.spawnTree('sleep', ['60'], { stdio: 'ignore', graceMs: 0 }).kill(),
   // The tree forks all the time and ignores the signal, so each kill freezes it and then gives up.
   kill: () => api.killTree(root, { escalate: false, graceMs: 1 }).catch(() => {}),
   killSync: async () => api.killTreeSync(root, { escalate: false, graceMs: 1 }),

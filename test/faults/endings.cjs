@@ -6,7 +6,7 @@ const { Worker } = require('node:worker_threads');
 const createRandom = require('../stress/random.cjs');
 
 const BUSY = require.resolve('./busy.cjs');
-const CALLS = ['read', 'readAsync', 'wait', 'track', 'kill', 'killSync'];
+const CALLS = ['read', 'readAsync', 'wait', 'track', 'spawn', 'kill', 'killSync'];
 
 async function startWorker(workerData) {
   const worker = new Worker(BUSY, { workerData });
@@ -35,7 +35,7 @@ const ENDINGS = {
     ]),
 };
 
-module.exports = async ({ actor, allStats, identify, input, openDescriptors, statOf }) => {
+module.exports = async ({ actor, allStats, identify, input, openDescriptors, statOf, until }) => {
   const random = createRandom(input.seed);
   const held = () => ({
     descriptors: openDescriptors().filter((link) => /^\/proc|anon_inode/.test(link)).length,
@@ -44,6 +44,7 @@ module.exports = async ({ actor, allStats, identify, input, openDescriptors, sta
   // The first Worker to use libuv's pool starts it.
   await require('node:fs/promises').access('/');
   const before = held();
+  const processes = allStats().length;
   const stopped = [];
 
   for (let round = 0; round < input.rounds; round++) {
@@ -55,6 +56,11 @@ module.exports = async ({ actor, allStats, identify, input, openDescriptors, sta
       if (members.some(({ state }) => state === 'T')) stopped.push(call);
       process.kill(-tree.pid, 'SIGKILL');
       await tree.closed;
+      // A keeper outlives its owner only to kill what it keeps.
+      await until(
+        () => allStats().filter(({ state }) => state !== 'Z').length === processes,
+        `all that ${call} started is gone`,
+      );
     }
   }
   return { stopped, before, after: held() };

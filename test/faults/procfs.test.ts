@@ -19,6 +19,7 @@ async function tryEverything(api) {
     await codeOf(() => api.snapshotAsync()),
     await codeOf(() => api.createSampler().snapshot()),
     await codeOf(() => api.watch().next()),
+    await codeOf(() => api.spawnTree('true')),
   ];
   const names = ['identify', 'status', 'groupStatus', 'waitForExit', 'track', 'sendSignal'];
   for (const name of [

@@ -17,6 +17,6 @@ export async function drive(driver: string, input: object, { under = [], env = {
     env: { ACTOR_SECONDS: String(sized(60, 600)), ...env },
     timeout: timeout - 5000,
   });
-  if (isLong) console.log(JSON.stringify({ ...input, ...result }));
+  if (isLong) console.log(JSON.stringify(result));
   return result;
 }

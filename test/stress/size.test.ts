@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import { ACTOR } from '../support/fixtures.mjs';
 import { namespaceTest } from '../support/needs.js';
 import { NEW_NAMESPACE } from '../support/scenario.js';
 import { withDescriptors } from './limits.js';
@@ -10,6 +11,12 @@ const wide = `${branches}*[ setpgid 99*[ say ready ] say ready ] say ready`;
 const small = 'setsid [ ignore-term say ready ] 3*[ say ready ] say ready';
 
 // A script is a list of [words, how many times].
+function chain(link) {
+  // Each fork costs the kernel more than the last, until an exec starts afresh.
+  const stretch = `${`${link} `.repeat(20)}exec ${ACTOR}`;
+  return [[stretch, depth / 20], ['say ready'], [']', depth]];
+}
+
 const cases = {
   [`a tree of ${branches * 100}`]: { script: [[wide]], size: branches * 100 + 1 },
   [`a tree of ${branches * 100} that ignores SIGTERM`]: {
@@ -18,13 +25,13 @@ const cases = {
     options: { graceMs: 50 },
   },
   [`a chain ${depth} deep, leaves first`]: {
-    script: [['say ready [', depth - 1], ['say ready'], [']', depth - 1]],
-    size: depth,
+    script: chain('say ready ['),
+    size: depth + 1,
     options: { order: 'leaves-first', graceMs: 1000 },
   },
   [`a chain ${depth} deep that ignores SIGTERM`]: {
-    script: [['ignore-term'], ['say ready [ setsid', depth - 1], ['say ready'], [']', depth - 1]],
-    size: depth,
+    script: [['ignore-term'], ...chain('say ready [ setsid')],
+    size: depth + 1,
     options: { graceMs: 50 },
   },
   '100 kills of one tree at once': {
