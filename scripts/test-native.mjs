@@ -8,20 +8,26 @@ import { fuzz } from './native/fuzz.mjs';
 import { sanitize } from './native/sanitize.mjs';
 import { ensureApt } from './toolchain.mjs';
 
+const without = (...titles) => `--testNamePattern=^(?!.*(${titles.join('|')}))`;
+// These race against a process that no sanitizer slows down.
+const RACES = 'exits without pause';
+
 // Node is several times slower under a sanitizer, so a quick run takes what each can judge best.
 const QUICK = {
   address: [
-    ...['test/table/columns', 'test/table/scope', 'test/identity', 'test/monitor/sampler.test'],
-    ...['test/kill/signals', 'test/kill/options', 'test/faults/errno', 'test/owned'],
+    ...['test/table/columns', 'test/table/scope', 'test/monitor/sampler.test'],
+    ...['test/kill/signals', 'test/faults/errno', 'test/owned'],
+    without(RACES, 'as an unprivileged user'),
   ],
   thread: [
-    ...['test/table/snapshot', 'test/kill/wait', 'test/kill/options', 'test/faults/endings'],
-    ...['test/owned/containment', 'test/owned/owner-death'],
+    ...['test/table/snapshot', 'test/kill/wait', 'test/faults/endings', 'test/owned/containment'],
+    without(RACES, 'as an unprivileged user', 'without a subreaper'),
   ],
 };
 const ALL = [
   ...['table', 'identity', 'monitor', 'kill', 'owned', 'faults'].map((name) => `test/${name}`),
   '--exclude=test/faults/procfs*', // a sanitizer needs /proc itself
+  without(RACES),
 ];
 
 const { values, positionals } = parseArgs({

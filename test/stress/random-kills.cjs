@@ -1,6 +1,6 @@
 // Kills random trees, several at a time, and kills them again once their PIDs are other people's.
 const { spawn } = require('node:child_process');
-const { readFileSync } = require('node:fs');
+const { readdirSync, readFileSync } = require('node:fs');
 const { dirname, join } = require('node:path');
 const createRandom = require('./random.cjs');
 const randomTree = require('./random-tree.cjs');
@@ -18,15 +18,20 @@ function nameOf(pid) {
 }
 
 module.exports = async (tools) => {
-  const { ACTOR, allStats, identify, isAlive, listenTo, input, until } = tools;
+  const { ACTOR, identify, isAlive, listenTo, input, statOf, until } = tools;
   const { killGroup, killTree, killTreeSync, sendSignal, signalGroup, signalTree, track } = tools;
   const counts = { succeeded: 0, unverified: 0, escalated: 0, escaped: 0, reused: 0 };
   const faults = [];
   const dead = [];
 
   const start = (program, args) => listenTo(spawn(program, args, { stdio: ['pipe', 'pipe', 2] }));
-  const livingNamed = (...names) =>
-    allStats().filter(({ pid }) => names.includes(nameOf(pid)) && isAlive(pid));
+  const livingOf = (id) =>
+    readdirSync('/proc').flatMap((pid) => {
+      const name = pid > 0 && nameOf(pid);
+      const isOurs = name === `sure${id}` || name === `loose${id}`;
+      const stat = isOurs && statOf(Number(pid));
+      return stat && isAlive(pid) ? { ...stat, isSure: name === `sure${id}` } : [];
+    });
 
   /** Undefined if the kill says that it cannot tell, which a PID handed out again may make it. */
   async function unlessUnverified(kill) {
@@ -52,14 +57,14 @@ module.exports = async (tools) => {
     };
     const kill = pick([killTree, killTree, killTreeSync, killTracked]);
     const report = await unlessUnverified(() => kill(target, options));
-    const [sure, loose] = [livingNamed(`sure${id}`), livingNamed(`loose${id}`)];
+    const living = livingOf(id);
     counts[report ? 'succeeded' : 'unverified']++;
     if (!report) return;
     if (report.escalated) counts.escalated++;
     const observed = new Set(report.processes.map(({ pid }) => pid));
-    const left = [...sure, ...loose.filter(({ pid }) => observed.has(pid))];
+    const left = living.filter(({ pid, isSure }) => isSure || observed.has(pid));
     if (left.length > 0) throw new Error(`Survivors: ${JSON.stringify({ left, options, report })}`);
-    if (loose.length > 0) counts.escaped++;
+    if (living.length > 0) counts.escaped++;
   }
 
   async function killOld({ pick }) {
@@ -78,7 +83,7 @@ module.exports = async (tools) => {
     let isClosed = false;
     tree.closed.then(() => (isClosed = true));
     await until(() => {
-      for (const { pid, state } of isClosed ? [] : livingNamed(`sure${id}`, `loose${id}`)) {
+      for (const { pid, state } of isClosed ? [] : livingOf(id)) {
         try {
           process.kill(pid, state === 'T' ? 'SIGKILL' : 'SIGALRM');
         } catch {
