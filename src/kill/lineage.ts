@@ -17,6 +17,8 @@ export class Lineage {
   readonly id: number;
   /** Undefined if it was gone before we looked. */
   readonly leader: Member | undefined;
+  /** Whether init may have started the leader. One that it adopts later does not count. */
+  readonly mayBeJobOfInit: boolean;
   standing: Standing = 'doubtful';
   /** The tokens of those that carried the id when it was last known to be ours. */
   witnesses = new Set<string>();
@@ -30,6 +32,7 @@ export class Lineage {
     this.#system = system;
     this.id = id;
     this.leader = leader;
+    this.mayBeJobOfInit = leader?.named === true && leader.row.ppid === 1;
     this.#leaderStart = leader?.row.startToken ?? leaderToken;
   }
 

@@ -23,7 +23,7 @@ export class Siblings {
     if (sid === lineage.id) return false;
     if (sid === undefined || this.#known.get(row.pid) === row.startToken) return true;
     // In a container init may share the session, and it adopts every orphan.
-    const isAdopted = row.ppid === 1 && lineage.leader?.row.ppid !== 1;
+    const isAdopted = row.ppid === 1 && !lineage.mayBeJobOfInit;
     const parent = row.ppid === 0 || isAdopted ? undefined : this.#findLiving(row.ppid, pass);
     if (parent?.sid !== sid) return false;
     // A parent in the group may be a member that we cannot see, or cannot yet prove.
