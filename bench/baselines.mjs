@@ -1,9 +1,11 @@
 // What one would write without proctable.
 import { execFileSync } from 'node:child_process';
 import { closeSync, existsSync, openSync, readdirSync, readSync } from 'node:fs';
+import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
+const bootedAt = Date.now() - uptime() * 1000;
 const buffer = Buffer.allocUnsafe(2048);
 
 /** Synchronous, with one reused buffer, and building the same fields as a base row. */
@@ -19,7 +21,7 @@ export function tightLoop() {
     } catch {
       continue;
     }
-    const text = buffer.latin1Slice(0, size);
+    const text = buffer.toString('utf8', 0, size);
     const close = text.lastIndexOf(')');
     const fields = text.slice(close + 2).split(' ', 20);
     rows.push({
@@ -27,7 +29,8 @@ export function tightLoop() {
       ppid: Number(fields[1]),
       pgid: Number(fields[2]),
       sid: Number(fields[3]),
-      start: Number(fields[19]),
+      startToken: `${entry}:${fields[19]}`,
+      startTime: bootedAt + Number(fields[19]) * 10,
       zombie: fields[0] === 'Z',
       name: text.slice(text.indexOf('(') + 1, close),
     });

@@ -1,5 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { printRace, race } from './measure.mjs';
 
 const cwd = fileURLToPath(new URL('..', import.meta.url));
@@ -12,15 +14,21 @@ export async function run() {
     (...args) =>
     () =>
       execFileSync(process.execPath, args, { cwd, env });
+  const empty = join(process.env.PROCTABLE_FIXTURES, 'empty.mjs');
+  writeFileSync(empty, '');
   const results = await race(
     {
       'node -e 0': node('-e', '0'),
       "require('proctable')": node('-e', "require('proctable')"),
-      'an empty ES module': node('--input-type=module', '-e', '0'),
+      'import of an empty file': node(
+        '--input-type=module',
+        '-e',
+        `import '${pathToFileURL(empty)}'`,
+      ),
       "import 'proctable'": node('--input-type=module', '-e', "import 'proctable'"),
       'require, and a first snapshot()': node('-e', "require('proctable').snapshot()"),
     },
-    { rounds: 15 },
+    { rounds: 30 },
   );
   printRace('Starting Node', results);
 }

@@ -23,7 +23,7 @@ export async function run() {
         },
         'tree-kill, signals only': { before, run: promisify(treeKill) },
       },
-      { rounds: 3 },
+      { rounds: 7 },
     );
     await until(() => living(pids).length === 0);
     printRace('Killing a tree of 100 among 1,000', results);

@@ -18,8 +18,8 @@ function reapedChildrenMs() {
   return (Number(fields[13]) + Number(fields[14])) * 10;
 }
 
-const ROUNDS = 5;
-const MS_PER_ROUND = 120;
+const ROUNDS = 15;
+const MS_PER_ROUND = 50;
 
 /**
  * Times each contender, taking turns so that a noisy moment hits all alike. A contender is a

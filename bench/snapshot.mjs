@@ -22,13 +22,16 @@ function bytesPerRow() {
 export async function run() {
   for (const size of [100, 1000, 10_000]) {
     await amongCrowd(size, async () => {
-      const results = await race({
-        'snapshot()': () => snapshot(),
-        'tight JS loop': tightLoop,
-        '@stroncium/procfs': () => procfs.processes().map((pid) => procfs.processStat(pid)),
-        'pidtree(-1)': () => pidtree(-1, { advanced: true }),
-        'ps-list': () => psList(),
-      });
+      const results = await race(
+        {
+          'snapshot()': () => snapshot(),
+          'tight JS loop': tightLoop,
+          '@stroncium/procfs': () => procfs.processes().map((pid) => procfs.processStat(pid)),
+          'pidtree(-1)': () => pidtree(-1, { advanced: true }),
+          'ps-list': () => psList(),
+        },
+        { rounds: size > 1000 ? 7 : 30 },
+      );
       printRace(`The whole table, ${round(size)} processes`, {
         ...results,
         'bare C loop, one thread': timeBareLoop(),

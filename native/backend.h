@@ -109,7 +109,8 @@ struct Query {
   Scope scope = Scope::kAll;
   std::vector<Pid> pids;  // ascending, each once
   uint32_t columns = 0;
-  Pid born_after = 0;  // a PidClock::last_pid, or 0
+  Pid born_after = 0;          // a PidClock::last_pid, or 0
+  bool in_background = false;  // the program runs on meanwhile, and should be left a core
 };
 
 // A failure that may have cost any row (no memory, no descriptors) is an error, not a short table.

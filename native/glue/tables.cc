@@ -72,7 +72,9 @@ class ReadWorker final : public Napi::AsyncWorker {
 };
 
 Napi::Value ReadAsync(const Napi::CallbackInfo& args) {
-  auto* const worker = new ReadWorker(args.Env(), ToQuery(args));  // deletes itself when done
+  Query query = ToQuery(args);
+  query.in_background = true;
+  auto* const worker = new ReadWorker(args.Env(), std::move(query));  // deletes itself when done
   worker->Queue();
   return worker->promise();
 }

@@ -12,9 +12,9 @@
 namespace proctable {
 namespace {
 
-// A thread costs about as much to start as 20 rows do to read. Past four, they mostly wait for
+// A thread costs about as much to start as 10 rows do to read. Past four, they mostly wait for
 // the lock on the descriptor table.
-constexpr size_t kRowsPerThread = 128;
+constexpr size_t kRowsPerThread = 40;
 constexpr size_t kMaxThreads = 4;
 
 // So few are cheaper to insert than to merge in.
@@ -40,10 +40,11 @@ auto PlaceOf(Rows& rows, Pid pid) {
                               [pid](const Row& row) { return row.pid < pid; });
 }
 
-size_t CountThreads(size_t rows) {
+size_t CountThreads(size_t rows, int spared_cores) {
   cpu_set_t cpus;
   if (rows < 2 * kRowsPerThread || sched_getaffinity(0, sizeof cpus, &cpus) < 0) return 1;
-  return std::min({static_cast<size_t>(CPU_COUNT(&cpus)), rows / kRowsPerThread, kMaxThreads});
+  const size_t cores = std::max(CPU_COUNT(&cpus) - spared_cores, 1);
+  return std::min({cores, rows / kRowsPerThread, kMaxThreads});
 }
 
 // Runs `work`, which must not throw, once for each item. An item that gets no thread is left as
@@ -122,7 +123,7 @@ Error Pass::ReadShare(PidSource& source, const std::vector<Pid>& left_out, Share
 
 Error Pass::ReadFrom(PidSource& source, const std::vector<Pid>& left_out, std::vector<Pid>& taken) {
   const size_t expected = source.expected() - std::min(source.expected(), left_out.size());
-  std::vector<Share> shares(CountThreads(expected));
+  std::vector<Share> shares(CountThreads(expected, spared_cores_));
   for (Share& share : shares) share.rows.reserve(expected / shares.size() * 5 / 4);
   RunOnThreads(shares, [&](Share& share) { share.error = ReadShare(source, left_out, share); });
 

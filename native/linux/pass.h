@@ -18,6 +18,9 @@ class Pass {
   // `held_stats` are `stat` files that need not be opened again.
   Pass(const Procfs& proc, uint32_t columns, Table& table, const HeldFiles* held_stats = nullptr);
 
+  // For a read that is meant not to hold up the program's own thread.
+  void SpareACore() { spared_cores_ = 1; }
+
   // Adds the rows of `pids`, which are not in the table yet.
   Error Read(const std::vector<Pid>& pids);
 
@@ -50,6 +53,7 @@ class Pass {
   const uint32_t columns_;
   Table& table_;
   const HeldFiles* const held_stats_;
+  int spared_cores_ = 0;
 };
 
 }  // namespace proctable

@@ -9,8 +9,8 @@
 namespace proctable {
 namespace {
 
-constexpr size_t kChunk = 24;
-constexpr size_t kLargeTable = 128;
+constexpr size_t kChunk = 16;
+constexpr size_t kLargeTable = 64;
 
 }  // namespace
 

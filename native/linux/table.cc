@@ -10,12 +10,13 @@
 namespace proctable {
 namespace {
 
-Error ReadAll(const Procfs& proc, uint32_t columns, const std::vector<Pid>& left_out,
-              Pid born_after, Table& table) {
+Error ReadAll(const Procfs& proc, const Query& query, const std::vector<Pid>& left_out,
+              Table& table) {
   if (Error error = proc.HidesProcesses(table.hidden)) return error;
-  const Pid last_pid = born_after ? born_after : proc.LastPid();
+  const Pid last_pid = query.born_after ? query.born_after : proc.LastPid();
   std::vector<Pid> listed;
-  Pass pass(proc, columns, table);
+  Pass pass(proc, query.columns, table);
+  if (query.in_background) pass.SpareACore();
   if (Error error = pass.ReadListing(left_out, listed)) return error;
   if (Error error = pass.ChaseBirths(last_pid, std::move(listed))) return error;
   return pass.RepairLinks(left_out);
@@ -70,9 +71,9 @@ Error ReadTable(const Query& query, Table& table) {
       return ReadGroup(proc, query.pids.front(), query.columns, table);
     case Scope::kTrees:
       if (Error error = ReadTrees(proc, query, table); error.code != ENOTSUP) return error;
-      return ReadAll(proc, query.columns, {}, 0, table);
+      return ReadAll(proc, query, {}, table);
     default:
-      return ReadAll(proc, query.columns, query.pids, query.born_after, table);
+      return ReadAll(proc, query, query.pids, table);
   }
 }
 
