@@ -11,18 +11,20 @@ if (unknown) {
   console.error(`There is no benchmark "${unknown}". There are: ${BENCHMARKS.join(', ')}`);
   process.exitCode = 2;
 } else if (process.env.PROCTABLE_IN_NAMESPACE) {
+  await (await import(`./${named[0]}.mjs`)).run();
+} else if (unshareArguments()) {
   console.log(
     `Node ${process.versions.node}, Linux ${release()}, ${availableParallelism()} x ${cpus()[0].model}`,
   );
-  for (const name of named.length > 0 ? named : BENCHMARKS)
-    await (await import(`./${name}.mjs`)).run();
-} else if (unshareArguments()) {
-  process.exitCode = runSandboxed([
-    process.execPath,
-    '--expose-gc',
-    fileURLToPath(import.meta.url),
-    ...named,
-  ]);
+  // A process each: one benchmark's heap and descriptors would slow the next one's spawns.
+  for (const name of named.length > 0 ? named : BENCHMARKS) {
+    process.exitCode ||= runSandboxed([
+      process.execPath,
+      '--expose-gc',
+      fileURLToPath(import.meta.url),
+      name,
+    ]);
+  }
 } else {
   console.error('The benchmarks need Linux, and permission to make a PID namespace with unshare.');
   process.exitCode = 1;
