@@ -54,16 +54,15 @@ async function raceSampler(size) {
 /** The time for which `read` keeps the event loop from everything else: at once, and in all. */
 async function timeHeld(read) {
   const { eventLoopUtilization } = performance;
-  let [longest, last, isDone] = [0, performance.now(), false];
-  const turn = () => {
+  let [longest, last] = [0, performance.now()];
+  const tick = () => {
     longest = Math.max(longest, performance.now() - last);
     last = performance.now();
-    if (!isDone) setImmediate(turn);
   };
-  setImmediate(turn);
+  const timer = setInterval(tick, 1);
   await read();
-  isDone = true;
-  turn();
+  tick();
+  clearInterval(timer);
   const before = eventLoopUtilization();
   await read();
   return { longest, total: eventLoopUtilization(before).active };
@@ -74,7 +73,10 @@ async function reportAsync() {
   const samples = [];
   while (samples.length < 21) samples.push(await timeHeld(snapshotAsync));
   console.log(`\nsnapshotAsync() of 10,000, where snapshot() takes ${round(sync.ms)} ms`);
-  for (const [key, label] of Object.entries({ longest: 'at most at once', total: 'in all' })) {
+  for (const [key, label] of Object.entries({
+    longest: 'at most between ticks of a 1 ms timer',
+    total: 'in all',
+  })) {
     const ms = median(samples.map((sample) => sample[key]));
     console.log(
       `  holds the event loop ${round(ms)} ms ${label} (${round((100 * ms) / sync.ms)}%)`,

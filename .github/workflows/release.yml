@@ -4,7 +4,7 @@ name: release
 on:
   push:
     branches: [main]
-    tags: ['v*']
+    tags: ["v*"]
   workflow_dispatch:
 
 permissions:
@@ -15,7 +15,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     env:
-      PROCTABLE_WERROR: '1'
+      PROCTABLE_WERROR: "1"
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
@@ -44,9 +44,9 @@ jobs:
       matrix:
         include:
           - { target: linux-x64, os: ubuntu-24.04 }
-          - { target: linux-x64-musl, os: ubuntu-24.04, image: 'node:22-alpine' }
+          - { target: linux-x64-musl, os: ubuntu-24.04, image: "node:22-alpine" }
           - { target: linux-arm64, os: ubuntu-24.04-arm }
-          - { target: linux-arm64-musl, os: ubuntu-24.04-arm, image: 'node:22-alpine' }
+          - { target: linux-arm64-musl, os: ubuntu-24.04-arm, image: "node:22-alpine" }
           - { target: darwin-x64, os: macos-15-intel }
           - { target: darwin-arm64, os: macos-15 }
           - { target: win32-x64, os: windows-2025 }

@@ -1,0 +1,101 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import * as api from '../../src/index.js';
+import { isAlive } from '../support/kernel.mjs';
+import { posixTest } from '../support/needs.js';
+import { typeErrors } from '../support/tsc.js';
+
+const root = fileURLToPath(new URL('../..', import.meta.url));
+const read = (path) => readFileSync(join(root, path), 'utf8');
+const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)];
+
+function blocksOf(page, language) {
+  const fence = new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, 'gms');
+  return [...read(page).matchAll(fence)].map(([, code]) => code);
+}
+
+test('every example in the manual and in examples/ type-checks', () => {
+  // Inside the package, so that it can import itself by name.
+  const folder = join(root, '.cache', 'manual');
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  for (const page of pages) {
+    for (const language of ['js', 'ts']) {
+      blocksOf(page, language).forEach((code, index) => {
+        const kind = /\brequire\(/.test(code) ? 'c' : 'm';
+        writeFileSync(
+          join(folder, `${page.replace(/\W/g, '-')}-${language}${index}.${kind}${language}`),
+          code,
+        );
+      });
+    }
+  }
+  expect(readdirSync(folder).length).toBeGreaterThan(20);
+  const compilerOptions = {
+    module: 'nodenext',
+    strict: true,
+    checkJs: true,
+    noEmit: true,
+    types: ['node'],
+  };
+  const config = {
+    compilerOptions: { ...compilerOptions, noImplicitAny: false },
+    include: ['*', '../../examples'],
+  };
+  writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(config));
+  expect(typeErrors(folder)).toBe('');
+});
+
+posixTest("the README's first example prints what the README shows", () => {
+  const [[code], [shown]] = [blocksOf('README.md', 'js'), blocksOf('README.md', 'text')];
+  const { stdout } = spawnSync(process.execPath, ['--input-type=module', '-e', code], {
+    cwd: root,
+    encoding: 'utf8',
+  });
+  // A Mac's sh goes by another name.
+  const shape = (text) => text.replace(/\d+/g, 'N').replace(/\bbash\b/g, 'sh');
+  expect(shape(stdout)).toBe(shape(shown));
+  expect(stdout.match(/\d+/g).map(Number).filter(isAlive)).toEqual([]);
+});
+
+test('every link leads to a page and a heading', () => {
+  const anchorsOf = (page) =>
+    [...read(page).matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const broken = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(
+      ([link, path, anchor]) => {
+        const target = path ? join(dirname(page), path) : page;
+        const works =
+          existsSync(join(root, target)) && (!anchor || anchorsOf(target).includes(anchor));
+        return works ? [] : [`${page}: ${link}`];
+      },
+    ),
+  );
+  expect(broken).toEqual([]);
+});
+
+test('the API page names every export', () => {
+  expect(Object.keys(api).filter((name) => !read('docs/api.md').includes(`\`${name}`))).toEqual([]);
+});
+
+test('every export has a doc comment', () => {
+  const exported = [
+    ...read('src/index.ts').matchAll(/export (?:type )?\{([^}]*)\} from '(.*)\.js'/g),
+  ];
+  const names = exported.flatMap(([, list, path]) =>
+    list.match(/\w+(?=\s*(,|$))/g).map((name) => ({ name, source: read(`src/${path}.ts`) })),
+  );
+  expect(names.length).toBeGreaterThan(Object.keys(api).length);
+  const bare = names.filter(
+    ({ name, source }) => !new RegExp(`\\*/\\nexport [a-z ]+ ${name}\\b`).test(source),
+  );
+  expect(bare.map(({ name }) => name)).toEqual([]);
+});
