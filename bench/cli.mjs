@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { snapshot } from '../dist/index.mjs';
+import { median } from './measure.mjs';
 
 const CLI = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
 const ROUNDS = 41;
@@ -17,15 +18,11 @@ function time(args) {
   return performance.now() - startedAt;
 }
 
-function median(values) {
-  return values.toSorted((a, b) => a - b)[values.length >> 1];
-}
-
 export async function run() {
   // In turns, so that a busy spell of the machine falls on both.
   const rounds = Array.from({ length: ROUNDS }, () => [time(['-e', '0']), time([CLI, 'tree'])]);
   const [bare, tree] = [0, 1].map((side) => median(rounds.map((round) => round[side])));
-  console.log(`The command, on a table of ${snapshot().size} (medians of ${ROUNDS} runs)`);
+  console.log(`\nThe command, on a table of ${snapshot().size} (medians of ${ROUNDS} runs)`);
   console.log(`  node -e 0       ${bare.toFixed(1)} ms`);
   console.log(`  proctable tree  ${tree.toFixed(1)} ms`);
   console.log(`  ratio           ${(tree / bare).toFixed(2)} (target: at most ${MOST_RATIO})`);

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
 import { identify, spawnTree } from '../dist/index.mjs';
+import { median } from './measure.mjs';
 
 const WARM_UPS = 50;
 const ROUNDS = 400;
@@ -13,10 +14,6 @@ const starters = {
   'child_process.spawn': (options) => spawn('true', options),
   spawnTree: (options) => spawnTree('true', options).child,
 };
-
-function median(values) {
-  return values.toSorted((a, b) => a - b)[values.length >> 1];
-}
 
 function print(label, figure, target = '') {
   console.log(`  ${label.padEnd(34)}${figure.padStart(10)}  ${target}`.trimEnd());
@@ -34,7 +31,7 @@ async function timeTrue(stdio) {
       await pause(1); // so that a keeper's exit is not charged to the next spawn
     }
   }
-  console.log(`Running true until 'close', stdio '${stdio}' (median of ${ROUNDS})`);
+  console.log(`\nRunning true until 'close', stdio '${stdio}' (median of ${ROUNDS})`);
   const [plain, kept] = Object.values(times).map(median);
   print('child_process.spawn', `${plain.toFixed(2)} ms`);
   print('spawnTree', `${kept.toFixed(2)} ms`);
@@ -58,7 +55,7 @@ async function measureIdle() {
   await pause(100);
   const before = wakeUpsOf(keeper);
   await pause(IDLE_MS);
-  console.log('An idle keeper');
+  console.log('\nAn idle keeper');
   const megabytes = (field) => `${(statusOf(keeper, field) / 1024).toFixed(2)} MB`;
   print('resident', megabytes('VmRSS'), 'target: under 2 MB');
   print('of which its own', megabytes('RssAnon'));
@@ -68,11 +65,7 @@ async function measureIdle() {
 }
 
 export async function run() {
-  if (process.platform === 'win32') {
-    console.log('spawnTree: skipped, as Windows has neither a keeper nor `true`');
-    return;
-  }
   await timeTrue('pipe');
   await timeTrue('ignore');
-  if (process.platform === 'linux') await measureIdle();
+  await measureIdle();
 }

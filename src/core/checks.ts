@@ -3,7 +3,7 @@ import { withCode } from './errors.js';
 export const MAX_PID = 2 ** 31 - 1;
 
 /** The most rows in a saved table, or targets in one call. */
-export const MAX_ROWS = 1_000_000;
+const MAX_ROWS = 1_000_000;
 
 /** A value as it may safely appear in a message: short, and free of control characters. */
 export function describe(value: unknown): string {

@@ -1,13 +1,14 @@
 // What the five have in common: how they load, what they read, and how they fail.
-import { execFileSync, spawnSync } from 'node:child_process';
-import { dirname, join } from 'node:path';
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test, vi } from 'vitest';
 import { failureOf } from '../support/failure.mjs';
 import { posixTest } from '../support/needs.js';
 import { scenario } from '../support/scenario.js';
-import { require, withApi } from './support.js';
+import { typeErrors } from '../support/tsc.js';
+import { withApi } from './support.js';
 
 const here = fileURLToPath(new URL('.', import.meta.url));
 
@@ -38,11 +39,7 @@ test.each([
 });
 
 test("the types match the originals', by require and by import", () => {
-  const tsc = join(dirname(require.resolve('typescript/package.json')), 'bin', 'tsc');
-  const { stdout, status } = spawnSync(process.execPath, [tsc, '--project', join(here, 'types')], {
-    encoding: 'utf8',
-  });
-  expect({ stdout, status }).toEqual({ stdout: '', status: 0 });
+  expect(typeErrors(join(here, 'types'))).toBe('');
 });
 
 test.each([
