@@ -22,6 +22,13 @@ export class Broadcast {
     this.#cause = membership.findings.find((finding) => 'error' in finding)?.error;
   }
 
+  /** Whether anyone was reached, or was there and could not be. */
+  get hasMetAnyone(): boolean {
+    const isLeft = ({ outcome }: ReportedProcess): boolean =>
+      outcome === 'denied' || outcome === 'unverified';
+    return this.#reached.length > 0 || this.#missed.some(isLeft);
+  }
+
   send(members: readonly Member[], signal: Signal): void {
     for (const member of members) {
       const delivery = member.signal(signal);

@@ -190,6 +190,7 @@ export class Membership {
     }
     this.#siblings.update(pass);
     this.unseen.update(pass, this.#present, this.lineages);
+    this.#suspectChildren();
     // On Windows a dead parent's handle vouches for its children, and they have now been read.
     if (pass.reading.settled)
       for (const member of deadBefore) if (!this.#leads(member)) member.close();
@@ -210,6 +211,22 @@ export class Membership {
       else this.#gather(lineage, doubtful, newcomers);
     }
     this.doubtful = new Map([...doubtful].filter(([row]) => !this.members.has(row.startToken)));
+  }
+
+  /**
+   * A member that is out of sight and cannot be asked may have lost its PID, so those that name it
+   * as their parent cannot be admitted. Its own outcome does not answer for them: it may be a root
+   * that is to live, or die and leave them behind.
+   */
+  #suspectChildren(): void {
+    if (this.#options.reach === 'group') return;
+    for (const parent of this.live().filter(({ keptItsPid }) => !keptItsPid)) {
+      for (const row of this.pass.naming(parent.pid)) {
+        if (this.members.has(row.startToken) || this.guard.protects(row)) continue;
+        if (isChildOf(row, parent.row) && isAlive(row, this.pass.reading))
+          this.unseen.suspect(row.pid, parent);
+      }
+    }
   }
 
   /** Hangs a newcomer on its parent, or an orphan on its group's leader, whoever led us to it. */

@@ -10,6 +10,8 @@ import { parentsFirst } from './member.js';
 import { Membership } from './membership.js';
 import { judge, signalReport, unverifiedTarget } from './verdict.js';
 
+const MOST_PASSES = 8;
+
 /**
  * Signals exactly the process that `target` names, which may be the caller or an ancestor. A zombie
  * is `gone`. Throws a `ProcessTreeKillError` if that is denied or the target cannot be verified.
@@ -32,6 +34,21 @@ export function sendSignal(target: Target, signal: Signal = 'SIGTERM'): 'sent' |
   return delivery === 'sent' ? 'sent' : 'gone';
 }
 
+/** Looks again while it reaches nobody: those that died before their signal may have forked first. */
+function broadcastToTree(membership: Membership, signal: Signal): ProcessRow[] {
+  const broadcast = new Broadcast(membership);
+  for (let passes = 1; ; passes++) {
+    // This also finds the hidden members of our groups, so that the error can name them.
+    const isConclusive = isComplete(membership.pass.reading) || membership.isConclusive();
+    const live = membership.live();
+    broadcast.send(parentsFirst(live), signal);
+    const isEmpty = isConclusive && live.length === 0;
+    if (isEmpty || broadcast.hasMetAnyone || passes === MOST_PASSES)
+      return broadcast.conclude(isEmpty);
+    membership.refresh(false);
+  }
+}
+
 /**
  * Signals each member of the trees once, parents first, and returns those that got it. It does not
  * wait. If a member was denied or unverifiable it throws, but only after trying everyone.
@@ -46,11 +63,7 @@ export function signalTree(
   const options = { reach: 'tree', includeRoot: true, trustGroup: false, watch: false } as const;
   const membership = new Membership(system, claims, options);
   try {
-    // This also finds the hidden members of our groups, so that the error can name them.
-    const isConclusive = isComplete(membership.pass.reading) || membership.isConclusive();
-    const broadcast = new Broadcast(membership);
-    broadcast.send(parentsFirst(membership.live()), checked);
-    return broadcast.conclude(isConclusive);
+    return broadcastToTree(membership, checked);
   } finally {
     membership.close();
   }

@@ -4,8 +4,9 @@ import type { Member } from './member.js';
 import type { Pass } from './scanner.js';
 
 /**
- * The live processes that belong to a tree but cannot be read, as under `hidepid`. They cannot be
- * verified, so they get no signal of their own, and a kill fails while they live.
+ * The live processes that belong to a tree but cannot be read, as under `hidepid`, or whose parent
+ * cannot. They cannot be verified, so they get no signal of their own, and a kill fails while they
+ * live.
  */
 export class Unseen {
   /** By PID, with the member that led to each. */
@@ -27,6 +28,11 @@ export class Unseen {
       if (lineage) this.#add(entry, lineage.leader);
     }
     if (pass.withholds && this.#reach === 'tree') this.#findChildren(present);
+  }
+
+  /** Holds a process against the kill until it is dead, or proves to be a member. */
+  suspect(pid: number, via: Member | undefined): void {
+    if (!this.processes.has(pid)) this.processes.set(pid, via);
   }
 
   /** Whether all that answers to a probe of the group is accounted for. This may be slow. */
@@ -55,7 +61,7 @@ export class Unseen {
   }
 
   #add(entry: Unreadable, via: Member | undefined): void {
-    if (!entry.exited && !this.processes.has(entry.pid)) this.processes.set(entry.pid, via);
+    if (!entry.exited) this.suspect(entry.pid, via);
   }
 
   #dropResolved(present: Map<number, Member>): void {

@@ -108,6 +108,54 @@ on(LINUX, (bootPlain) => {
       expect(heir.isDead).toBe(resolved);
     });
 
+    test.for(['in its group', 'in no group of ours'])(
+      'the child of an excluded root that goes out of sight is not overlooked, %s',
+      async (place) => {
+        const machine = boot();
+        const root = place === 'in its group' ? pipeline(machine).app : machine.spawn();
+        root.fork({ onSignal: 'ignore' });
+        let child = null;
+        machine.before('wait', () => {
+          root.hidden = true;
+          child = root.fork();
+        });
+        const kill = () => machine.finish(killTree(root.pid, { ...QUICK, includeRoot: false }));
+        const { holds } = machine.kernel.rules;
+        const report = holds ? await kill() : (await failureOf(kill)).report;
+        expect(outcomes(report)[child.pid]).toBe(holds ? 'killed' : 'unverified');
+        expect(signalled(root, child)).toEqual(holds ? [child.pid] : []);
+      },
+    );
+
+    test('nor is the child of a member that goes out of sight and then exits', async () => {
+      const machine = boot();
+      const root = machine.spawn({ onSignal: 'ignore' });
+      let child = null;
+      machine.before('wait', () => {
+        root.hidden = true;
+        child = root.fork();
+        machine.clock.after(15, () => root.exit());
+      });
+      const { holds } = machine.kernel.rules;
+      const kill = () => machine.kill(root);
+      const report = holds ? await kill() : (await failureOf(kill)).report;
+      expect(outcomes(report)[child.pid]).toBe(holds ? 'killed' : 'unverified');
+    });
+
+    test.for(['probe', 'SIGTERM'])(
+      'signalTree reaches the heir of a root that forks before the %s and exits unsignalled',
+      (call) => {
+        const machine = boot();
+        machine.spawn({ hidden: true });
+        const root = machine.spawn().setsid();
+        let heir = null;
+        machine.before(call, () => (heir = root.fork()));
+        machine.before('SIGTERM', () => root.exit());
+        expect(signalTree(root.pid).map(({ pid }) => pid)).toEqual([heir.pid]);
+        expect(heir.received).toEqual(['SIGTERM']);
+      },
+    );
+
     test('a member that goes out of sight is followed, with its children, by a pidfd', async () => {
       const machine = boot();
       const root = machine.spawn({ onSignal: 'ignore' });
