@@ -38,6 +38,30 @@ function handOver(machine) {
 }
 
 on(POSIX, (boot) => {
+  test('a lap that left no process behind does not pass a stranger off as ours', async () => {
+    const machine = boot();
+    const leader = machine.spawn().setsid();
+    machine.spawn().exit();
+    machine.kernel.comeRoundTo(leader.pid);
+    const tree = track(leader.pid, { pollMs: NEVER });
+    leader.exit();
+    const stranger = daemonUnder(machine, leader.pid);
+    await machine.finish(Promise.allSettled([tree.kill()]));
+    expect(signalled(stranger)).toEqual([]);
+  });
+
+  test('long after the last birth, an heir whose PID is far from the id is still ours', async () => {
+    const machine = boot();
+    const leader = machine.spawn().setsid();
+    machine.clock.pass(60_000);
+    machine.kernel.comeRoundTo(leader.pid + 5000);
+    const tree = track(leader.pid, { pollMs: NEVER });
+    const heir = leader.fork();
+    leader.exit();
+    await machine.finish(tree.kill());
+    expect(living(heir)).toEqual([]);
+  });
+
   test('without proof, those that carry the id are listed and not signalled', async () => {
     const machine = boot();
     const { saved, worker } = abandoned(machine);
@@ -90,6 +114,8 @@ on(POSIX, (boot) => {
   test('proof: a tracked tree keeps it fresh, however long its pollMs', async () => {
     const machine = boot();
     const leader = machine.spawn().setsid();
+    // Further on than a second's forks, or a Mac could not rule out a lap.
+    machine.kernel.comeRoundTo(leader.pid + 25_000);
     const tree = track(leader.pid, { pollMs: 600_000 });
     await machine.idle(200_000);
     const worker = leader.fork();
