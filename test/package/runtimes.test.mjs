@@ -1,16 +1,29 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, it } from 'node:test';
-import { ensureConda } from '../../scripts/toolchain.mjs';
+import { ensureCached, ensureConda } from '../../scripts/toolchain.mjs';
 import { exercise, newProject } from './support.mjs';
 
 const runtimes = [
   { name: 'node 20', spec: 'nodejs=20', program: 'node' },
   { name: 'node 22', spec: 'nodejs=22', program: 'node' },
   { name: 'node 24', spec: 'nodejs=24', program: 'node' },
-  { name: 'bun', spec: 'bun=1', program: 'bun' },
+  { name: 'bun', program: 'bun' },
   { name: 'deno', spec: 'deno=2', program: 'deno', flags: ['run', '--allow-all'] },
 ];
+
+// Its makers' build: conda-forge's 1.3.11 crashes when any Worker ends, even an empty one.
+const BUN = '@oven/bun-linux-x64@1.5.0';
+
+function ensureBun() {
+  return ensureCached('bun', BUN, (folder) => {
+    mkdirSync(folder, { recursive: true });
+    const unpack = 'tar -xzf "$(npm pack --silent "$0")" --strip-components=1 && rm ./*.tgz';
+    execFileSync('sh', ['-c', unpack, BUN], { cwd: folder });
+  });
+}
 
 let project;
 before(() => {
@@ -22,7 +35,8 @@ for (const { name, spec, program, flags = [] } of runtimes) {
     let command = process.execPath;
     before(async () => {
       if (name === `node ${Number.parseInt(process.versions.node, 10)}`) return;
-      command = join(await ensureConda(name.replace(' ', ''), [spec]), 'bin', program);
+      const folder = spec ? await ensureConda(name.replace(' ', ''), [spec]) : await ensureBun();
+      command = join(folder, 'bin', program);
     });
 
     for (const file of ['require.cjs', 'import.mjs', 'worker.cjs']) {

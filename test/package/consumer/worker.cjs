@@ -5,7 +5,11 @@ const proctable = require('proctable');
 
 if (isMainThread) {
   const { startToken } = proctable.identify(process.pid);
-  new Worker(__filename).on('exit', () => assert.equal(proctable.status(startToken), 'alive'));
+  new Worker(__filename).on('exit', () => {
+    // Bun reports the exit before it has torn the Worker down, and no event marks the end of that.
+    const teardownMs = process.versions.bun ? 300 : 0;
+    setTimeout(() => assert.equal(proctable.status(startToken), 'alive'), teardownMs);
+  });
 } else {
   require('./exercise.cjs')(proctable);
 }
