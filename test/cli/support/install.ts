@@ -25,8 +25,11 @@ function install() {
   const tarball = shell('npm pack --silent', source).trim();
 
   fs.writeFileSync(join(project, 'package.json'), '{}');
-  for (const name of Object.keys(manifest.dependencies)) copy(`node_modules/${name}`, project);
-  shell(`npm install --offline --ignore-scripts --no-audit ./source/${tarball}`, project);
+  // The dependencies come from the checkout, as npm's cache may not have them.
+  const dependencies = Object.keys(manifest.dependencies).map((name) => `node_modules/${name}`);
+  for (const path of dependencies) copy(path, source);
+  const packages = [tarball, ...dependencies].map((path) => `./source/${path}`).join(' ');
+  shell(`npm install --offline --ignore-scripts --no-audit --install-links ${packages}`, project);
 
   // The local build stands in for the prebuild.
   for (const name of fs.readdirSync(join(root, 'build/Release'))) {
