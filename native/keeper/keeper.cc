@@ -14,6 +14,7 @@ namespace {
 constexpr int kWakingSignals[] = {SIGCHLD, SIGCONT};
 // However soon the owner would stop waiting for its SIGKILL to work, the keeper tries this long.
 constexpr double kLeastForceMs = 1000;
+constexpr int kMaxFreezeRounds = 16;
 constexpr double kLongestWaitMs = 24 * 3600 * 1000;
 
 // Most trees fork in their first moments, and most die at the first signal.
@@ -57,11 +58,10 @@ void Keeper::Run() {
     // Before the reaping, while a dead leader still vouches for its group.
     if (!adopts_orphans_ && !released_) members_.Look();
     if (is_forcing_ || Now() >= force_at_) Force();
+    const bool is_empty = !Reap() && (adopts_orphans_ || released_ || members_.AreGone());
+    if (is_empty) unsent_.push_back({Report::kEmpty, 0});
     // In one write, so that the owner does not go looking for leftovers that are not there.
-    std::vector<Report> reports;
-    const bool is_empty = !Reap(reports) && (adopts_orphans_ || released_ || members_.AreGone());
-    if (is_empty) reports.push_back({Report::kEmpty, 0});
-    Send(owner_, reports);
+    Send(owner_, std::exchange(unsent_, {}));
     if (is_empty) return;
 
     if (Now() >= give_up_at_) {
@@ -104,22 +104,35 @@ void Keeper::OnOwnerDeath() {
 void Keeper::Force() {
   if (!std::exchange(is_forcing_, true)) busy_at_ = Now();
   if (Now() >= force_at_) {
-    members_.Kill();
+    FreezeAndKill();
     force_at_ = NextPoll(busy_at_);
   }
   if (command_) kill(command_, SIGKILL);  // even if the table cannot be read
   if (adopts_orphans_) KillChildren();
 }
 
+// A stopped member cannot fork unseen. A lineage that outruns the freeze leaves a zombie at each
+// step, and unless those are reaped every round takes longer than the last.
+void Keeper::FreezeAndKill() {
+  members_.Look();
+  for (int round = 0; round < kMaxFreezeRounds; round++) {
+    members_.SignalAll(SIGSTOP);
+    Reap();
+    if (!members_.Look()) break;
+  }
+  members_.SignalAll(SIGKILL);
+  Reap();
+}
+
 // Returns whether a child is left. For a subreaper, none is the kernel's proof of an empty tree.
-bool Keeper::Reap(std::vector<Report>& reports) {
+bool Keeper::Reap() {
   for (;;) {
     int status;
     const Pid pid = waitpid(-1, &status, WNOHANG);
     if (pid <= 0) return pid == 0 || errno != ECHILD;
     if (pid != command_) continue;
     command_ = 0;
-    reports.push_back(WIFEXITED(status) ? Report{Report::kExited, WEXITSTATUS(status)}
+    unsent_.push_back(WIFEXITED(status) ? Report{Report::kExited, WEXITSTATUS(status)}
                                         : Report{Report::kSignalled, WTERMSIG(status)});
   }
 }

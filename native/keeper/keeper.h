@@ -28,7 +28,8 @@ class Keeper {
   void TakeOrder();
   void OnOwnerDeath();
   void Force();
-  bool Reap(std::vector<Report>& reports);
+  void FreezeAndKill();
+  bool Reap();
   double NextDeadline() const;
   bool WaitForOrder(double deadline) const;
 
@@ -37,6 +38,7 @@ class Keeper {
   const KillPlan plan_;
   const bool adopts_orphans_;
   Members members_;
+  std::vector<Report> unsent_;
   bool released_ = false;
   double busy_at_ = Now();    // polls are close together after this, and then spread out
   double force_at_ = kNever;  // when SIGKILL is next due

@@ -12,7 +12,6 @@ namespace {
 
 // No system goes through all its PIDs this fast.
 constexpr double kShortestLapMs = 1000;
-constexpr int kMaxFreezeRounds = 16;
 
 void Signal(const Row& row, int signal) {
   std::unique_ptr<Process> process;
@@ -81,7 +80,10 @@ bool Members::Look() {
 }
 
 void Members::SignalAll(int signal) const {
-  for (const auto& member : rows_) Signal(member.second, signal);
+  // The youngest are the likeliest to be forking, and mostly have the highest numbers.
+  for (auto member = rows_.rbegin(); member != rows_.rend(); ++member) {
+    if (member->second.state != State::kZombie) Signal(member->second, signal);
+  }
 }
 
 void Members::Ask(int signal) {
@@ -90,15 +92,6 @@ void Members::Ask(int signal) {
   for (const auto& [pid, row] : rows_) {
     if (row.state == State::kStopped) Signal(row, SIGCONT);
   }
-}
-
-void Members::Kill() {
-  Look();
-  for (int round = 0; round < kMaxFreezeRounds; round++) {
-    SignalAll(SIGSTOP);
-    if (!Look()) break;
-  }
-  SignalAll(SIGKILL);
 }
 
 }  // namespace proctable

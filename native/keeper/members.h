@@ -23,13 +23,12 @@ class Members {
   // Sends the signal to each, and continues those that are stopped.
   void Ask(int signal);
 
-  // Stops them, so that none can fork unseen, and then kills them.
-  void Kill();
+  // Sends the signal to those that lived at the last look.
+  void SignalAll(int signal) const;
 
  private:
   bool Knows(const Row& row) const;
   void DropDoubtfulIds(const Table& table);
-  void SignalAll(int signal) const;
 
   const bool adopts_orphans_;
   std::map<Pid, Row> rows_;

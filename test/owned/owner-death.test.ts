@@ -136,7 +136,10 @@ describe.each(WITH_SUBREAPER)('$name', ({ test }) => {
 
   test('a lineage that forks, calls setsid and exits without pause is caught', async (run) => {
     const script = 'ignore-term say ready hop-setsid 200000 say finished';
-    const options = { graceMs: 20, leftovers: 'wait' };
-    expect(await run(endOwner, { script, count: 1, options })).toMatchObject({ said: [] });
+    // The keeper then tries for a second. One that is too slow still wins by luck every other time.
+    const options = { graceMs: 20, confirmMs: 1, leftovers: 'wait' };
+    for (let round = 0; round < 4; round++) {
+      expect(await run(endOwner, { script, count: 1, options })).toMatchObject({ said: [] });
+    }
   });
 });
