@@ -69,7 +69,8 @@ module.exports = async (tools) => {
 
   async function killOld({ pick }) {
     if (dead.length > MOST_REMEMBERED) dead.shift();
-    const target = pick(dead);
+    const reissued = dead.filter(({ pid }) => statOf(pid));
+    const target = pick(pick([dead, reissued.length > 0 ? reissued : dead]));
     const kill = pick([killTree, killGroup, signalTree, signalGroup, sendSignal]);
     const result = await unlessUnverified(() => kill(target));
     if (result === 'reused' || result?.processes?.[0]?.outcome === 'reused') counts.reused++;
@@ -116,6 +117,12 @@ module.exports = async (tools) => {
   const crowd = start(join(dirname(ACTOR), 'crowd'), [CROWD, 3600]);
   await crowd.one('ready');
   await Promise.all(Array.from({ length: LANES }, lane));
+  // A short run may end before the numbers have come round.
+  const random = createRandom(input.seed);
+  await until(async () => {
+    await killOld(random);
+    return counts.reused >= input.reuses;
+  }, 'enough PIDs are reused');
   crowd.child.stdin.end();
   await crowd.closed;
   const [, , bystanders] = crowd.lines.find(([word]) => word === 'done');
