@@ -51,6 +51,22 @@ async function raceSampler(size) {
   printRace(`A warm sampler, ${round(size)} processes`, { ...warm, ...columns });
 }
 
+// From its second call on, pidusage keeps each `stat` open, as a sampler does.
+async function raceUsage(pids) {
+  const options = { pids, include: ['cpuTimeMs', 'rssBytes'] };
+  const sampler = createSampler(options);
+  printRace(
+    'CPU and memory of 100 PIDs',
+    await race({
+      'createSampler({ pids, include })': () => sampler.snapshot(),
+      'snapshot({ pids, include })': () => snapshot(options),
+      pidusage: () => pidusage([...pids]),
+    }),
+  );
+  sampler.close();
+  pidusage.clear();
+}
+
 /** The time for which `read` keeps the event loop from everything else: at once, and in all. */
 async function timeHeld(read) {
   const { eventLoopUtilization } = performance;
@@ -87,15 +103,7 @@ async function reportAsync() {
 export async function run() {
   await amongCrowd(1000, async (crowd) => {
     await raceSampler(1000);
-    const pids = crowd.children.slice(0, 100);
-    printRace(
-      'CPU and memory of 100 PIDs',
-      await race({
-        'snapshot({ pids, include })': () => snapshot({ pids, include: ['cpuTimeMs', 'rssBytes'] }),
-        pidusage: () => pidusage([...pids]),
-      }),
-    );
-    pidusage.clear();
+    await raceUsage(crowd.children.slice(0, 100));
     printRace(
       'All columns, 1,000 processes',
       await race({

@@ -174,16 +174,16 @@ class ExitQueue {
 
 Error OpenExitQueue(std::unique_ptr<ExitQueue>& queue);
 
-// Reads the whole table again and again, holding handles to make that cheaper.
+// Answers one query again and again, holding handles to make that cheaper.
 class Sampler {
  public:
   virtual ~Sampler() = default;
   virtual Error Read(Table& table) = 0;
 };
 
-// Null where handles would save nothing, and ReadTable() serves. A `max_handles` of kUnknown asks
-// for a safe share of the system's limit.
-std::unique_ptr<Sampler> OpenSampler(uint32_t columns, int64_t max_handles);
+// For Scope::kAll or kPids. Null where handles would save nothing, and ReadTable() serves. A
+// `max_handles` of kUnknown asks for a safe share of the system's limit.
+std::unique_ptr<Sampler> OpenSampler(const Query& query, int64_t max_handles);
 
 // Windows only. Holds processes and all that they start, and kills them when it is destroyed or
 // this process dies.

@@ -3,7 +3,7 @@
 namespace proctable {
 
 // One call already reads the whole table, and there are no handles to hold.
-std::unique_ptr<Sampler> OpenSampler(uint32_t /*columns*/, int64_t /*max_handles*/) {
+std::unique_ptr<Sampler> OpenSampler(const Query& /*query*/, int64_t /*max_handles*/) {
   return nullptr;
 }
 

@@ -81,24 +81,25 @@ Napi::Value ReadAsync(const Napi::CallbackInfo& args) {
 
 // JavaScript owns this, so collecting a sampler or ending its Worker closes its handles.
 struct Sampling {
-  uint32_t columns;
+  Query query;
   std::unique_ptr<Sampler> sampler;
 };
 
+// (the query, maxHandles)
 Napi::Value CreateSampler(const Napi::CallbackInfo& args) {
-  const uint32_t columns = args[0].As<Napi::Number>().Uint32Value();
-  const int64_t max_handles = args[1].As<Napi::Number>().Int64Value();
+  const Query query = ToQuery(args);
+  const int64_t max_handles = args[4].As<Napi::Number>().Int64Value();
   return Napi::External<Sampling>::New(args.Env(),
-                                       new Sampling{columns, OpenSampler(columns, max_handles)},
+                                       new Sampling{query, OpenSampler(query, max_handles)},
                                        [](Napi::Env, Sampling* sampling) { delete sampling; });
 }
 
 Napi::Value Sample(const Napi::CallbackInfo& args) {
   Sampling& sampling = *args[0].As<Napi::External<Sampling>>().Data();
   Table table;
-  Check(args.Env(), sampling.sampler ? sampling.sampler->Read(table)
-                                     : ReadTable({Scope::kAll, {}, sampling.columns, 0}, table));
-  return ToBuffer(args.Env(), table, sampling.columns);
+  Check(args.Env(),
+        sampling.sampler ? sampling.sampler->Read(table) : ReadTable(sampling.query, table));
+  return ToBuffer(args.Env(), table, sampling.query.columns);
 }
 
 Napi::Value CloseSampler(const Napi::CallbackInfo& args) {

@@ -19,7 +19,8 @@ constexpr int64_t kMostHandlesByDefault = 16384;
 // mislead or starve a read.
 class HoldingSampler : public Sampler {
  public:
-  explicit HoldingSampler(size_t max_handles) : max_handles_(max_handles) {}
+  HoldingSampler(const Query& query, size_t max_handles)
+      : query_(query), max_handles_(max_handles) {}
 
   Error Read(Table& table) final {
     Error error = Sample(table);
@@ -27,21 +28,19 @@ class HoldingSampler : public Sampler {
     const bool held_any = !held_.empty();
     Forget();
     if (!held_any || !IsShortage(error)) return error;
-    return ReadTable(OrdinaryQuery(), table = Table());
+    return ReadTable(query_, table = Table());
   }
 
  protected:
-  virtual uint32_t columns() const = 0;
   virtual Error Sample(const Procfs& proc, Table& table) = 0;
   virtual void Forget() { held_.clear(); }
 
   bool HasRoom() const { return held_.size() < max_handles_; }
 
+  const Query query_;
   HeldFiles held_;
 
  private:
-  Query OrdinaryQuery() const { return {Scope::kAll, {}, columns(), 0}; }
-
   Error Sample(Table& table) {
     {
       Procfs proc;
@@ -52,7 +51,7 @@ class HoldingSampler : public Sampler {
     }
     // A handle would go on showing a process that has become hidden.
     Forget();
-    return ReadTable(OrdinaryQuery(), table);
+    return ReadTable(query_, table);
   }
 
   const size_t max_handles_;
@@ -65,8 +64,6 @@ class EventSampler final : public HoldingSampler {
   using HoldingSampler::HoldingSampler;
 
  private:
-  uint32_t columns() const override { return 0; }
-
   void Forget() override {
     HoldingSampler::Forget();
     epoll_.Close();
@@ -165,32 +162,35 @@ class EventSampler final : public HoldingSampler {
   uint64_t forks_ = 0;
 };
 
-// For columns that change without an event. Half the cost of a row is opening its `stat`, so the
-// files stay open. One that outlives its process fails, and never shows the PID's next holder.
+// For columns that change without an event, and for rows whose parents are not watched. Half the
+// cost of a row is opening its `stat`, so the files stay open. One that outlives its process fails,
+// and never shows the PID's next holder.
 class StatSampler final : public HoldingSampler {
  public:
-  StatSampler(size_t max_handles, uint32_t columns)
-      : HoldingSampler(max_handles), columns_(columns) {}
+  using HoldingSampler::HoldingSampler;
 
  private:
-  uint32_t columns() const override { return columns_; }
-
   Error Sample(const Procfs& proc, Table& table) override {
+    Pass pass(proc, query_.columns, table, &held_);
+    if (query_.scope == Scope::kPids) return Read(proc, pass, query_.pids);
+
     const Pid last_pid = proc.LastPid();
     std::vector<Pid> listed;
     if (Error error = ListPids(proc.fd(), listed)) return error;
-    for (auto held = held_.begin(); held != held_.end();) {
-      const bool exists = std::binary_search(listed.begin(), listed.end(), held->first);
-      held = exists ? std::next(held) : held_.erase(held);
-    }
-    for (const Pid pid : listed) {
-      if (!held_.count(pid) && !Hold(proc, pid)) break;
-    }
-
-    Pass pass(proc, columns_, table, &held_);
-    if (Error error = pass.Read(listed)) return error;
+    if (Error error = Read(proc, pass, listed)) return error;
     if (Error error = pass.ChaseBirths(last_pid, std::move(listed))) return error;
     return pass.RepairLinks();
+  }
+
+  Error Read(const Procfs& proc, Pass& pass, const std::vector<Pid>& pids) {
+    for (const Pid pid : pids) {
+      if (!held_.count(pid) && !Hold(proc, pid)) break;
+    }
+    if (Error error = pass.Read(pids)) return error;
+    for (auto held = held_.begin(); held != held_.end();) {
+      held = pass.Find(held->first) ? std::next(held) : held_.erase(held);
+    }
+    return {};
   }
 
   // False when it is no use trying the next process.
@@ -204,17 +204,16 @@ class StatSampler final : public HoldingSampler {
     held_.emplace(pid, std::move(stat));
     return true;
   }
-
-  const uint32_t columns_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sampler> OpenSampler(uint32_t columns, int64_t max_handles) {
+std::unique_ptr<Sampler> OpenSampler(const Query& query, int64_t max_handles) {
   if (max_handles == kUnknown) max_handles = std::min(DescriptorLimit() / 4, kMostHandlesByDefault);
-  if (max_handles == 0 || (columns & kColumnsBeyondStat)) return nullptr;
-  if (columns == 0) return std::make_unique<EventSampler>(max_handles);
-  return std::make_unique<StatSampler>(max_handles, columns);
+  if (max_handles == 0 || (query.columns & kColumnsBeyondStat)) return nullptr;
+  if (query.scope == Scope::kAll && query.columns == 0)
+    return std::make_unique<EventSampler>(query, max_handles);
+  return std::make_unique<StatSampler>(query, max_handles);
 }
 
 }  // namespace proctable

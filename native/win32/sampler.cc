@@ -3,7 +3,7 @@
 namespace proctable {
 
 // The whole table is one call already, and handles would only keep dead PIDs reserved.
-std::unique_ptr<Sampler> OpenSampler(uint32_t /*columns*/, int64_t /*max_handles*/) {
+std::unique_ptr<Sampler> OpenSampler(const Query& /*query*/, int64_t /*max_handles*/) {
   return nullptr;
 }
 

@@ -12,7 +12,7 @@ export interface Feed {
 }
 
 export function machineFeed(system: System, columns: readonly Column[]): Feed {
-  const source = system.openSampler(['name', ...columns]);
+  const source = system.openSampler({ columns: ['name', ...columns] });
   return { read: () => wholeTable(system, source.read() as Reading), close: () => source.close() };
 }
 

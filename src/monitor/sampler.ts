@@ -1,9 +1,18 @@
-import { arrayOf, checkNumber, checkOptions, integerFrom, MAX_PID, oneOf } from '../core/checks.js';
+import {
+  arrayOf,
+  checkNumber,
+  checkOptions,
+  checkPid,
+  integerFrom,
+  MAX_PID,
+  oneOf,
+} from '../core/checks.js';
 import { DISPOSE } from '../core/dispose.js';
 import { withCode } from '../core/errors.js';
 import { type BaseRow, COLUMNS, type Column, type Columns } from '../core/rows.js';
 import { currentSystem } from '../system/current.js';
-import { wholeTable } from '../table/from-reading.js';
+import { isComplete } from '../system/system.js';
+import { partialTable, wholeTable } from '../table/from-reading.js';
 import type { ProcessTable } from '../table/table.js';
 
 /** For a sampler `name` is opt-in too: it changes on exec, with no event to say so. */
@@ -17,11 +26,13 @@ export type SampledRow<C extends SamplerColumn = never> = Readonly<
 /** Options of `createSampler`. */
 export interface SamplerOptions<C extends SamplerColumn = never> {
   include?: readonly C[] | undefined;
+  /** Only the processes that hold these PIDs at each sample. */
+  pids?: readonly number[] | undefined;
   /** The most descriptors to hold. Default: a quarter of the limit, and at most 16,384. */
   maxHandles?: number | undefined;
 }
 
-/** Reads the whole table many times a second. */
+/** Reads the table many times a second. */
 export interface Sampler<C extends SamplerColumn = never> extends Disposable {
   /** The rows that `snapshot()` would give now. */
   snapshot(): ProcessTable<SampledRow<C>>;
@@ -41,11 +52,16 @@ export function createSampler<C extends SamplerColumn = never>(
   options?: SamplerOptions<C>,
 ): Sampler<C> {
   const system = currentSystem();
-  const { include = [], maxHandles } = checkOptions<SamplerOptions<SamplerColumn>>(options, {
+  const {
+    include = [],
+    pids,
+    maxHandles,
+  } = checkOptions<SamplerOptions<SamplerColumn>>(options, {
     include: checkSamplerColumns,
+    pids: arrayOf(checkPid),
     maxHandles: checkMaxHandles,
   });
-  const source = system.openSampler(include, maxHandles);
+  const source = system.openSampler({ columns: include, pids, maxHandles });
   let closed = false;
   const close = (): void => {
     closed = true;
@@ -53,7 +69,10 @@ export function createSampler<C extends SamplerColumn = never>(
   };
   const snapshot = (): ProcessTable<BaseRow> => {
     if (closed) throw withCode(new Error('The sampler is closed'), 'ERR_INVALID_STATE');
-    return wholeTable(system, source.read());
+    const reading = source.read();
+    return pids
+      ? partialTable(system, reading.rows, isComplete(reading))
+      : wholeTable(system, reading);
   };
   return { snapshot, close, [DISPOSE]: close } as unknown as Sampler<C>;
 }

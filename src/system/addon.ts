@@ -4,6 +4,8 @@ export type NativeSampler = { readonly __brand: 'NativeSampler' };
 
 export type NativeJob = { readonly __brand: 'NativeJob' };
 
+export type NativeQuery = [scope: number, pids: Int32Array, columns: number, bornAfter: number];
+
 export interface NativeHost extends Host {
   /** The unit of raw start times. */
   ticksPerMs: number;
@@ -13,15 +15,10 @@ export interface NativeHost extends Host {
 export interface Addon {
   host(): NativeHost;
   pidClock(): PidClock | null;
-  read(scope: number, pids: Int32Array, columns: number, bornAfter: number): ArrayBuffer;
-  readAsync(
-    scope: number,
-    pids: Int32Array,
-    columns: number,
-    bornAfter: number,
-  ): Promise<ArrayBuffer>;
+  read(...query: NativeQuery): ArrayBuffer;
+  readAsync(...query: NativeQuery): Promise<ArrayBuffer>;
 
-  createSampler(columns: number, maxHandles: number): NativeSampler;
+  createSampler(...args: [...query: NativeQuery, maxHandles: number]): NativeSampler;
   sample(sampler: NativeSampler): ArrayBuffer;
   closeSampler(sampler: NativeSampler): void;
 

@@ -1,7 +1,7 @@
 import * as timers from 'node:timers';
 import type { BaseRow, ProcessRef } from '../core/rows.js';
 import { type Platform, type Signal, signalNumber } from '../core/signals.js';
-import type { Addon, NativeHost } from './addon.js';
+import type { Addon, NativeHost, NativeQuery } from './addon.js';
 import { type Decoded, Decoder, toReading } from './decode.js';
 import { loadAddon } from './load.js';
 import { callNative, translate } from './native-errors.js';
@@ -13,6 +13,7 @@ import type {
   PidClock,
   Query,
   Reading,
+  SamplerQuery,
   SamplerSource,
   System,
 } from './system.js';
@@ -31,9 +32,12 @@ function columnsOf(query: Query): PackedColumn[] {
   return ['name', ...(query.columns ?? [])];
 }
 
-function toArguments(query: Query): Parameters<Addon['read']> {
+function toArguments(
+  query: Query,
+  columns: readonly PackedColumn[] = columnsOf(query),
+): NativeQuery {
   const pids = new Int32Array(query.pids ?? []);
-  return [SCOPES.indexOf(query.scope), pids, columnBits(columnsOf(query)), query.bornAfter ?? 0];
+  return [SCOPES.indexOf(query.scope), pids, columnBits(columns), query.bornAfter ?? 0];
 }
 
 /** The real operating system. The addon is loaded when it is first needed. */
@@ -89,9 +93,10 @@ export class NativeSystem implements System {
     return toReading(packed, decoder.build(packed, rows));
   }
 
-  openSampler(columns: readonly PackedColumn[], maxHandles = -1): SamplerSource {
+  openSampler({ columns, pids, maxHandles = -1 }: SamplerQuery): SamplerSource {
     const decoder = this.#decoder;
-    const sampler = callNative(() => this.#addon.createSampler(columnBits(columns), maxHandles));
+    const query = toArguments(pids ? { scope: 'pids', pids } : { scope: 'all' }, columns);
+    const sampler = callNative(() => this.#addon.createSampler(...query, maxHandles));
     let previous: Decoded | undefined;
     return {
       read: () => {

@@ -75,6 +75,13 @@ export interface Handle {
   close(): void;
 }
 
+export interface SamplerQuery {
+  columns: readonly (Column | 'name')[];
+  /** Without them, every process. */
+  pids?: readonly number[] | undefined;
+  maxHandles?: number | undefined;
+}
+
 export interface SamplerSource {
   /** Rows that have not changed may be the same objects as last time. */
   read(): Reading<BaseRow>;
@@ -89,7 +96,7 @@ export interface System {
   host(): Host;
   read(query: Query): Reading;
   readAsync(query: Query): Promise<Reading>;
-  openSampler(columns: readonly (Column | 'name')[], maxHandles?: number): SamplerSource;
+  openSampler(query: SamplerQuery): SamplerSource;
   /** Null where the system does not tell. */
   pidClock(): PidClock | null;
 

@@ -100,6 +100,7 @@ test('reads refuse bad options too', async () => {
   await expectRefusal(() => api.snapshot({ include: ['cpu'] }), VALUE, /include\[0\].*cpuTimeMs/);
   await expectRefusal(() => api.snapshotAsync({ include: 'argv' }), TYPE, /include/);
   await expectRefusal(() => api.snapshot({ pids: [1, 0] }), RANGE, /pids\[1\]/);
+  await expectRefusal(() => api.createSampler({ pids: [0] }), RANGE, /pids\[0\]/);
   await expectRefusal(() => api.createSampler({ maxHandles: -1 }), RANGE, /maxHandles/);
   await expectRefusal(() => api.watch({ intervalMs: 0 }), RANGE, /intervalMs/);
 });

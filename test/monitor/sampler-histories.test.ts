@@ -107,6 +107,8 @@ namespaceTest(
           createSampler(options),
         );
         const named = createSampler({ include: ['name'] });
+        const pids = Array.from({ length: 200 }, (_, index) => troupe.root + index);
+        const limited = createSampler({ pids, include: ['name'] });
         const ours = (table) =>
           table.rows.filter(({ pid }) => troupe.live.includes(pid) || troupe.dead.includes(pid));
         try {
@@ -115,13 +117,14 @@ namespaceTest(
               await troupe.order(name, troupe.live[pick % troupe.live.length]);
             const cold = ours(snapshot());
             expect(ours(named.snapshot())).toEqual(cold);
+            expect(ours(limited.snapshot())).toEqual(cold.filter(({ pid }) => pids.includes(pid)));
             for (const sampler of samplers) {
               expect(ours(sampler.snapshot())).toEqual(cold.map(({ name: _, ...row }) => row));
             }
           }
           reuses += troupe.reuses;
         } finally {
-          for (const sampler of [...samplers, named]) sampler.close();
+          for (const sampler of [...samplers, named, limited]) sampler.close();
           await troupe.stop();
         }
       },

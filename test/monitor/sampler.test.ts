@@ -1,9 +1,10 @@
 import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { expect, onTestFinished, test } from 'vitest';
 import { createSampler, snapshot } from '../../src/index.js';
-import { actor, nodeTree } from '../support/fixtures.mjs';
+import { actor, nodeTree, release } from '../support/fixtures.mjs';
 import { openDescriptors } from '../support/kernel.mjs';
 import { linuxTest, namespaceTest, pidfdTest } from '../support/needs.js';
 import { NEW_NAMESPACE, scenario } from '../support/scenario.js';
@@ -54,6 +55,41 @@ test('columns are read afresh for each table', () => {
   const before = used();
   for (const start = process.cpuUsage(); process.cpuUsage(start).user < 100_000; );
   expect(used() - before).toBeGreaterThanOrEqual(70);
+});
+
+test('with pids it lists those that exist, and no other', async () => {
+  const [staying, leaving] = [nodeTree({}), nodeTree({ exitOnInput: true })];
+  await Promise.all([staying.one('ready'), leaving.one('ready')]);
+  const pids = [leaving.pid, staying.pid, staying.pid];
+  const sampler = open({ pids, include: ['name', 'tpgid'] });
+  const first = sampler.snapshot();
+  expect(first.size).toBe(2);
+  expect(first.rows).toStrictEqual(snapshot({ pids, include: ['tpgid'] }).rows);
+  leaving.child.stdin.write('\n');
+  await leaving.exited;
+
+  const second = sampler.snapshot();
+  expect(second.rows).toStrictEqual([first.get(staying.pid)]);
+  expect(second.diff(first).exited).toEqual([first.get(leaving.pid)]);
+  expect(open({ pids: [] }).snapshot().size).toBe(0);
+});
+
+linuxTest('with pids it holds a handle for each, until that process has gone', async () => {
+  const [staying, leaving] = [actor('say ready'), actor('say ready await exit')];
+  await Promise.all([staying.one('ready'), leaving.one('ready')]);
+  const sampler = open({ pids: [staying.pid, leaving.pid] });
+  sampler.snapshot();
+  expect(handles()).toBe(2);
+  release(leaving.pid);
+  await leaving.exited;
+  sampler.snapshot();
+  expect(handles()).toBe(1);
+});
+
+linuxTest('with pids it takes no thread for a process', () => {
+  const pids = readdirSync('/proc/self/task').map(Number);
+  expect(pids.length).toBeGreaterThan(1);
+  expect(open({ pids }).snapshot().rows).toMatchObject([{ pid: process.pid }]);
 });
 
 test('a closed sampler refuses to read, and may be closed again', () => {

@@ -10,6 +10,8 @@ test('a sampler agrees with a snapshot as processes come and go', async (t) => {
 
   assert.equal(first.get(rows[0]), undefined);
   for (const row of rows) assert.deepEqual(sampler.snapshot().get(row), snapshot().get(row.pid));
+  const limited = createSampler({ pids: pidsOf(rows), include: ['name'] });
+  assert.deepEqual(pidsOf(limited.snapshot().rows), ascending(pidsOf(rows)));
   await behead();
   assert.equal(sampler.snapshot().get(rows[0]), undefined);
   assert.deepEqual(sampler.snapshot().get(rows[1]), rows[1]);

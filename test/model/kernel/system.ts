@@ -50,8 +50,8 @@ export class ModelSystem extends EventEmitter {
     return this.read(query);
   }
 
-  openSampler() {
-    return { read: () => this.read({ scope: 'all' }), close() {} };
+  openSampler({ pids }) {
+    return { read: () => this.read(pids ? { scope: 'pids', pids } : { scope: 'all' }), close() {} };
   }
 
   pidClock() {
