@@ -1,6 +1,7 @@
-// Builds dist/: one CommonJS bundle (one file loads far faster than forty), an ES module that
-// re-exports it so that `import` and `require` share their state, and the type declarations.
-// The command and the drop-ins are bundles of their own over that same copy.
+// Builds dist/: the API as two CommonJS bundles (far faster to load than sixty files), one loaded at
+// import and one at the first call; an ES module that re-exports them, so that `import` and
+// `require` share their state; and the type declarations. The command and the drop-ins are bundles
+// of their own over that same copy.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -25,10 +26,7 @@ const DROP_INS = {
 // What the public types use. A consumer's `types` and `lib` need not list either.
 const REFERENCES = '/// <reference types="node" />\n/// <reference lib="esnext.disposable" />\n';
 
-/** With `api`, the path from the output to dist/index.js, the public API is left out of it. */
-function bundle(source, output, api) {
-  const shareApi = (plugin) =>
-    plugin.onResolve({ filter: /^(\.\.\/)+index\.js$/ }, () => ({ path: api, external: true }));
+function bundle(source, output, options) {
   return build({
     absWorkingDir: root,
     entryPoints: [source],
@@ -38,12 +36,46 @@ function bundle(source, output, api) {
     platform: 'node',
     format: 'cjs',
     target: 'node20',
-    plugins: api ? [{ name: 'share-api', setup: shareApi }] : [],
+    ...options,
   });
 }
 
+/** Leaves the public API out of a bundle, which requires it from `path`. */
+function overApi(path) {
+  const setup = (plugin) =>
+    plugin.onResolve({ filter: /^(\.\.\/)+index\.js$/ }, () => ({ path, external: true }));
+  return { plugins: [{ name: 'share-api', setup }] };
+}
+
+/**
+ * Makes a bundle a function of what src/entry/eager.ts exports. To require those back would give it
+ * other classes than the caller's, once a test runner has reset its modules.
+ */
+async function overEager() {
+  const source = 'src/entry/eager.ts';
+  const { metafile } = await bundle(source, '-', { format: 'esm', metafile: true, write: false });
+  const [{ exports }] = Object.values(metafile.outputs);
+  const files = metafile.inputs[source].imports.map(({ path }) => join(root, path));
+  const isEager = ({ resolveDir, path }) =>
+    files.includes(join(resolveDir, path.replace(/js$/, 'ts')));
+  const namespace = 'shared';
+  const setup = (plugin) => {
+    plugin.onResolve({ filter: /^\./ }, (it) => (isEager(it) ? { path: source, namespace } : null));
+    plugin.onLoad({ filter: /./, namespace }, () => ({
+      contents: `export const { ${exports} } = eager;`,
+    }));
+  };
+  return {
+    plugins: [{ name: 'share-eager', setup }],
+    // The parentheses tell V8 to compile it at once, rather than read it twice.
+    banner: { js: 'module.exports = (function (eager) {\n"use strict";\nconst module = {};' },
+    footer: { js: 'return module.exports;\n});' },
+  };
+}
+
 async function buildApi() {
-  await bundle('src/index.ts', 'index.js');
+  await bundle('src/entry/main.ts', 'index.js', { external: ['./calls.js'] });
+  await bundle('src/index.ts', 'calls.js', await overEager());
   const names = Object.keys(require(join(dist, 'index.js')));
   const tail = `export const { ${names.join(', ')} } = api;\n`;
   // To import a CommonJS file Node first scans it for names, which costs more than starting Node
@@ -59,13 +91,13 @@ async function buildApi() {
 }
 
 async function buildCommand() {
-  await bundle('src/cli/main.ts', 'cli.js', './index.js');
+  await bundle('src/cli/main.ts', 'cli.js', overApi('./index.js'));
   chmodSync(join(dist, 'cli.js'), 0o755);
 }
 
 async function buildDropIn(name, exported) {
   const output = join(dist, 'compat', name);
-  await bundle(`src/compat/${name}.ts`, `compat/${name}.js`, '../index.js');
+  await bundle(`src/compat/${name}.ts`, `compat/${name}.js`, overApi('../index.js'));
   renameSync(join(types, 'compat', `${name}.d.ts`), `${output}.d.ts`);
 
   const head = `import main from './${name}.js';\nexport default main;\n`;

@@ -1,7 +1,8 @@
 import type { ProcessRow } from '../core/rows.js';
 import { checkTarget, type Target } from '../core/target.js';
 import { currentSystem } from '../system/current.js';
-import { lookUpOne, orUnknown } from './look-up.js';
+import { lookUpOne } from './look-up.js';
+import { orUnknown } from './or-unknown.js';
 
 /**
  * `reused`: it is gone and another process has its PID. `foreign`: its token is from another

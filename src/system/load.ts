@@ -6,6 +6,7 @@ import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, ProcessTableError } from '../core/errors.js';
 import type { Addon } from './addon.js';
+import { isShortage, shortageError } from './shortage.js';
 
 /** An addon, and the keeper that was built with it. */
 interface Build {
@@ -20,7 +21,6 @@ interface Home {
 }
 
 const PLATFORMS = ['linux', 'darwin', 'win32'];
-const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOMEM'];
 
 let loaded: { addon: Addon; keeper: string } | undefined;
 
@@ -127,12 +127,7 @@ function attempt<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (cause) {
-    const { code = '', syscall } = cause as NodeJS.ErrnoException;
-    if (!SHORTAGES.includes(code)) return undefined;
-    throw new ProcessTableError(`${code}: cannot load the addon just now`, {
-      code,
-      syscall,
-      cause,
-    });
+    if (isShortage(cause)) throw shortageError(cause);
+    return undefined;
   }
 }

@@ -1,4 +1,3 @@
-import * as timers from 'node:timers';
 import type { BaseRow, ProcessRef } from '../core/rows.js';
 import { type Platform, type Signal, signalNumber } from '../core/signals.js';
 import type { Addon, NativeHost, NativeQuery } from './addon.js';
@@ -17,9 +16,7 @@ import type {
   SamplerSource,
   System,
 } from './system.js';
-
-// Taken now, so that a test's fake timers cannot stall the kill in its teardown.
-const { clearTimeout, setImmediate, setTimeout } = timers;
+import { clearTimeout, setImmediate, setTimeout } from './timers.js';
 
 /** In the order of `Scope` in native/backend.h. */
 const SCOPES: readonly Query['scope'][] = ['all', 'pids', 'trees', 'group'];

@@ -31,7 +31,7 @@ export function makeFolder() {
 /** Copies the built package and its fixtures to where every user can read them. */
 export function copyPackage() {
   const folder = makeFolder();
-  const parts = ['package.json', 'dist/index.js', 'dist/index.mjs', 'test/support'];
+  const parts = ['package.json', 'dist', 'test/support'];
   for (const part of [...parts, 'test/owned/fixtures']) {
     cpSync(join(root, part), join(folder, part), { recursive: true });
   }

@@ -1,6 +1,10 @@
 import { execFileSync } from 'node:child_process';
+import { copyFileSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import * as source from '../../src/index.js';
 import { posixTest } from '../support/needs.js';
 
 const cwd = fileURLToPath(new URL('../..', import.meta.url));
@@ -15,15 +19,15 @@ test('require and import give the very same functions and classes', () => {
       console.log(JSON.stringify([Object.keys(required).sort(), shared]));
     });`);
   expect(shared).toEqual(required);
-  expect(shared).toContain('ProcessTreeKillError');
+  expect(shared).toEqual(Object.keys(source).sort());
 });
 
-test('importing loads no addon, starts nothing and installs no handler', () => {
+test('importing loads only the classes, starts nothing and installs no handler', () => {
   const [before, after] = evaluate(`
     const state = () => [
       process.eventNames().map((name) => [String(name), process.listenerCount(name)]),
       process.getActiveResourcesInfo(),
-      Object.keys(require.cache).filter((file) => file.endsWith('.node')),
+      Object.keys(require.cache).filter((file) => /(\\.node|calls\\.js)$/.test(file)),
     ];
     const before = state();
     require('proctable');
@@ -32,18 +36,86 @@ test('importing loads no addon, starts nothing and installs no handler', () => {
   expect(after).toEqual(before);
 });
 
-posixTest('a first call without a free descriptor says so, and the next one works', () => {
-  const code = `
-    const { snapshot, status } = require('proctable');
+test('the classes are those of the import, even if the module cache is emptied after it', () => {
+  const seen = evaluate(`
+    const { ProcessTable, ProcessTableError, identify, snapshot } = require('proctable');
+    for (const file of Object.keys(require.cache)) delete require.cache[file];
+    const seen = [snapshot() instanceof ProcessTable];
+    try { identify('no token'); } catch (error) { seen.push(error instanceof ProcessTableError); }
+    console.log(JSON.stringify(seen));`);
+  expect(seen).toEqual([true, true]);
+});
+
+test('timers that are faked after the import do not stall a wait', () => {
+  const updates = evaluate(`
+    const { watch } = require('proctable');
+    globalThis.setTimeout = require('node:timers').setTimeout = () => ({ unref() {} });
+    const updates = watch({ intervalMs: 1 });
+    updates.next().then(() => updates.next()).then(() => console.log(2));`);
+  expect(updates).toBe(2);
+});
+
+// Evaluates to what came of each function, by name.
+const CALL_EACH = `Promise.all(
+  Object.entries(api).filter(([name]) => /^[a-z]/.test(name)).map(async ([name, call]) => {
+    const told = (how) => (error) => [name, [how, error instanceof api.ProcessTableError, error.code].join(' ')];
+    try {
+      return Promise.resolve(call()).then((value) => [name, value.available ?? value], told('rejects'));
+    } catch (error) {
+      return told('throws')(error);
+    }
+  })).then(Object.fromEntries)`;
+
+function failingWith(code) {
+  const throwers = ['createSampler', 'identify', 'killTreeSync', 'sendSignal', 'signalGroup'];
+  throwers.push('signalTree', 'snapshot', 'spawnTree', 'track', 'watch');
+  const rejecters = ['killGroup', 'killTree', 'snapshotAsync', 'waitForExit'];
+  return Object.fromEntries([
+    ...throwers.map((name) => [name, `throws true ${code}`]),
+    ...rejecters.map((name) => [name, `rejects true ${code}`]),
+  ]);
+}
+
+function withFewDescriptors(before, code) {
+  const program = `
+    const api = require('proctable');
     const fs = require('node:fs');
+    ${before};
     const taken = [];
     try { for (;;) taken.push(fs.openSync('/dev/null')); } catch {}
-    const results = [status(process.pid)];
-    try { snapshot(); } catch (error) { results.push(error.name, error.code); }
-    for (const fd of taken) fs.closeSync(fd);
-    console.log(...results, status(process.pid));`;
-  const limited = ['-c', 'ulimit -n 128 && exec "$@"', 'sh', process.execPath, '-e', code];
-  expect(execFileSync('sh', limited, { cwd, encoding: 'utf8' })).toBe(
-    'unknown ProcessTableError EMFILE alive\n',
-  );
+    Promise.resolve(${code}).then((result) => {
+      for (const fd of taken) fs.closeSync(fd);
+      console.log(JSON.stringify([result, api.status(process.pid)]));
+    });`;
+  const limited = ['-c', 'ulimit -n 128 && exec "$@"', 'sh', process.execPath, '-e', program];
+  return JSON.parse(execFileSync('sh', limited, { cwd, encoding: 'utf8' }));
+}
+
+posixTest('a first call without a free descriptor says so, and the next one works', () => {
+  expect(withFewDescriptors('', CALL_EACH)).toEqual([
+    { ...failingWith('EMFILE'), capabilities: false, groupStatus: 'unknown', status: 'unknown' },
+    'alive',
+  ]);
+});
+
+posixTest('so does one that has only the addon left to load', () => {
+  const refused = 'try { api.identify(0); } catch {}';
+  const code = 'api.snapshotAsync().catch((error) => [error.name, error.code])';
+  expect(withFewDescriptors(refused, code)).toEqual([['ProcessTableError', 'EMFILE'], 'alive']);
+});
+
+test('a package that has lost a file fails as one without its addon does', () => {
+  const folder = mkdtempSync(join(tmpdir(), 'proctable-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  copyFileSync(join(cwd, 'dist/index.js'), join(folder, 'index.js'));
+  const results = evaluate(`
+    const api = require(${JSON.stringify(folder)});
+    ${CALL_EACH}.then((results) => console.log(JSON.stringify(results)));`);
+  const lost = failingWith('ERR_DLOPEN_FAILED');
+  expect(results).toEqual({
+    ...lost,
+    capabilities: false,
+    groupStatus: lost.identify,
+    status: lost.identify,
+  });
 });
