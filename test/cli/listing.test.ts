@@ -118,6 +118,12 @@ posixTest('a terminal gets text cut to its width, and a pipe all of it', async (
   expect(narrow.stdout).toContain(await tokenOf(pid));
 });
 
+posixTest('a listing larger than a pipe arrives whole', async () => {
+  const word = 'x'.repeat(100_000);
+  const { stdout } = await proctable('list', '-o', 'command', await showing(word));
+  expect(stdout.endsWith(`${word}\n`)).toBe(true);
+});
+
 posixTest('colour is for a terminal that wants it', async () => {
   const args = ['tree', await actor('say ready').one('ready')];
   const shown = async (env) => (await onTerminal(args, { columns: 500, env }).ended).stdout;

@@ -19,7 +19,7 @@ import { type Account, failureOf, outcomeLines, tally } from '../output/kill-rep
 import { warnIfIncomplete } from '../output/listing.js';
 import { Progress } from '../output/progress.js';
 import { print } from '../output/streams.js';
-import { paint } from '../output/terminal.js';
+import { paint, terminal } from '../output/terminal.js';
 
 const help = `\
 Usage: proctable kill [options] <target>...
@@ -167,10 +167,7 @@ async function run(args: string[]): Promise<number> {
     await print([toJson(report)]);
   } else {
     const summary = isDry ? 'A dry run: nobody was signalled' : tally(report);
-    await print([
-      ...outcomeLines(report),
-      ...(process.stdout.isTTY ? [paint(summary, 'dim')] : []),
-    ]);
+    await print([...outcomeLines(report), ...(terminal() ? [paint(summary, 'dim')] : [])]);
   }
   const failure = failureOf(report, error);
   if (failure) throw failure;

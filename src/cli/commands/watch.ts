@@ -9,7 +9,7 @@ import { commandOf } from '../output/columns.js';
 import { escapeText, toJson } from '../output/escape.js';
 import { countProcesses, formatClock } from '../output/format.js';
 import { complain, print } from '../output/streams.js';
-import { columnsOf, glyphs, paint } from '../output/terminal.js';
+import { columnsOf, glyphs, paint, terminal } from '../output/terminal.js';
 import { clip } from '../output/width.js';
 
 const help = `\
@@ -78,7 +78,7 @@ class Chronicle {
 function toLine(event: Event): string {
   const [clock, word] = [formatClock(event.time), event.event.padEnd('start'.length)];
   const rest = `${String(event.pid).padStart(PID_WIDTH)}  ${escapeText(commandOf(event))}`;
-  const room = Math.max(columnsOf(process.stdout) - `${clock}  ${word}  `.length, 2 * PID_WIDTH);
+  const room = Math.max(columnsOf(terminal()) - `${clock}  ${word}  `.length, 2 * PID_WIDTH);
   const style = event.event === 'start' ? 'green' : 'red';
   return `${paint(clock, 'dim')}  ${paint(word, style)}  ${clip(rest, room, glyphs().cut)}`;
 }

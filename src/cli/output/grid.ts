@@ -1,6 +1,6 @@
 // Lays out aligned columns. Every text is escaped here, before it is measured.
 import { escapeText } from './escape.js';
-import { columnsOf, glyphs, paint, type Style } from './terminal.js';
+import { columnsOf, glyphs, paint, type Style, terminal } from './terminal.js';
 import { clip, widthOf } from './width.js';
 
 const GAP = '  ';
@@ -36,7 +36,7 @@ export function layOut(headings: readonly Heading[], body: readonly Cell[][]): s
   const natural = headings.map((_, at) =>
     rows.reduce((most, cells) => Math.max(most, widthOf(cells[at]?.text ?? '')), 0),
   );
-  const widths = fit(headings, natural, columnsOf(process.stdout));
+  const widths = fit(headings, natural, columnsOf(terminal()));
   const { cut } = glyphs();
 
   const draw = ({ text, style }: Cell, at: number): string => {

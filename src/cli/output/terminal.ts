@@ -1,4 +1,5 @@
 // What the other end of a stream can show.
+import { fstatSync } from 'node:fs';
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 
@@ -15,17 +16,25 @@ export function glyphs(): typeof ASCII {
   return isUnicode ? UNICODE : ASCII;
 }
 
-export function takesEscapes(stream: NodeJS.WriteStream): boolean {
-  return stream.isTTY === true && process.env.TERM !== 'dumb';
+let mayBeTerminal: boolean | undefined;
+
+/** Stdout, if it is a terminal. For a pipe, `process.stdout` would cost a tenth of a short run. */
+export function terminal(): NodeJS.WriteStream | undefined {
+  mayBeTerminal ??= process.platform === 'win32' || fstatSync(1).isCharacterDevice();
+  return mayBeTerminal && process.stdout.isTTY ? process.stdout : undefined;
+}
+
+export function takesEscapes(stream: NodeJS.WriteStream | undefined): boolean {
+  return stream?.isTTY === true && process.env.TERM !== 'dumb';
 }
 
 /** Infinity for a pipe or a file, and for a terminal that does not know its size. */
-export function columnsOf(stream: NodeJS.WriteStream): number {
-  return (stream.isTTY && stream.columns) || Number.POSITIVE_INFINITY;
+export function columnsOf(stream: NodeJS.WriteStream | undefined): number {
+  return (stream?.isTTY && stream.columns) || Number.POSITIVE_INFINITY;
 }
 
 /** For stdout. */
 export function paint(text: string, style: Style | undefined): string {
-  if (!style || text === '' || !takesEscapes(process.stdout) || process.env.NO_COLOR) return text;
+  if (!style || text === '' || !takesEscapes(terminal()) || process.env.NO_COLOR) return text;
   return `\x1b[${STYLES[style]}m${text}\x1b[0m`;
 }
