@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <iterator>
 #include <thread>
 
 #include "linux/pidfd.h"
@@ -106,12 +107,11 @@ struct Pass::Share {
   Error error;
 };
 
-Error Pass::ReadShare(PidSource& source, const std::vector<Pid>& left_out, Share& share) const try {
+Error Pass::ReadShare(PidSource& source, Share& share) const try {
   for (std::vector<Pid> pids;;) {
     if (Error error = source.Take(pids); error || pids.empty()) return error;
     share.taken.insert(share.taken.end(), pids.begin(), pids.end());
     for (const Pid pid : pids) {
-      if (Contains(left_out, pid)) continue;
       const Error error = ReadOne(pid, share.rows.emplace_back());
       if (error) share.rows.pop_back();
       if (error && error.code != ESRCH) share.failed.push_back(pid);
@@ -121,11 +121,11 @@ Error Pass::ReadShare(PidSource& source, const std::vector<Pid>& left_out, Share
   return {ENOMEM, "malloc"};
 }
 
-Error Pass::ReadFrom(PidSource& source, const std::vector<Pid>& left_out, std::vector<Pid>& taken) {
-  const size_t expected = source.expected() - std::min(source.expected(), left_out.size());
+Error Pass::ReadFrom(PidSource& source, std::vector<Pid>& taken) {
+  const size_t expected = source.expected();
   std::vector<Share> shares(CountThreads(expected, spared_cores_));
   for (Share& share : shares) share.rows.reserve(expected / shares.size() * 5 / 4);
-  RunOnThreads(shares, [&](Share& share) { share.error = ReadShare(source, left_out, share); });
+  RunOnThreads(shares, [&](Share& share) { share.error = ReadShare(source, share); });
 
   std::vector<Row*> rows;
   for (Row& row : table_.rows) rows.push_back(&row);
@@ -162,13 +162,21 @@ Error Pass::Read(const std::vector<Pid>& pids) {
   }
   PidSource source(pids);
   std::vector<Pid> taken;
-  return ReadFrom(source, {}, taken);
+  return ReadFrom(source, taken);
 }
 
 Error Pass::ReadListing(const std::vector<Pid>& left_out, std::vector<Pid>& listed) {
-  PidSource source({});
-  if (Error error = source.BeginListing(proc_.fd())) return error;
-  return ReadFrom(source, left_out, listed);
+  if (left_out.empty()) {
+    PidSource source({});
+    if (Error error = source.BeginListing(proc_.fd())) return error;
+    return ReadFrom(source, listed);
+  }
+  // With little to read in between, threads that list as they go would only wait for each other.
+  if (Error error = ListPids(proc_.fd(), listed)) return error;
+  std::vector<Pid> wanted;
+  std::set_difference(listed.begin(), listed.end(), left_out.begin(), left_out.end(),
+                      std::back_inserter(wanted));
+  return Read(wanted);
 }
 
 Error Pass::Reread(Pid pid) {

@@ -44,8 +44,8 @@ class Pass {
   struct Share;
 
   Error ReadOne(Pid pid, Row& row) const;
-  Error ReadShare(PidSource& source, const std::vector<Pid>& left_out, Share& share) const;
-  Error ReadFrom(PidSource& source, const std::vector<Pid>& left_out, std::vector<Pid>& taken);
+  Error ReadShare(PidSource& source, Share& share) const;
+  Error ReadFrom(PidSource& source, std::vector<Pid>& taken);
   Error ReadNumbers(Pid after, Pid last);
   Error Relist(Pid after, Pid last, std::vector<Pid>& listed, bool& found);
 

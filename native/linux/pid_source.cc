@@ -10,6 +10,7 @@ namespace proctable {
 namespace {
 
 constexpr size_t kChunk = 16;
+constexpr size_t kListedChunk = 32;
 constexpr size_t kLargeTable = 64;
 
 }  // namespace
@@ -33,7 +34,7 @@ Error PidSource::Take(std::vector<Pid>& pids) {
   const size_t begin = std::min(next_.fetch_add(kChunk), given_.size());
   pids.assign(given_.begin() + begin, given_.begin() + std::min(begin + kChunk, given_.size()));
   // The kernel gives each entry to exactly one of the threads that share a directory.
-  return pids.empty() && dir_ >= 0 ? ListMorePids(dir_, kChunk, pids) : Error{};
+  return pids.empty() && dir_ >= 0 ? ListMorePids(dir_, kListedChunk, pids) : Error{};
 }
 
 }  // namespace proctable
