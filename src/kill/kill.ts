@@ -65,7 +65,8 @@ function prove(roster: Roster, awaited: () => Member[]): boolean {
 }
 
 function* askPolitely(roster: Roster, plan: KillPlan, asked: Set<Member>): Steps<boolean> {
-  const { system } = roster.membership;
+  const { membership } = roster;
+  const { system } = membership;
   const begin = (): PoliteRound => {
     const round = new PoliteRound(roster, plan, asked);
     round.advance(system.now());
@@ -73,7 +74,10 @@ function* askPolitely(roster: Roster, plan: KillPlan, asked: Set<Member>): Steps
   };
   // A parent that the signal kills outright orphans whatever it forked since the last pass. So look
   // again, and hold still a tree that is forking this very moment.
-  const isForking = roster.live().length > 0 && roster.rescan() === 'news';
+  const isForking =
+    roster.live().length > 0 &&
+    !roster.attempt(() => membership.seesNoNewborn()) &&
+    roster.rescan() === 'news';
   const round = isForking ? Freeze.during(roster, begin) : begin();
 
   const isCutShort = (): boolean => plan.force?.aborted === true;

@@ -43,6 +43,8 @@ export class Membership {
   readonly #siblings: Siblings;
   /** The members that the last pass showed, by PID. */
   readonly #present = new Map<number, Member>();
+  /** False after a refresh that failed. */
+  #isCurrent = true;
 
   /** Pins the targets and collects the members, or throws with nothing left open. */
   constructor(system: System, claims: readonly Claim[], options: MembershipOptions) {
@@ -70,11 +72,13 @@ export class Membership {
 
   /** Makes a fresh pass. If it throws, what was known before still holds. */
   refresh(trustGroup: boolean): void {
+    this.#isCurrent = false;
     do {
       this.pass = this.#scanner.scan();
       this.#absorb(trustGroup, []);
       // A member has come to lead a group, and one that was skipped may have joined it.
     } while (this.#scanner.recall(this.#sessionsOfGroups()));
+    this.#isCurrent = true;
   }
 
   /** The first target, if it was there to be pinned. */
@@ -85,6 +89,10 @@ export class Membership {
 
   mayHaveBirths(): boolean {
     return this.#scanner.mayHaveBirths();
+  }
+
+  seesNoNewborn(): boolean {
+    return this.#isCurrent && this.#scanner.seesNoNewborn(this.pass);
   }
 
   live(): Member[] {

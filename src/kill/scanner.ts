@@ -1,6 +1,10 @@
 import { addTo, type ProcessRow } from '../core/rows.js';
-import type { PidClock, Reading, System } from '../system/system.js';
+import { isComplete, type PidClock, type Reading, type System } from '../system/system.js';
 import { type ClockReading, estimateClock, mayHaveBeenIssued } from './pid-clock.js';
+
+const MOST_TRIED = 32;
+// A fork takes its number a moment before the child can be read.
+const FORKS_IN_FLIGHT = 16;
 
 /** One reading of the table, indexed for the questions that a kill asks. */
 export class Pass {
@@ -98,5 +102,30 @@ export class Scanner {
   /** Whether any process may have been born since the last pass began. */
   mayHaveBirths(): boolean {
     return !this.#clock || this.#system.pidClock()?.forks !== this.#clock.forks;
+  }
+
+  /**
+   * Whether the numbers handed out since `pass`, the last, all went to threads or to processes that
+   * it showed or that have gone. Trying those few costs a tenth of another pass.
+   */
+  seesNoNewborn(pass: Pass): boolean {
+    const system = this.#system;
+    const [before, clock] = [this.#clock, this.#clock && system.pidClock()];
+    if (!before || !clock || !isComplete(pass.reading)) return false;
+    const issued = clock.lastPid - before.lastPid;
+    if (issued < 0 || issued > MOST_TRIED || clock.forks - before.forks >= clock.lap) return false;
+
+    const newest = Array.from(
+      { length: issued + FORKS_IN_FLIGHT },
+      (_, age) => clock.lastPid - age,
+    );
+    const pids = newest.filter((pid) => pid > 0 && !pass.get(pid));
+    const reading = system.read({ scope: 'pids', pids });
+    // One that has gone may have forked first.
+    return (
+      reading.rows.length === 0 &&
+      isComplete(reading) &&
+      system.pidClock()?.lastPid === clock.lastPid
+    );
   }
 }

@@ -1,10 +1,19 @@
 // The polite phase: who is asked, when, and how often.
 import { expect, test } from 'vitest';
-import { killTree, killTreeSync } from '../../src/index.js';
+import { killTree, killTreeSync, track } from '../../src/index.js';
 import { failureOf } from '../support/failure.mjs';
 import { outcomes } from '../support/report.js';
-import { POSIX } from './kernel/rules.js';
-import { living, NEVER, on, pipeline, recordSignals, signalled } from './support.js';
+import { LINUX, POSIX } from './kernel/rules.js';
+import {
+  failNext,
+  living,
+  NEVER,
+  on,
+  orphanOf,
+  pipeline,
+  recordSignals,
+  signalled,
+} from './support.js';
 
 function chain(machine, traits) {
   const root = machine.spawn(traits);
@@ -95,7 +104,7 @@ on(POSIX, (boot) => {
       const onSignal = (self, signal) => heard.push(signal) && self.exit();
       const child = root.fork({ onSignal });
       if (how === 'stopped before') child.deliver('SIGSTOP');
-      else machine.before('pass', () => root.fork(), 2);
+      else machine.afterPass(() => root.fork());
       const report = await machine.finish(killTree(root.pid));
       expect(heard).toEqual(['SIGTERM']);
       expect(report.escalated).toBe(false);
@@ -107,10 +116,49 @@ on(POSIX, (boot) => {
     const { app, tee } = pipeline(machine);
     const children = [];
     const forkDaemon = () => app.stopped || children.push(app.fork().setsid());
-    machine.before('pass', forkDaemon, 2);
+    machine.afterPass(forkDaemon);
     machine.before('SIGTERM', forkDaemon);
     await machine.finish(killTree(app.pid));
     expect(living(app, ...children)).toEqual([]);
     expect(signalled(tee)).toEqual([]);
+  });
+});
+
+on(LINUX, (boot) => {
+  test('a tree that does not fork is asked after one pass', async () => {
+    const machine = boot();
+    const [root] = chain(machine);
+    const calls = [];
+    machine.system.on('call', (call) => calls.push(call));
+    await machine.finish(killTree(root.pid));
+    const before = calls.slice(0, calls.indexOf('SIGTERM'));
+    expect(before.filter((call) => call === 'pass')).toHaveLength(1);
+  });
+
+  test('a newborn is asked too, if its parent was born after the pass and has gone', async () => {
+    const machine = boot();
+    const root = machine.spawn().setsid();
+    let orphan = null;
+    machine.afterPass(() => {
+      const middle = root.fork();
+      machine.before('read', () => {
+        orphan = middle.fork();
+        middle.exit();
+        middle.reap();
+      });
+    });
+    await machine.finish(killTree(root.pid));
+    expect(orphan.received).toContain('SIGTERM');
+  });
+
+  test('so is one that joined the group before a pass that failed', async () => {
+    const machine = boot();
+    const { shell, app } = pipeline(machine);
+    const orphan = orphanOf(shell);
+    const tree = track(app.pid, { pollMs: NEVER });
+    orphan.setpgid(app);
+    failNext(machine, 'pass');
+    await machine.finish(tree.kill());
+    expect(orphan.received).toContain('SIGTERM');
   });
 });

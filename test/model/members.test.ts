@@ -50,7 +50,7 @@ on(EVERY_SYSTEM, (boot) => {
     const machine = boot();
     const root = machine.spawn();
     let late = null;
-    machine.before('pass', () => (late = root.fork()), 2);
+    machine.afterPass(() => (late = root.fork()));
     const picky = ({ pid }) => pid !== root.pid && expect.unreachable('oops');
     const error = await failureOf(() => machine.finish(killTree(root.pid, { spare: picky })));
     expect(error).toMatchObject({ code: 'EUNVERIFIED', pid: late.pid });

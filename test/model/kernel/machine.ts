@@ -45,6 +45,16 @@ export class Machine {
     });
   }
 
+  /** Changes the world just after the library's next pass has read it. */
+  afterPass(action) {
+    const onRead = ({ scope }) => {
+      if (scope !== 'all') return;
+      this.system.off('read', onRead);
+      action();
+    };
+    this.system.on('read', onRead);
+  }
+
   /** Runs the event loop until the promise settles, and gives its result. */
   async finish(promise) {
     let isSettled = false;
