@@ -3,7 +3,7 @@ import treeKill from 'tree-kill';
 import { killTree } from '../dist/index.mjs';
 import { living, statOf, until } from '../test/support/kernel.mjs';
 import { amongCrowd, startTree } from './crowd.mjs';
-import { printRace, race } from './measure.mjs';
+import { printRace, race, round } from './measure.mjs';
 
 export async function run() {
   let pids = [];
@@ -14,6 +14,10 @@ export async function run() {
     return tree.pid;
   };
   await amongCrowd(900, async () => {
+    const root = await before();
+    const began = performance.now();
+    await killTree(root);
+    const firstMs = performance.now() - began;
     const results = await race(
       {
         'killTree, with proof': { before, run: (pid) => killTree(pid) },
@@ -23,9 +27,13 @@ export async function run() {
         },
         'tree-kill, signals only': { before, run: promisify(treeKill) },
       },
-      { rounds: 7 },
+      // About as long as one call of tree-kill, so that all meet the same spells of noise.
+      { rounds: 7, msPerRound: 2000 },
     );
     await until(() => living(pids).length === 0);
     printRace('Killing a tree of 100 among 1,000', results);
+    console.log(
+      `  The first killTree, which loads and compiles the code, took ${round(firstMs)} ms.`,
+    );
   });
 }

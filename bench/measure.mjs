@@ -26,7 +26,7 @@ const MS_PER_ROUND = 50;
  * function, or `{ before, run }` where `before` is not timed and its result is passed to `run`.
  * Returns the median wall time and the mean CPU time of each, by name.
  */
-export async function race(contenders, { rounds = ROUNDS } = {}) {
+export async function race(contenders, { rounds = ROUNDS, msPerRound = MS_PER_ROUND } = {}) {
   const entries = Object.entries(contenders).map(([name, contender]) => ({
     name,
     ...(typeof contender === 'function' ? { run: contender } : contender),
@@ -36,7 +36,7 @@ export async function race(contenders, { rounds = ROUNDS } = {}) {
   for (let round = 0; round <= rounds; round++) {
     for (const entry of entries) {
       const isWarmUp = round === 0;
-      const endAt = performance.now() + MS_PER_ROUND;
+      const endAt = performance.now() + msPerRound;
       const cpuAtStart = cpuMs();
       let untimedCpu = 0;
       do {
