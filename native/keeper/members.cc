@@ -80,10 +80,12 @@ bool Members::Look() {
 }
 
 void Members::SignalAll(int signal) const {
-  // The youngest are the likeliest to be forking, and mostly have the highest numbers.
-  for (auto member = rows_.rbegin(); member != rows_.rend(); ++member) {
-    if (member->second.state != State::kZombie) Signal(member->second, signal);
+  std::multimap<uint64_t, const Row*> by_start;
+  for (const auto& [pid, row] : rows_) {
+    if (row.state != State::kZombie) by_start.emplace(row.start, &row);
   }
+  // The eldest first: a shell that outlives its child for a moment goes on to its next command.
+  for (const auto& [start, row] : by_start) Signal(*row, signal);
 }
 
 void Members::Ask(int signal) {

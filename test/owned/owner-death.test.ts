@@ -1,6 +1,7 @@
 // What the keeper does by itself.
 import { constants } from 'node:os';
 import { describe, expect } from 'vitest';
+import { ACTOR as ACTOR_PATH } from '../support/fixtures.mjs';
 import { EVERY_SETTING, WITH_SUBREAPER } from './settings.js';
 
 const { SIGINT, SIGTERM } = constants.signals;
@@ -18,7 +19,7 @@ async function endOwner({
   signalTree,
 }) {
   const { script, count, how, options, after } = input;
-  const spec = { command: ACTOR, args: script.split(' '), options, after };
+  const spec = { command: ACTOR, args: script.split?.(' ') ?? script, options, after };
   const owner = require('node:child_process').spawn(
     process.execPath,
     [input.OWNER, JSON.stringify({ ...spec, inWorker: how === 'worker' })],
@@ -105,6 +106,13 @@ describe.each(EVERY_SETTING)('$name', ({ test }) => {
     const options = { detached: true, graceMs: 60_000 };
     const seen = await run(endOwner, { script, count: 1, options, stopped: true });
     expect(seen).toMatchObject({ left: 0, said: ['cleaned'] });
+  });
+
+  test('a shell is asked before its command, and so does not go on to the next', async (run) => {
+    // The others widen the gap between the two signals.
+    const shell = ['sh', '-c', '"$0" say ready; echo finished $$', ACTOR_PATH];
+    const script = [...'200*[ say ready ] exec'.split(' '), ...shell];
+    expect(await run(endOwner, { script, count: 201 })).toMatchObject({ left: 0, said: [] });
   });
 
   test('a parent that forks until it is killed leaves nothing', async (run) => {

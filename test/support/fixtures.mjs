@@ -35,6 +35,7 @@ class Fixture {
   /** Each line so far, as [label, ...numbers]. */
   lines = [];
   #starts = new Map();
+  #earliestStart;
   #closed = false;
   #listeners = new Set();
 
@@ -42,6 +43,8 @@ class Fixture {
     this.child = child;
     this.pid = child.pid;
     if (child.pid) this.#starts.set(child.pid, startOf(child.pid));
+    // The child may have been reaped already, by a keeper.
+    this.#earliestStart = this.#starts.get(child.pid) ?? startOf(process.pid) + 1;
     this.exited = new Promise((resolve) => child.once('exit', resolve));
     const lines = createInterface({ input: child.stdout });
     lines.on('line', (line) => this.#hear(line.trim().split(' ')));
@@ -96,10 +99,16 @@ class Fixture {
     this.child.stderr?.destroy();
   }
 
+  // `stop` kills these and their children, so a stray number must not name an older process.
+  #adopt(pid) {
+    const start = startOf(pid);
+    if (start >= this.#earliestStart) this.#starts.set(pid, start);
+  }
+
   #hear([label, ...words]) {
     const numbers = words.map(Number);
     this.lines.push([label, ...numbers]);
-    if (label !== 'port' && label !== 'signal') this.#starts.set(numbers[0], startOf(numbers[0]));
+    if (label !== 'port' && label !== 'signal') this.#adopt(numbers[0]);
     for (const listener of this.#listeners) listener();
   }
 }
