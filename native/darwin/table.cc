@@ -16,10 +16,16 @@ bool Contains(const std::vector<Pid>& ascending, Pid pid) {
   return std::binary_search(ascending.begin(), ascending.end(), pid);
 }
 
+// Which rows of a tree deserve their further calls is known only at the end.
+Error CompleteUnlessTree(const Query& query, std::vector<Row>& rows) {
+  return query.scope == Scope::kTrees ? Error{} : CompleteRows(query.columns, rows);
+}
+
 // Reads `pids` again. Those that have gone lose their rows.
-Error Refresh(const std::vector<Pid>& pids, uint32_t columns, std::vector<Row>& rows) {
+Error Refresh(const std::vector<Pid>& pids, const Query& query, std::vector<Row>& rows) {
   std::vector<Row> fresh;
-  if (Error error = ReadPidRows(pids, columns, fresh)) return error;
+  if (Error error = ReadPidRows(pids, query.columns, fresh)) return error;
+  if (Error error = CompleteUnlessTree(query, fresh)) return error;
   const auto stale = [&](const Row& row) { return Contains(pids, row.pid); };
   rows.erase(std::remove_if(rows.begin(), rows.end(), stale), rows.end());
   const auto added = rows.insert(rows.end(), std::make_move_iterator(fresh.begin()),
@@ -43,8 +49,10 @@ std::vector<Link> DoubtfulLinks(const std::vector<Row>& rows) {
 
 // The sysctl notes the PIDs first and fills the rows afterwards, so a process that forks and dies
 // in between hides its child. The table is closed once a later list names nobody without a row.
-Error ReadClosed(Pid pgid, uint32_t columns, Table& table) {
-  if (Error error = ReadGroupRows(pgid, columns, table.rows)) return error;
+// That list follows the reading of sessions, because a parent that dies first shows no session.
+Error ReadClosed(Pid pgid, const Query& query, Table& table) {
+  if (Error error = ReadGroupRows(pgid, query.columns, table.rows)) return error;
+  if (Error error = CompleteUnlessTree(query, table.rows)) return error;
   std::vector<Link> checked;
   for (int round = 0; round < kMaxRounds; ++round) {
     std::vector<Pid> pids;
@@ -64,16 +72,16 @@ Error ReadClosed(Pid pgid, uint32_t columns, Table& table) {
     }
 
     if (pids.empty()) return {};
-    if (Error error = Refresh(pids, columns, table.rows)) return error;
+    if (Error error = Refresh(pids, query, table.rows)) return error;
   }
   table.settled = false;
   return {};
 }
 
-Error ReadGroup(Pid pgid, uint32_t columns, Table& table) {
-  if (Error error = ReadClosed(pgid, columns, table)) return error;
+Error ReadGroup(Pid pgid, const Query& query, Table& table) {
+  if (Error error = ReadClosed(pgid, query, table)) return error;
   // The leader may have moved to another group.
-  return FindRow(table.rows, pgid) ? Error{} : Refresh({pgid}, columns, table.rows);
+  return FindRow(table.rows, pgid) ? Error{} : Refresh({pgid}, query, table.rows);
 }
 
 // The kernel cannot select a tree, but the rest of the machine can be spared the calls per row.
@@ -104,22 +112,18 @@ void KeepTrees(const std::vector<Pid>& roots, std::vector<Row>& rows) {
   rows = std::move(kept);
 }
 
-Error SelectRows(const Query& query, Table& table) {
-  if (query.scope == Scope::kPids) return ReadPidRows(query.pids, query.columns, table.rows);
-  if (query.scope == Scope::kGroup) {
-    if (query.pids.empty() || query.pids[0] <= 0) return {EINVAL, "sysctl"};
-    return ReadGroup(query.pids[0], query.columns, table);
-  }
-  if (Error error = ReadClosed(kEveryGroup, query.columns, table)) return error;
-  if (query.scope == Scope::kTrees) KeepTrees(query.pids, table.rows);
-  return {};
-}
-
 }  // namespace
 
 Error ReadTable(const Query& query, Table& table) {
   table = {};
-  if (Error error = SelectRows(query, table)) return error;
+  if (query.scope == Scope::kPids) return Refresh(query.pids, query, table.rows);
+  if (query.scope == Scope::kGroup) {
+    if (query.pids.empty() || query.pids[0] <= 0) return {EINVAL, "sysctl"};
+    return ReadGroup(query.pids[0], query, table);
+  }
+  if (Error error = ReadClosed(kEveryGroup, query, table)) return error;
+  if (query.scope == Scope::kAll) return {};
+  KeepTrees(query.pids, table.rows);
   return CompleteRows(query.columns, table.rows);
 }
 

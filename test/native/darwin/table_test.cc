@@ -77,6 +77,23 @@ TEST(ALineageCannotHideByForking) {
   CHECK(!Read().settled);
 }
 
+TEST(ALineageCannotHideWhileSessionsAreRead) {
+  Setsid(Fork(1, 10).pid);
+  Fork(10, 20).pgid = 15;
+  const auto hop = [](int from) {
+    return [=] {
+      Fork(from, from + 1);
+      Reap(from);
+    };
+  };
+  Before("getsid", hop(20));
+  Table table = Read();
+  CHECK(table.settled && table.rows.back().pid == 21 && table.rows.back().sid == 10);
+  Before("getsid", [=] { Before("pid", hop(21)); });
+  table = Read();
+  CHECK(table.settled && table.rows.back().pid == 22 && table.rows.back().sid == 10);
+}
+
 TEST(BirthsAreChasedWithoutListpids) {
   failures["listpids"] = EPERM;
   Fork(1, 10);
@@ -87,8 +104,10 @@ TEST(BirthsAreChasedWithoutListpids) {
 TEST(AStaleParentIsReadAgain) {
   Fork(1, 10);
   Before("fill", [] { Fork(10, 11); });
-  Before("listpids", [] { Fork(1, 12).ppid = 13; });  // as if filled just before 13 was reaped
-  Before("pid", [] { Before("listpids", [] { procs[12].ppid = 1; }); });
+  Before("listpids", [] {
+    Fork(1, 12).ppid = 13;  // as if filled just before 13 was reaped
+    Before("pid", [] { Before("listpids", [] { procs[12].ppid = 1; }); });
+  });
   CHECK(Read().rows.at(3).ppid == 1);
 }
 
