@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { expect, test } from 'vitest';
 import { actor, nodeTree, release } from '../support/fixtures.mjs';
@@ -7,6 +8,7 @@ import { outcomes } from '../support/report.js';
 import { NOBODY, withHidepid } from '../support/scenario.js';
 import {
   earlierToken,
+  fullPipe,
   inShell,
   linesOf,
   onTerminal,
@@ -160,13 +162,34 @@ rootTest("another user's process is denied, as a dry run foresees", async () => 
   expect(isAlive(pid)).toBe(true);
 });
 
+const BLINDED = [
+  ...withHidepid(2),
+  'setpriv',
+  `--regid=${NOBODY}`,
+  '--clear-groups',
+  '--bounding-set=-sys_ptrace',
+];
+
 rootTest('a dry run and a list admit that processes may be hidden', async () => {
-  const blinded = ['setpriv', `--regid=${NOBODY}`, '--clear-groups', '--bounding-set=-sys_ptrace'];
-  const under = [...withHidepid(2), ...blinded];
   for (const args of [['list'], ['kill', '--dry-run', 2 ** 31 - 1]]) {
     const stderr = expect.stringContaining('some processes may be missing');
-    expect(await start(args, { under }).ended).toMatchObject({ status: 0, stderr });
+    expect(await start(args, { under: BLINDED }).ended).toMatchObject({ status: 0, stderr });
   }
+});
+
+rootTest('so does watch, before it says that it is ready', async () => {
+  const watch = start(['watch'], { under: BLINDED });
+  await watch.shows(/watching/);
+  expect(watch.output.stderr).toMatch(/^proctable: some processes may be missing/);
+});
+
+linuxTest('SIGTERM ends a kill whose report is waiting for room in a pipe', async () => {
+  const pid = await actor('say ready').one('ready');
+  const { child, ended } = start(['kill', pid], { stdio: ['ignore', fullPipe(), 'ignore'] });
+  const isWriting = () => /^\d+ 0x1 /.test(readFileSync(`/proc/${child.pid}/syscall`, 'latin1'));
+  await until(() => !isAlive(pid) && isWriting());
+  child.kill('SIGTERM');
+  expect((await ended).status).toBe('SIGTERM');
 });
 
 posixTest('a terminal shows who is left, and Ctrl-C escalates', async () => {

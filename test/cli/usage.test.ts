@@ -1,10 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { readFileSync, readSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { readDuration } from '../../src/cli/input/values.js';
 import { nodeTree } from '../support/fixtures.mjs';
-import { isAlive } from '../support/kernel.mjs';
+import { isAlive, until } from '../support/kernel.mjs';
 import { linuxTest } from '../support/needs.js';
-import { inShell, linesOf, proctable, start } from './support/cli.js';
+import { fullPipe, inShell, linesOf, proctable, start, tokenOf } from './support/cli.js';
 
 const COMMANDS = ['list', 'tree', 'watch', 'kill', 'token', 'status', 'wait', 'run'];
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
@@ -88,6 +89,21 @@ test('a closed pipe is a quiet end, which keeps the status', async () => {
   };
   expect(await closed(['list'])).toMatchObject({ status: 0, stderr: '' });
   expect(await closed(['status', 2 ** 31 - 1])).toMatchObject({ status: 1, stderr: '' });
+});
+
+linuxTest('output waits for room in a pipe that does not block', async () => {
+  const pipe = fullPipe();
+  // As a fourth descriptor, because Node makes a child's first three block.
+  const options = { stdio: ['ignore', 'ignore', 'ignore', pipe], under: inShell('exec "$@" >&3') };
+  const { child, ended } = start(['token', process.pid], options);
+  const polls = () => spawnSync('grep', ['-rqsE', '^tfd: +1 ', `/proc/${child.pid}/fdinfo`]);
+  await until(() => polls().status === 0);
+  const buffer = Buffer.alloc(2 ** 21);
+  readSync(pipe, buffer);
+  expect((await ended).status).toBe(0);
+  expect(buffer.toString('latin1', 0, readSync(pipe, buffer))).toBe(
+    `${await tokenOf(process.pid)}\n`,
+  );
 });
 
 linuxTest('a full disk is not a quiet end', async () => {

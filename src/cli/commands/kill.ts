@@ -136,12 +136,12 @@ async function carryOut(killer: Killer, options: KillOptions & { graceMs: number
   );
   process.on('SIGINT', () => force.abort());
   // These still end us, but by way of the event loop, and so never while the tree is frozen.
-  for (const signal of ['SIGTERM', 'SIGHUP', 'SIGQUIT'] as const) {
-    process.once(signal, () => {
-      progress.close();
-      process.kill(process.pid, signal);
-    });
-  }
+  const endings = ['SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
+  const end = (signal: NodeJS.Signals): void => {
+    progress.close();
+    process.kill(process.pid, signal);
+  };
+  for (const signal of endings) process.once(signal, end);
   // `spare` is asked about every member, the late ones too.
   const spare = (row: ProcessRow): boolean => {
     progress.add(row);
@@ -151,6 +151,8 @@ async function carryOut(killer: Killer, options: KillOptions & { graceMs: number
     return await killer({ ...options, spare, force: force.signal });
   } finally {
     progress.close();
+    // No handler would run while the report waits for room in a pipe.
+    for (const signal of endings) process.off(signal, end);
   }
 }
 

@@ -31,7 +31,7 @@ Examples:
   proctable list --columns pid,start,cwd,name
   proctable list --json | jq '.rows[] | select(.zombie) | .ppid'
 
-Exit status: 1 if a target is not running.`;
+Exit status: 1 if a target is gone. A zombie is listed.`;
 
 async function run(args: string[]): Promise<number> {
   const parsed = parseArguments(args, LISTING_OPTIONS);

@@ -19,7 +19,7 @@ import { hasTerminal, Relay } from '../relay.js';
 import { after } from '../timer.js';
 
 const help = `\
-Usage: proctable run [options] [--] <command> [argument...]
+Usage: proctable run [options] -- <command> [argument...]
 
 Run a command, and leave nothing of it behind. When it exits or times out, or
 proctable is told to stop or is killed, all that it started gets SIGTERM, and

@@ -30,7 +30,7 @@ Examples:
   proctable tree $$
   proctable tree --columns pid,pgid,rss,name --pidfile server.pid
 
-Exit status: 1 if the target is not running.`;
+Exit status: 1 if the target is gone. A zombie is shown.`;
 
 function isTop(table: ProcessTable, row: ProcessRow): boolean {
   const parent = table.get(row.ppid);

@@ -8,6 +8,7 @@ import { badValue, readDuration } from '../input/values.js';
 import { commandOf } from '../output/columns.js';
 import { escapeText, toJson } from '../output/escape.js';
 import { countProcesses, formatClock } from '../output/format.js';
+import { warnIfIncomplete } from '../output/listing.js';
 import { complain, print } from '../output/streams.js';
 import { columnsOf, glyphs, paint, terminal } from '../output/terminal.js';
 import { clip } from '../output/width.js';
@@ -97,6 +98,7 @@ async function run(args: string[]): Promise<number> {
     const live = update.table.rows.filter((row) => !row.zombie && row.pid !== process.pid).length;
     if (isFirst) {
       if (root && live === 0) throw notRunning(root);
+      warnIfIncomplete(update.table);
       // Tells a script that whatever starts from now on will be seen.
       complain(`watching ${countProcesses(live)}`);
       isFirst = false;

@@ -6,8 +6,6 @@ import { terminal } from './terminal.js';
 
 // Windows has its own words for a pipe whose reader has left.
 const READER_LEFT = ['EPIPE', 'ECONNRESET', 'EOF'];
-// More might not fit a pipe, and no signal handler runs while a write blocks.
-const MOST_BYTES_AT_ONCE = 16_384;
 
 function write(
   stream: NodeJS.WriteStream,
@@ -20,7 +18,7 @@ function write(
 
 /** Writes what stdout takes without a stream, and returns the rest. */
 function writeAtOnce(bytes: Buffer): Buffer {
-  if (process.platform === 'win32' || bytes.length > MOST_BYTES_AT_ONCE || terminal()) return bytes;
+  if (process.platform === 'win32' || terminal()) return bytes;
   try {
     return bytes.subarray(writeSync(1, bytes));
   } catch {

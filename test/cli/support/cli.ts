@@ -1,7 +1,7 @@
 // Runs the installed command as a subprocess.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { closeSync, constants, openSync, writeFileSync, writeSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
 import { until } from '../../support/kernel.mjs';
 import { PROCTABLE, PTY, scratchPath } from './install.js';
@@ -61,6 +61,16 @@ export function fileWith(content) {
   const path = scratchPath('server.pid');
   writeFileSync(path, content);
   return path;
+}
+
+/** A descriptor, for reading and writing, of a pipe that is full of NULs and does not block. */
+export function fullPipe() {
+  const path = scratchPath('pipe');
+  execFileSync('mkfifo', [path]);
+  const fd = openSync(path, constants.O_RDWR | constants.O_NONBLOCK);
+  onTestFinished(() => closeSync(fd));
+  writeSync(fd, Buffer.alloc(2 ** 21));
+  return fd;
 }
 
 export function linesOf(text) {
