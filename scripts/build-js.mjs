@@ -48,8 +48,8 @@ function overApi(path) {
 }
 
 /**
- * Makes a bundle a function of what src/entry/eager.ts exports. To require those back would give it
- * other classes than the caller's, once a test runner has reset its modules.
+ * Makes a bundle a function of what src/entry/eager.ts exports, and of its `require`. To require
+ * the classes back would give it others than the caller's, once a test runner has reset its modules.
  */
 async function overEager() {
   const source = 'src/entry/eager.ts';
@@ -68,7 +68,9 @@ async function overEager() {
   return {
     plugins: [{ name: 'share-eager', setup }],
     // The parentheses tell V8 to compile it at once, rather than read it twice.
-    banner: { js: 'module.exports = (function (eager) {\n"use strict";\nconst module = {};' },
+    banner: {
+      js: 'module.exports = (function (eager, require) {\n"use strict";\nconst module = {};',
+    },
     footer: { js: 'return module.exports;\n});' },
   };
 }

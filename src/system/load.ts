@@ -6,7 +6,7 @@ import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, ProcessTableError } from '../core/errors.js';
 import type { Addon } from './addon.js';
-import { isShortage, shortageError } from './shortage.js';
+import { throwIfShortage } from './shortage.js';
 
 /** An addon, and the keeper that was built with it. */
 interface Build {
@@ -127,7 +127,7 @@ function attempt<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (cause) {
-    if (isShortage(cause)) throw shortageError(cause);
+    throwIfShortage(cause);
     return undefined;
   }
 }

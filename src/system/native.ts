@@ -5,6 +5,7 @@ import { type Decoded, Decoder, toReading } from './decode.js';
 import { loadAddon } from './load.js';
 import { callNative, translate } from './native-errors.js';
 import { NativeHandles } from './native-handles.js';
+import { clearTimeout, platform, setImmediate, setTimeout } from './originals.js';
 import { columnBits, type PackedColumn, PackedTable } from './packed.js';
 import type {
   Delivery,
@@ -16,7 +17,6 @@ import type {
   SamplerSource,
   System,
 } from './system.js';
-import { clearTimeout, setImmediate, setTimeout } from './timers.js';
 
 /** In the order of `Scope` in native/backend.h. */
 const SCOPES: readonly Query['scope'][] = ['all', 'pids', 'trees', 'group'];
@@ -39,8 +39,7 @@ function toArguments(
 
 /** The real operating system. The addon is loaded when it is first needed. */
 export class NativeSystem implements System {
-  readonly platform: Platform =
-    process.platform === 'darwin' || process.platform === 'win32' ? process.platform : 'linux';
+  readonly platform: Platform = platform === 'darwin' || platform === 'win32' ? platform : 'linux';
   readonly pid = process.pid;
   #loaded: Addon | undefined;
   #host: NativeHost | undefined;

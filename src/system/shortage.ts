@@ -1,15 +1,13 @@
 import { ProcessTableError } from '../core/errors.js';
 
-const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOMEM'];
+const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM)\b/;
 
-type Shortage = NodeJS.ErrnoException & { code: string };
-
-/** Whether a file could not be read for a lack of our own, which may pass. */
-export function isShortage(error: unknown): error is Shortage {
-  return SHORTAGES.includes(Object(error).code);
-}
-
-export function shortageError(cause: Shortage): ProcessTableError {
-  const { code, syscall } = cause;
-  return new ProcessTableError(`${code}: cannot load proctable just now`, { code, syscall, cause });
+/** For a file of ours that could not be read: a lack of descriptors or memory may pass. */
+export function throwIfShortage(cause: unknown): void {
+  const error: NodeJS.ErrnoException = Object(cause);
+  // Bun's `require` names the errno only in its message.
+  const [code] = SHORTAGE.exec(error.code ?? error.message) ?? [];
+  if (!code) return;
+  const { syscall } = error;
+  throw new ProcessTableError(`${code}: cannot load proctable just now`, { code, syscall, cause });
 }

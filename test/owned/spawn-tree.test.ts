@@ -258,10 +258,13 @@ linuxTest('no descriptor and no keeper is left, however a tree ends', async () =
   });
 });
 
-test('importing the package loads neither child_process nor net', () => {
+test('reading the table loads neither child_process nor net', () => {
   const main = fileURLToPath(new URL('../../dist/index.js', import.meta.url));
   const script = join(makeFolder(), 'import.cjs');
-  writeFileSync(script, 'require(process.argv[2]); console.log(process.moduleLoadList.join());');
+  writeFileSync(
+    script,
+    'require(process.argv[2]).snapshot(); console.log(process.moduleLoadList.join());',
+  );
   const { stdout } = spawnSync(process.execPath, [script, main], { encoding: 'utf8' });
   expect(stdout).toMatch(/NativeModule os,/);
   expect(stdout).not.toMatch(/NativeModule (child_process|net)\b/);

@@ -45,5 +45,15 @@ for (const { name, spec, program, flags = [] } of runtimes) {
         assert.equal(exercise(project, command, [...flags, file], env).runtime, name);
       });
     }
+
+    it('recovers from a first call without a free descriptor', () => {
+      const limited = ['-c', 'ulimit -n 256 && exec "$@"', 'sh', command, ...flags];
+      const env = { ...process.env, DENO_NO_UPDATE_CHECK: '1' };
+      const options = { cwd: project, env, encoding: 'utf8' };
+      assert.equal(
+        execFileSync('sh', [...limited, 'no-descriptors.cjs'], options),
+        'unknown alive\n',
+      );
+    });
   });
 }

@@ -55,6 +55,22 @@ test('timers that are faked after the import do not stall a wait', () => {
   expect(updates).toBe(2);
 });
 
+posixTest('a platform and built-in modules that are faked for the first call do not stick', () => {
+  const escalated = evaluate(`
+    const { capabilities, killTree } = require('proctable');
+    const child = require('node:child_process').spawn('sleep', ['20']);
+    const Module = require('node:module');
+    const [{ platform }, load] = [process, Module.prototype.require];
+    Object.defineProperty(process, 'platform', { value: 'win32' });
+    Module.prototype.require = function (name) {
+      return name.startsWith('node:') ? {} : load.call(this, name);
+    };
+    capabilities();
+    Object.defineProperty(process, 'platform', { value: platform });
+    killTree(child).then(({ escalated }) => console.log(escalated));`);
+  expect(escalated).toBe(false);
+});
+
 // Evaluates to what came of each function, by name.
 const CALL_EACH = `Promise.all(
   Object.entries(api).filter(([name]) => /^[a-z]/.test(name)).map(async ([name, call]) => {
