@@ -172,17 +172,17 @@ class StatSampler final : public HoldingSampler {
  private:
   Error Sample(const Procfs& proc, Table& table) override {
     Pass pass(proc, query_.columns, table, &held_);
-    if (query_.scope == Scope::kPids) return Read(proc, pass, query_.pids);
+    if (query_.scope == Scope::kPids) return HoldAndRead(proc, pass, query_.pids);
 
     const Pid last_pid = proc.LastPid();
     std::vector<Pid> listed;
     if (Error error = ListPids(proc.fd(), listed)) return error;
-    if (Error error = Read(proc, pass, listed)) return error;
+    if (Error error = HoldAndRead(proc, pass, listed)) return error;
     if (Error error = pass.ChaseBirths(last_pid, std::move(listed))) return error;
     return pass.RepairLinks();
   }
 
-  Error Read(const Procfs& proc, Pass& pass, const std::vector<Pid>& pids) {
+  Error HoldAndRead(const Procfs& proc, Pass& pass, const std::vector<Pid>& pids) {
     for (const Pid pid : pids) {
       if (!held_.count(pid) && !Hold(proc, pid)) break;
     }
