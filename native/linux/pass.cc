@@ -1,22 +1,15 @@
 #include "linux/pass.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <ctime>
 #include <iterator>
-#include <thread>
 
 #include "linux/pidfd.h"
 #include "linux/row.h"
+#include "linux/threads.h"
 
 namespace proctable {
 namespace {
-
-// A thread costs about as much to start as 10 rows do to read. Past four, they mostly wait for
-// the lock on the descriptor table.
-constexpr size_t kRowsPerThread = 40;
-constexpr size_t kMaxThreads = 4;
 
 // So few are cheaper to insert than to merge in.
 constexpr size_t kFewRows = 4;
@@ -39,28 +32,6 @@ template <typename Rows>
 auto PlaceOf(Rows& rows, Pid pid) {
   return std::partition_point(rows.begin(), rows.end(),
                               [pid](const Row& row) { return row.pid < pid; });
-}
-
-size_t CountThreads(size_t rows, int spared_cores) {
-  cpu_set_t cpus;
-  if (rows < 2 * kRowsPerThread || sched_getaffinity(0, sizeof cpus, &cpus) < 0) return 1;
-  const size_t cores = std::max(CPU_COUNT(&cpus) - spared_cores, 1);
-  return std::min({cores, rows / kRowsPerThread, kMaxThreads});
-}
-
-// Runs `work`, which must not throw, once for each item. An item that gets no thread is left as
-// it is: a fork bomb is when we are needed most, and then none is to be had.
-template <typename Item, typename Work>
-void RunOnThreads(std::vector<Item>& items, Work work) {
-  std::vector<std::thread> helpers;
-  try {
-    helpers.reserve(items.size() - 1);
-    for (size_t i = 1; i < items.size(); i++) helpers.emplace_back(work, std::ref(items[i]));
-  } catch (const std::exception&) {
-    // The threads that did start take all the work.
-  }
-  work(items.front());
-  for (std::thread& helper : helpers) helper.join();
 }
 
 template <typename Item, typename Less>
@@ -125,7 +96,7 @@ Error Pass::ReadFrom(PidSource& source, std::vector<Pid>& taken) {
   const size_t expected = source.expected();
   std::vector<Share> shares(CountThreads(expected, spared_cores_));
   for (Share& share : shares) share.rows.reserve(expected / shares.size() * 5 / 4);
-  RunOnThreads(shares, [&](Share& share) { share.error = ReadShare(source, share); });
+  RunOnThreads(shares.size(), [&](size_t i) { shares[i].error = ReadShare(source, shares[i]); });
 
   std::vector<Row*> rows;
   for (Row& row : table_.rows) rows.push_back(&row);

@@ -168,6 +168,17 @@ namespaceTest('no row names a parent that has gone, while parents keep exiting',
   expect(orphans.filter(Boolean)).toEqual([]);
 });
 
+namespaceTest('a read on threads survives a filter that kills for sched_setaffinity', async () => {
+  const size = await scenario(
+    async ({ actor, snapshot }) => {
+      await actor('200*[ say ready ]').all('ready', 200);
+      return snapshot().size;
+    },
+    { under: [...NEW_NAMESPACE, '--no-affinity'] },
+  );
+  expect(size).toBeGreaterThan(200);
+});
+
 test('reading and killing need nothing from PATH', async () => {
   const result = await scenario(
     async ({ killTree, nodeTree, snapshot }) => {
