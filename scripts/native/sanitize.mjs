@@ -26,7 +26,7 @@ const SANITIZERS = {
 async function build(copy, { compilers, flags }, compileOptions) {
   for (const path of COPIED) fs.cpSync(join(root, path), join(copy, path), { recursive: true });
   fs.symlinkSync(fs.realpathSync(join(root, 'node_modules')), join(copy, 'node_modules'));
-  const options = await compileOptions('options.o', ['-c', '-DLEAKS="1"']);
+  const options = await compileOptions('options.o', ['-c']);
   const gyp = [process.execPath, 'node_modules/node-gyp/bin/node-gyp.js'];
   await run([...gyp, 'configure', 'build', '--jobs=max', '--loglevel=warn'], {
     cwd: copy,
@@ -46,7 +46,7 @@ async function build(copy, { compilers, flags }, compileOptions) {
  */
 async function patchNode(copy, { compilers, runtime }, compileOptions) {
   const library = await run([compilers.CC, `-print-file-name=${runtime}`]);
-  const options = await compileOptions('options.so', ['-shared', '-DLEAKS="0"']);
+  const options = await compileOptions('options.so', ['-shared']);
   const node = join(copy, 'node');
   fs.copyFileSync(process.execPath, node);
   // Each goes in front of the last.
