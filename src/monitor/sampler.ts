@@ -11,8 +11,7 @@ import { DISPOSE } from '../core/dispose.js';
 import { withCode } from '../core/errors.js';
 import { type BaseRow, COLUMNS, type Column, type Columns } from '../core/rows.js';
 import { currentSystem } from '../system/current.js';
-import { isComplete } from '../system/system.js';
-import { partialTable, wholeTable } from '../table/from-reading.js';
+import { tableOf } from '../table/from-reading.js';
 import type { ProcessTable } from '../table/table.js';
 
 /** For a sampler `name` is opt-in too: it changes on exec, with no event to say so. */
@@ -69,10 +68,7 @@ export function createSampler<C extends SamplerColumn = never>(
   };
   const snapshot = (): ProcessTable<BaseRow> => {
     if (closed) throw withCode(new Error('The sampler is closed'), 'ERR_INVALID_STATE');
-    const reading = source.read();
-    return pids
-      ? partialTable(system, reading.rows, isComplete(reading))
-      : wholeTable(system, reading);
+    return tableOf(system, source.read(), pids);
   };
   return { snapshot, close, [DISPOSE]: close } as unknown as Sampler<C>;
 }

@@ -37,3 +37,14 @@ export function partialTable<Row extends BaseRow>(
   rows.sort((a, b) => a.pid - b.pid);
   return ProcessTable.adopt(rows, complete, askSystem(system));
 }
+
+/** The table of a reading of `pids`, or without them of every process. */
+export function tableOf<Row extends BaseRow>(
+  system: System,
+  reading: Reading<Row>,
+  pids: readonly number[] | undefined,
+): ProcessTable<Row> {
+  return pids
+    ? partialTable(system, reading.rows, isComplete(reading))
+    : wholeTable(system, reading);
+}

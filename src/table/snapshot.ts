@@ -3,8 +3,8 @@ import { COLUMNS, type Column, type RowWith } from '../core/rows.js';
 import { type Claim, checkTarget, type Target } from '../core/target.js';
 import { placeToken, uncheckableToken } from '../core/token.js';
 import { currentSystem } from '../system/current.js';
-import { isComplete, type Query, type Reading, type System } from '../system/system.js';
-import { partialTable, wholeTable } from './from-reading.js';
+import type { Query, Reading, System } from '../system/system.js';
+import { partialTable, tableOf, wholeTable } from './from-reading.js';
 import type { ProcessTable } from './table.js';
 
 /** What `snapshot` reads. With both `root` and `pids`, a process must satisfy both. */
@@ -44,11 +44,7 @@ function toQuery(system: System, { include: columns, root, pids }: Partial<Reque
 }
 
 function toTable(system: System, { root, pids }: Partial<Request>, reading: Reading): ProcessTable {
-  if (!root) {
-    return pids
-      ? partialTable(system, reading.rows, isComplete(reading))
-      : wholeTable(system, reading);
-  }
+  if (!root) return tableOf(system, reading, pids);
   const read = wholeTable(system, reading);
   const top = root.pid === undefined ? undefined : read.get(root.pid);
   const isRoot = top && (root.token === undefined || root.token === top.startToken);
