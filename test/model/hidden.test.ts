@@ -8,6 +8,16 @@ import { living, on, orphanOf, pipeline, signalled } from './support.js';
 
 const QUICK = { graceMs: 20, confirmMs: 50 };
 
+/** At the kill's first wait `root` goes out of sight and forks. The result then has the `child`. */
+function hideAndFork(machine, root) {
+  const late = {};
+  machine.before('wait', () => {
+    root.hidden = true;
+    late.child = root.fork();
+  });
+  return late;
+}
+
 on(LINUX, (bootPlain) => {
   describe.for(['unreadable', 'hidden'])('where they are %s', (withholding) => {
     function boot() {
@@ -114,32 +124,24 @@ on(LINUX, (bootPlain) => {
         const machine = boot();
         const root = place === 'in its group' ? pipeline(machine).app : machine.spawn();
         root.fork({ onSignal: 'ignore' });
-        let child = null;
-        machine.before('wait', () => {
-          root.hidden = true;
-          child = root.fork();
-        });
+        const late = hideAndFork(machine, root);
         const kill = () => machine.finish(killTree(root.pid, { ...QUICK, includeRoot: false }));
         const { holds } = machine.kernel.rules;
         const report = holds ? await kill() : (await failureOf(kill)).report;
-        expect(outcomes(report)[child.pid]).toBe(holds ? 'killed' : 'unverified');
-        expect(signalled(root, child)).toEqual(holds ? [child.pid] : []);
+        expect(outcomes(report)[late.child.pid]).toBe(holds ? 'killed' : 'unverified');
+        expect(signalled(root, late.child)).toEqual(holds ? [late.child.pid] : []);
       },
     );
 
     test('nor is the child of a member that goes out of sight and then exits', async () => {
       const machine = boot();
       const root = machine.spawn({ onSignal: 'ignore' });
-      let child = null;
-      machine.before('wait', () => {
-        root.hidden = true;
-        child = root.fork();
-        machine.clock.after(15, () => root.exit());
-      });
+      const late = hideAndFork(machine, root);
+      machine.before('wait', () => machine.clock.after(15, () => root.exit()));
       const { holds } = machine.kernel.rules;
       const kill = () => machine.kill(root);
       const report = holds ? await kill() : (await failureOf(kill)).report;
-      expect(outcomes(report)[child.pid]).toBe(holds ? 'killed' : 'unverified');
+      expect(outcomes(report)[late.child.pid]).toBe(holds ? 'killed' : 'unverified');
     });
 
     test.for(['probe', 'SIGTERM'])(
@@ -159,17 +161,13 @@ on(LINUX, (bootPlain) => {
     test('a member that goes out of sight is followed, with its children, by a pidfd', async () => {
       const machine = boot();
       const root = machine.spawn({ onSignal: 'ignore' });
-      let child = null;
-      machine.before('wait', () => {
-        root.hidden = true;
-        child = root.fork();
-      });
+      const late = hideAndFork(machine, root);
       const code = await machine.kill(root).then(
         () => 'none',
         (error) => error.code,
       );
       expect(code).toBe(machine.kernel.rules.holds ? 'none' : 'EUNVERIFIED');
-      expect(living(root, child)).toHaveLength(code === 'none' ? 0 : 2);
+      expect(living(root, late.child)).toHaveLength(code === 'none' ? 0 : 2);
     });
   });
 });
