@@ -19,14 +19,22 @@
     # Exported symbols would keep dead code alive.
     "ldflags!": ["-rdynamic"],
     "ldflags": ["-Wl,--gc-sections"],
-    "xcode_settings": {
-      "CLANG_CXX_LANGUAGE_STANDARD": "c++17",
-      "DEAD_CODE_STRIPPING": "YES",
-      "GCC_ENABLE_CPP_EXCEPTIONS": "YES",
-      "GCC_SYMBOLS_PRIVATE_EXTERN": "YES",
-      "MACOSX_DEPLOYMENT_TARGET": "11.0",
-    },
-    "msvs_settings": {"VCCLCompilerTool": {"ExceptionHandling": 1, "AdditionalOptions": ["/utf-8"]}},
+    # Node's common.gypi is merged over this section, and its single values win: among them,
+    # exceptions off for Xcode and MSVC. Target conditions are applied after it.
+    "target_conditions": [
+      ["OS=='mac'", {
+        "xcode_settings": {
+          "CLANG_CXX_LANGUAGE_STANDARD": "c++17",
+          "DEAD_CODE_STRIPPING": "YES",
+          "GCC_ENABLE_CPP_EXCEPTIONS": "YES",
+          "GCC_SYMBOLS_PRIVATE_EXTERN": "YES",
+          "MACOSX_DEPLOYMENT_TARGET": "11.0",
+        },
+      }],
+      ["OS=='win'", {
+        "msvs_settings": {"VCCLCompilerTool": {"ExceptionHandling": 1, "AdditionalOptions": ["/utf-8"]}},
+      }],
+    ],
     "conditions": [
       ["backend=='win32'", {
         # Node's own settings give MSVC's library a std::exception that does not own its message.
@@ -57,6 +65,11 @@
       ],
       "sources": ["native/addon.cc", "<!@(node native/list-sources.js glue)"],
       "ldflags": ["<@(addon_ldflags)"],
+      "conditions": [
+        # Node unloads an addon when the Worker that loaded it ends, but our exit and signal
+        # handlers must stay mapped.
+        ["backend=='linux'", {"ldflags": ["-Wl,-z,nodelete"]}],
+      ],
     },
   ],
   "conditions": [
@@ -66,6 +79,13 @@
           "target_name": "proctable-keeper",
           "type": "executable",
           "sources": ["<!@(node native/list-sources.js keeper)"],
+          # It uses none of these, and to compile them again would slow every build.
+          "sources/": [[
+            "exclude",
+            "(adoption|exit_queue|interrupts|kin|listeners|pcb_list|sampler|socket_(list|parse))[.]cc$",
+          ]],
+          # There is one for each command, and it spends its time in the kernel, so size matters most.
+          "cflags_cc": ["-Os"],
           "conditions": [
             ["OS=='linux' and backend=='linux'", {
               # Loading libstdc++ would cost more time and memory than all the rest of the keeper.
@@ -76,7 +96,8 @@
               "conditions": [
                 ["libstdcxx!=''", {"ldflags": ["-static-libstdc++", "-static-libgcc"]}],
               ],
-              "ldflags": ["-Wl,--as-needed"],
+              # With every symbol bound at the start, a fork need not page in the dynamic linker.
+              "ldflags": ["-Wl,--as-needed", "-Wl,-z,now"],
             }],
           ],
         },

@@ -33,13 +33,17 @@ export async function run() {
       'node -e 0': node('-e', '0'),
       "require('proctable')": node('-e', "require('proctable')"),
       'require, and a first snapshot()': node('-e', "require('proctable').snapshot()"),
+      'require, and a first killTree() of nobody': node(
+        '-e',
+        "require('proctable').killTree(2 ** 31 - 1)",
+      ),
       'an empty ES module': program('empty.mjs', ''),
       "an ES module with import 'proctable'": program('app.mjs', "import 'proctable'"),
     },
     { rounds: 60 },
   );
   printRace('Starting Node', results);
-  const [bare, required, , empty, imported] = Object.values(results).map(({ ms }) => ms);
+  const [bare, required, , , empty, imported] = Object.values(results).map(({ ms }) => ms);
   const share = (ms) => `${Math.round((100 * ms) / bare)}%`;
   console.log(
     `  Of node -e 0, require adds ${share(required - bare)} and import ${share(imported - empty)}.`,

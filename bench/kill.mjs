@@ -1,39 +1,85 @@
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import treeKill from 'tree-kill';
-import { killTree } from '../dist/index.mjs';
-import { living, statOf, until } from '../test/support/kernel.mjs';
+import { killTree, spawnTree } from '../dist/index.mjs';
+import { ACTOR, listenTo } from '../test/support/fixtures.mjs';
+import { statOf, until } from '../test/support/kernel.mjs';
 import { amongCrowd, startTree } from './crowd.mjs';
-import { printRace, race, round } from './measure.mjs';
+import { median, printRace, race, round } from './measure.mjs';
 
-export async function run() {
+/** Makes a `before` that starts a tree once the last one has been reaped. */
+function afresh(start) {
   let pids = [];
-  const before = async () => {
+  return async () => {
     await until(() => !pids.some(statOf), 'the last tree is gone');
-    const tree = await startTree(100);
+    const tree = await start();
     pids = [tree.pid, ...tree.children];
-    return tree.pid;
+    return tree;
   };
+}
+
+async function startOwned(options) {
+  const owned = spawnTree(ACTOR, 'reap 2*[ say child ] say root'.split(' '), options);
+  const tree = listenTo(owned.child);
+  await tree.one('root');
+  return { owned, pid: tree.pid, children: await tree.all('child', 2) };
+}
+
+async function killThree() {
+  const contenders = {};
+  for (const detached of [false, true]) {
+    const suffix = detached ? ', detached' : '';
+    contenders[`killTree${suffix}`] = {
+      before: afresh(() => startTree(3, { detached })),
+      run: ({ pid }) => killTree(pid),
+    };
+    contenders[`spawnTree's kill${suffix}`] = {
+      before: afresh(() => startOwned({ detached })),
+      run: ({ owned }) => owned.kill(),
+    };
+  }
+  // So that the first table is not the only one to pay for compiling.
+  await race(contenders, { rounds: 4, msPerRound: 100 });
+  for (const size of [100, 1000, 10_000]) {
+    await amongCrowd(size, async () => {
+      const results = await race(contenders, { rounds: 7, msPerRound: 100 });
+      printRace(`Killing a tree of 3 among ${size.toLocaleString('en-US')}`, results);
+    });
+  }
+}
+
+async function killHundred() {
+  const before = afresh(() => startTree(100));
   await amongCrowd(900, async () => {
-    const root = await before();
-    const began = performance.now();
-    await killTree(root);
-    const firstMs = performance.now() - began;
     const results = await race(
       {
-        'killTree, with proof': { before, run: (pid) => killTree(pid) },
+        'killTree, with proof': { before, run: ({ pid }) => killTree(pid) },
         'killTree, SIGKILL, with proof': {
           before,
-          run: (pid) => killTree(pid, { killSignal: 'SIGKILL' }),
+          run: ({ pid }) => killTree(pid, { killSignal: 'SIGKILL' }),
         },
-        'tree-kill, signals only': { before, run: promisify(treeKill) },
+        'tree-kill, signals only': { before, run: ({ pid }) => promisify(treeKill)(pid) },
       },
       // About as long as one call of tree-kill, so that all meet the same spells of noise.
       { rounds: 7, msPerRound: 2000 },
     );
-    await until(() => living(pids).length === 0);
     printRace('Killing a tree of 100 among 1,000', results);
+
+    const program = fileURLToPath(new URL('first-kill.mjs', import.meta.url));
+    const runs = Array.from({ length: 9 }, () =>
+      JSON.parse(execFileSync(process.execPath, [program])),
+    );
+    const [ms, cpuMs] = ['ms', 'cpuMs'].map((key) => median(runs.map((it) => it[key])));
+    const ratio = results['tree-kill, signals only'].ms / ms;
     console.log(
-      `  The first killTree, which loads and compiles the code, took ${round(firstMs)} ms.`,
+      `  A program's first killTree, which loads the addon: ${round(ms)} ms wall, ` +
+        `${round(cpuMs)} ms CPU; tree-kill takes ${round(ratio)}x.`,
     );
   });
+}
+
+export async function run() {
+  await killThree();
+  await killHundred();
 }

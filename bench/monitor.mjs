@@ -7,7 +7,7 @@ import { tightLoop } from './baselines.mjs';
 import { amongCrowd, startTree } from './crowd.mjs';
 import { median, printRace, race, round } from './measure.mjs';
 
-const ALL_COLUMNS = [
+const MANY_COLUMNS = [
   'state',
   'uid',
   'threads',
@@ -105,9 +105,9 @@ export async function run() {
     await raceSampler(1000);
     await raceUsage(crowd.children.slice(0, 100));
     printRace(
-      'All columns, 1,000 processes',
+      'Nine columns, argv, exe and cwd among them, 1,000 processes',
       await race({
-        'snapshot({ include })': () => snapshot({ include: ALL_COLUMNS }),
+        'snapshot({ include })': () => snapshot({ include: MANY_COLUMNS }),
         'ps-list': () => psList(),
       }),
     );

@@ -1,9 +1,20 @@
 // Runs the benchmarks named as arguments, or all, in a private PID namespace.
 import { availableParallelism, cpus, release } from 'node:os';
 import { fileURLToPath } from 'node:url';
-import { runSandboxed, unshareArguments } from '../scripts/sandbox.mjs';
+import { runSandboxed, unshareArguments } from '../scripts/test/sandbox.mjs';
 
-const BENCHMARKS = ['snapshot', 'kill', 'import', 'monitor', 'wait', 'spawn', 'cli'];
+const BENCHMARKS = [
+  'snapshot',
+  'kill',
+  'many-trees',
+  'import',
+  'monitor',
+  'sampler',
+  'find',
+  'wait',
+  'spawn',
+  'cli',
+];
 const named = process.argv.slice(2);
 const unknown = named.find((name) => !BENCHMARKS.includes(name));
 

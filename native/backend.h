@@ -13,12 +13,11 @@
 #include <string>
 #include <vector>
 
+#include "columns.h"
+
 namespace proctable {
 
 using Pid = int32_t;
-
-// Stands in any number that the system lacks or withholds.
-constexpr int kUnknown = -1;
 
 // One vocabulary on every system: an <cerrno> value, and the call that failed. ESRCH always means
 // "proven gone" and EPERM "not allowed"; a back end that cannot tell uses another code.
@@ -42,20 +41,6 @@ struct Host {
 
 Error ReadHost(Host& host);
 
-// Opt-in columns. src/system/packed.ts has the same bits.
-enum Column : uint32_t {
-  kState = 1 << 0,
-  kUid = 1 << 1,
-  kThreads = 1 << 2,
-  kCpuTime = 1 << 3,
-  kRss = 1 << 4,
-  kTpgid = 1 << 5,
-  kArgv = 1 << 6,
-  kExe = 1 << 7,
-  kCwd = 1 << 8,
-  kName = 1 << 9,  // only a Sampler may leave the name out
-};
-
 enum class State : uint8_t { kWithheld, kRunning, kSleeping, kWaiting, kStopped, kZombie };
 
 // One observation of one process. Text is UTF-8 where the system has an encoding, else raw bytes.
@@ -68,17 +53,16 @@ struct Row {
   // kStopped and kZombie are always reported, and hold for every thread. The rest need kState.
   State state = State::kWithheld;
   bool exiting = false;  // past the point of no return, though not yet a zombie
+  bool kept = false;     // a Sampler has left it as it was in its last table
   std::string name;      // holds no NUL
 
-  int32_t threads = kUnknown;
-  Pid tpgid = kUnknown;
-  double uid = kUnknown;
-  double cpu_time_ms = kUnknown;
-  double rss_bytes = kUnknown;
-  // Empty means withheld.
-  std::string argv;  // every argument is followed by a NUL
-  std::string exe;
-  std::string cwd;
+  // The opt-in columns of columns.h.
+#define X(bit, name, field, unknown) double field = unknown;
+  PROCTABLE_NUMBER_COLUMNS(X)
+#undef X
+#define X(bit, name, field) std::string field;
+  PROCTABLE_TEXT_COLUMNS(X)
+#undef X
 };
 
 // A process that exists but would not be read, with what could be learnt some other way.
@@ -99,7 +83,7 @@ struct Table {
 };
 
 enum class Scope : uint32_t {
-  kAll,    // every process; those in `pids` may be left out, unless born after `born_after`
+  kAll,    // every process
   kPids,   // exactly those of `pids` that exist
   kTrees,  // at least `pids` and their descendants; the whole table will do
   kGroup,  // at least the process pids[0] and the members of the group with that id
@@ -109,12 +93,24 @@ struct Query {
   Scope scope = Scope::kAll;
   std::vector<Pid> pids;  // ascending, each once
   uint32_t columns = 0;
-  Pid born_after = 0;          // a PidClock::last_pid, or 0
-  bool in_background = false;  // the program runs on meanwhile, and should be left a core
+  bool in_background = false;         // the program runs on meanwhile, and should be left a core
+  std::vector<std::string> env = {};  // the variables for kEnv; no name is empty or holds "="
+  // A Sampler may give values this old, but not of who exists, start, the links or kZombie.
+  double max_age_ms = 0;
 };
 
 // A failure that may have cost any row (no memory, no descriptors) is an error, not a short table.
 Error ReadTable(const Query& query, Table& table);
+
+// Where to seek the orphans of a tree's sessions. src/system/system.ts has the same order.
+enum class OrphanSearch : uint32_t { kNowhere, kAdopters, kEverywhere };
+
+// Reads at least the caller, its ancestors, and the kin of the query's `pids`: each process that
+// has one of those numbers as its PID, parent, group or session, and then the kin of those. Orphans
+// that carry an id in `partly_searched` may be missing. ENOTSUP where that cannot be done without
+// reading the whole table.
+Error ReadKin(const Query& query, OrphanSearch search, Table& table,
+              std::vector<Pid>& partly_searched);
 
 // Where the kernel stands in handing out PIDs.
 struct PidClock {
@@ -178,12 +174,105 @@ Error OpenExitQueue(std::unique_ptr<ExitQueue>& queue);
 class Sampler {
  public:
   virtual ~Sampler() = default;
-  virtual Error Read(Table& table) = 0;
+
+  // The table is the sampler's own, and is good until the next call.
+  virtual Error Read(const Table*& table) = 0;
 };
 
 // For Scope::kAll or kPids. Null where handles would save nothing, and ReadTable() serves. A
 // `max_handles` of kUnknown asks for a safe share of the system's limit.
 std::unique_ptr<Sampler> OpenSampler(const Query& query, int64_t max_handles);
+
+enum Protocol : uint32_t { kTcp = 1 << 0, kUdp = 1 << 1 };
+
+struct Holder {
+  Pid pid = 0;
+  uint64_t start = 0;
+};
+
+// A listening TCP socket, or a UDP socket that is bound and, where the system tells, not connected.
+struct Listener {
+  Protocol protocol = kTcp;
+  std::string address;  // as inet_ntop() writes it
+  uint16_t port = 0;
+  // Those that were seen to hold it, in any order. One counts only if it is then found alive, with
+  // the same start: otherwise its PID may have changed hands during the search.
+  std::vector<Holder> holders;
+
+  // A process is searched in one go, so a second descriptor of its own comes right after the first.
+  void Add(Holder holder) {
+    if (holders.empty() || holders.back().pid != holder.pid) holders.push_back(holder);
+  }
+};
+
+struct ListenerQuery {
+  uint32_t protocols = kTcp | kUdp;
+  uint16_t port = 0;            // 0 for any
+  std::vector<Pid> among = {};  // ascending; if there are any, other holders may be left out
+  bool in_background = false;
+
+  bool Wants(const Listener& listener) const {
+    return (protocols & listener.protocol) && (port == 0 || port == listener.port);
+  }
+};
+
+struct Listeners {
+  std::vector<Listener> sockets;
+  std::vector<Pid> withheld;  // would not show their sockets, and so may hold any
+  bool hidden = false;        // the system may have left processes out without a trace
+};
+
+// The sockets of the caller's network namespace. If the system lists none, no process is read.
+Error ReadListeners(const ListenerQuery& query, Listeners& found);
+
+struct ExitStatus {
+  enum Kind { kWithheld, kPending, kExited, kSignalled };  // kPending: the system may yet tell
+  Kind kind = kWithheld;
+  uint32_t value = 0;  // the code, or the signal
+};
+
+// Keeps a process's status within reach, where the system allows, even after it has been reaped.
+class ExitRecord {
+ public:
+  virtual ~ExitRecord() = default;
+
+  // For a process that has exited. It does not reap it.
+  virtual Error Read(ExitStatus& status) = 0;
+};
+
+// ESRCH unless `pid` is still the process that started at `start`, which may be a zombie. EPERM if
+// it will tell us nothing.
+Error OpenExitRecord(Pid pid, uint64_t start, std::unique_ptr<ExitRecord>& record);
+
+struct BusyThread {
+  Pid id = 0;
+  double cpu_time_ms = 0;
+};
+
+// What this process needs if it is to inherit orphans, and reap them.
+class Adoption {
+ public:
+  // Orphans go to the main thread, and the calls about children see only the calling thread's.
+  virtual bool IsMainThread() const = 0;
+
+  virtual bool IsSubreaper() const = 0;
+  virtual Error SetSubreaper(bool on) = 0;
+
+  // Appends the children that have exited, whether started or inherited, and reaps none.
+  virtual Error ListZombies(std::vector<Pid>& zombies) = 0;
+
+  // Does nothing unless `pid` is one of those.
+  virtual Error Reap(Pid pid) = 0;
+
+  // Appends this process's threads that are not asleep, other than the main one.
+  virtual Error ListBusyThreads(std::vector<BusyThread>& threads) = 0;
+
+ protected:
+  ~Adoption() = default;
+};
+
+// Null on a system that gives no orphan to an ordinary program.
+Adoption* GetAdoption();
 
 // Windows only. Holds processes and all that they start, and kills them when it is destroyed or
 // this process dies.
@@ -199,6 +288,9 @@ class Job {
 
   virtual Error List(std::vector<Pid>& pids) = 0;
   virtual Error Terminate() = 0;
+
+  // Of all that have ever been in it.
+  virtual Error ReadCpuTime(double& ms) = 0;
 
   // Lets the processes outlive the Job.
   virtual Error Disarm() = 0;

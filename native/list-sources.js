@@ -1,4 +1,5 @@
 // Prints the C++ sources in the given folders of native/, for binding.gyp.
+require('./check-system.js');
 const { readdirSync } = require('node:fs');
 const { join } = require('node:path');
 

@@ -1,105 +1,121 @@
-// Builds dist/: the API as two CommonJS bundles (far faster to load than sixty files), one loaded at
-// import and one at the first call; an ES module that re-exports them, so that `import` and
-// `require` share their state; and the type declarations. The command and the drop-ins are bundles
-// of their own over that same copy.
+// Builds dist/: the API as one CommonJS bundle; an ES module that re-exports it, so that `import`
+// and `require` share their classes and state; and the type declarations. The command and the
+// drop-ins are bundles of their own over that same copy.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { DROP_INS } from './drop-ins.mjs';
 
 const require = createRequire(import.meta.url);
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
 const types = join(dist, 'types');
 
-/** Each drop-in is `export =` of a function. These are the names that `import` gets beside it. */
-const DROP_INS = {
-  'tree-kill': { values: [], types: [] },
-  pidtree: { values: ['pidtree'], types: ['AdvancedResult', 'Options', 'Result'] },
-  'ps-tree': { values: [], types: ['PS'] },
-  'ps-list': { values: [], types: ['Options', 'ProcessDescriptor'] },
-  pidusage: { values: ['clear'], types: ['Options', 'Status'] },
-};
-
 // What the public types use. A consumer's `types` and `lib` need not list either.
 const REFERENCES = '/// <reference types="node" />\n/// <reference lib="esnext.disposable" />\n';
 
-function bundle(source, output, options) {
-  return build({
-    absWorkingDir: root,
-    entryPoints: [source],
-    outfile: join(dist, output),
-    bundle: true,
-    packages: 'external',
-    platform: 'node',
-    format: 'cjs',
-    target: 'node20',
-    ...options,
-  });
-}
+const ESBUILD = { absWorkingDir: root, bundle: true, platform: 'node', metafile: true };
+
+/**
+ * An ES module bundle that a user makes of our CommonJS has no `require` for Node's own modules.
+ * `process.getBuiltinModule`, from Node 20.16, works in either format.
+ */
+const builtinsWithoutRequire = {
+  name: 'builtins-without-require',
+  setup(plugin) {
+    const namespace = 'builtin';
+    plugin.onResolve({ filter: /^node:/ }, (it) =>
+      it.namespace === namespace ? { external: true } : { path: it.path.slice(5), namespace },
+    );
+    plugin.onLoad({ filter: /./, namespace }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule?.('node:${path}') ?? require('node:${path}');`,
+    }));
+  },
+};
+
+// A tracer such as @vercel/nft, which picks the files of a Next.js build, finds only the paths that
+// are spelt out. The loader computes its own, so this function, which nobody calls, names them.
+const TRACED = ['prebuilds', 'build/Release/proctable.node', 'build/Release/proctable-keeper'];
+const FOR_TRACERS = `function filesToTrace() {
+  return [${TRACED.map((path) => `__dirname + "/../${path}"`).join(', ')}];
+}`;
 
 /** Leaves the public API out of a bundle, which requires it from `path`. */
 function overApi(path) {
   const setup = (plugin) =>
     plugin.onResolve({ filter: /^(\.\.\/)+index\.js$/ }, () => ({ path, external: true }));
-  return { plugins: [{ name: 'share-api', setup }] };
+  return { name: 'share-api', setup };
 }
 
-/**
- * Makes a bundle a function of what src/entry/eager.ts exports, and of its `require`. To require
- * the classes back would give it others than the caller's, once a test runner has reset its modules.
- */
-async function overEager() {
-  const source = 'src/entry/eager.ts';
-  const { metafile } = await bundle(source, '-', { format: 'esm', metafile: true, write: false });
-  const [{ exports }] = Object.values(metafile.outputs);
-  const files = metafile.inputs[source].imports.map(({ path }) => join(root, path));
-  const isEager = ({ resolveDir, path }) =>
-    files.includes(join(resolveDir, path.replace(/js$/, 'ts')));
-  const namespace = 'shared';
-  const setup = (plugin) => {
-    plugin.onResolve({ filter: /^\./ }, (it) => (isEager(it) ? { path: source, namespace } : null));
-    plugin.onLoad({ filter: /./, namespace }, () => ({
-      contents: `export const { ${exports} } = eager;`,
-    }));
-  };
-  return {
-    plugins: [{ name: 'share-eager', setup }],
-    // The parentheses tell V8 to compile it at once, rather than read it twice.
-    banner: {
-      js: 'module.exports = (function (eager, require) {\n"use strict";\nconst module = {};',
-    },
-    footer: { js: 'return module.exports;\n});' },
-  };
+/** The licences of the packages that went into a bundle, as one text. */
+function licencesOf({ inputs }) {
+  const packageOf = (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [];
+  const folders = new Set(Object.keys(inputs).flatMap(packageOf));
+  const texts = [...folders].sort().map((relative) => {
+    const folder = join(root, relative);
+    const { name, version } = require(join(folder, 'package.json'));
+    const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+    if (!file) throw new Error(`${name} cannot be bundled: it has no licence file.`);
+    return `${name} ${version}\n\n${readFileSync(join(folder, file), 'utf8').trim()}\n`;
+  });
+  return texts.join(`\n${'-'.repeat(80)}\n\n`);
+}
+
+/** Writes dist/NAME.js, and beside it the licences of any packages that it holds. */
+async function bundle(name, options) {
+  const outfile = join(dist, `${name}.js`);
+  const common = { ...ESBUILD, outfile, format: 'cjs', target: 'node20' };
+  const licences = licencesOf((await build({ ...common, ...options })).metafile);
+  if (licences) writeFileSync(join(dist, `${name}.licenses.txt`), licences);
+}
+
+async function apiNames() {
+  const dryRun = { entryPoints: ['src/index.ts'], format: 'esm', write: false };
+  const { metafile } = await build({ ...ESBUILD, ...dryRun });
+  return Object.values(metafile.outputs)[0].exports;
 }
 
 async function buildApi() {
-  await bundle('src/entry/main.ts', 'index.js', { external: ['./calls.js'] });
-  await bundle('src/index.ts', 'calls.js', await overEager());
-  const names = Object.keys(require(join(dist, 'index.js')));
-  const tail = `export const { ${names.join(', ')} } = api;\n`;
-  // To import a CommonJS file Node first scans it for names, which costs more than starting Node
-  // does. Bundlers cannot follow createRequire, so they get the plain import, as "module".
-  const required =
-    "import { createRequire } from 'node:module';\n" +
-    "const api = createRequire(import.meta.url)('./index.js');\n";
-  writeFileSync(join(dist, 'index.mjs'), required + tail);
-  writeFileSync(join(dist, 'index.bundler.mjs'), `import api from './index.js';\n${tail}`);
+  const names = await apiNames();
+  const list = `{ ${names.join(', ')} }`;
+  // esbuild gives a class that mentions itself a name such as _ProcessTable, which Node would print.
+  const classNames = names
+    .filter((name) => /^[A-Z]/.test(name))
+    .map((name) => `Object.defineProperty(${name}, 'name', { value: '${name}' });\n`);
+  // A plain object. esbuild would define the exports in a `for...in` loop, which throws if
+  // Object.prototype has gained a property, and as getters, which a test cannot spy on.
+  const contents = `import ${list} from './src/index.ts';\n${classNames.join('')}module.exports = ${list};\n`;
+  await bundle('index', {
+    stdin: { contents, resolveDir: root },
+    banner: { js: '"use strict";' },
+    footer: { js: FOR_TRACERS },
+    plugins: [builtinsWithoutRequire],
+  });
+  // Node scans a CommonJS file for names before it imports it, which for the bundle takes longer
+  // than starting Node does. It scans this one instead, and bundlers still see the way through.
+  const bridge = "const api = require('./index.js');\nmodule.exports = api;\n";
+  writeFileSync(join(dist, 'bridge.js'), bridge);
+  const reexport = `import api from './bridge.js';\nexport const ${list} = api;\n`;
+  writeFileSync(join(dist, 'index.mjs'), reexport);
   writeFileSync(join(dist, 'index.d.mts'), "export * from './types/index.js';\n");
   const entry = join(types, 'index.d.ts');
   writeFileSync(entry, REFERENCES + readFileSync(entry, 'utf8'));
 }
 
 async function buildCommand() {
-  await bundle('src/cli/main.ts', 'cli.js', overApi('./index.js'));
+  await bundle('cli', { entryPoints: ['src/cli/main.ts'], plugins: [overApi('./index.js')] });
   chmodSync(join(dist, 'cli.js'), 0o755);
 }
 
 async function buildDropIn(name, exported) {
   const output = join(dist, 'compat', name);
-  await bundle(`src/compat/${name}.ts`, `compat/${name}.js`, overApi('../index.js'));
+  await bundle(`compat/${name}`, {
+    entryPoints: [`src/compat/${name}.ts`],
+    plugins: [overApi('../index.js'), builtinsWithoutRequire],
+  });
   renameSync(join(types, 'compat', `${name}.d.ts`), `${output}.d.ts`);
 
   const head = `import main from './${name}.js';\nexport default main;\n`;

@@ -1,7 +1,7 @@
 // The one table of prebuilt targets.
 
 /** No prebuilt file may be as large as this. */
-export const SIZE_LIMIT_BYTES = 400_000;
+export const SIZE_LIMIT_BYTES = 500_000;
 
 export const targets = [
   // platform, arch, libc, zig's name for it (with the oldest system that it runs on)

@@ -107,6 +107,20 @@ export async function ensureZig() {
   }
 }
 
+/** A folder with the files of an npm package that needs no other, such as `pnpm@10.18.0`. */
+export function ensureUnpacked(name, spec) {
+  return ensureCached(name, spec, (folder) => {
+    mkdirSync(folder, { recursive: true });
+    const unpack = 'tar -xzf "$(npm pack --silent "$1")" --strip-components=1 && rm ./*.tgz';
+    install('sh', ['-c', `cd "$0" && ${unpack}`, folder, spec]);
+  });
+}
+
+/** The path of Bun, as its makers build it: conda-forge's 1.3.11 crashes when any Worker ends. */
+export async function ensureBun() {
+  return join(await ensureUnpacked('bun', '@oven/bun-linux-x64@1.5.0'), 'bin', 'bun');
+}
+
 /** Installs those of the Debian packages that are missing. That takes root, or sudo. */
 export async function ensureApt(packages) {
   const missing = packages.filter(

@@ -27,14 +27,22 @@ jobs:
       - run: npm ci --ignore-scripts
       - run: npm run prebuilds
       - run: npm run prepublishOnly
-      # The emulated arm64 and musl jobs are left out: the real ones follow.
-      - run: npm run test:package -- binaries bundle git loader manifest release runtimes tarball workflows
+      # Left out: the emulated arm64 and musl jobs, as the real ones follow, and hosts, which needs root.
+      - run: >-
+          npm run test:package -- aliases binaries bundle git loader manifest release runtimes smoke
+          source-build tarball workflows
       - run: npm pack
+      - run: npm run aliases
       # Only a tarball keeps the keepers executable inside an artifact.
       - uses: actions/upload-artifact@v4
         with:
           name: tarball
           path: proctable-*.tgz
+          if-no-files-found: error
+      - uses: actions/upload-artifact@v4
+        with:
+          name: aliases
+          path: aliases/*.tgz
           if-no-files-found: error
 
   run:
@@ -62,7 +70,8 @@ jobs:
       IMAGE: ${{ matrix.image }}
       CHECK: >-
         echo {} > package.json && npm install --ignore-scripts ./proctable-*.tgz &&
-        node require.cjs && node import.mjs && node worker.cjs && node spawn-tree.cjs
+        node require.cjs && node import.mjs && node worker.cjs && node spawn-tree.cjs &&
+        node zombie-group.cjs && node addon-exception.cjs
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5

@@ -40,6 +40,8 @@ jobs:
       - run: npm test
         if: runner.os != 'Linux'
       - run: npm start
+      - name: Throw through the addon that this system's compiler built
+        run: node test/package/consumer/addon-exception.cjs
       - name: Run the Windows tests without Wine
         if: runner.os == 'Windows'
         run: node --test --test-concurrency=1 test/windows/*.test.mjs

@@ -6,15 +6,25 @@
 #include <memory>
 #include <utility>
 
+#include "darwin/descriptors.h"
 #include "darwin/kinfo.h"
 #include "darwin/parse.h"
 #include "darwin/xnu.h"
+#include "environment.h"
 
 namespace proctable {
 namespace {
 
-constexpr uint32_t kTaskColumns = kState | kThreads | kCpuTime | kRss;
-constexpr uint32_t kCalledColumns = kTaskColumns | kArgv | kExe | kCwd;
+constexpr uint32_t kOwnTimeColumns = kCpuTime | kSystemTime;
+constexpr uint32_t kTimeColumns = kOwnTimeColumns | kChildCpuTime;
+
+// The columns that share a call.
+constexpr uint32_t kTaskColumns = kState | kThreads | kOwnTimeColumns | kRss | kVirtual;
+constexpr uint32_t kUsageColumns = kChildCpuTime | kFootprint | kReadBytes | kWrittenBytes;
+constexpr uint32_t kStackColumns = kArgv | kEnv;
+constexpr uint32_t kPathColumns = kExe | kProgram;
+constexpr uint32_t kCalledColumns =
+    kTaskColumns | kUsageColumns | kStackColumns | kPathColumns | kDescriptors | kCwd;
 
 constexpr int kMaxAttempts = 3;
 
@@ -26,31 +36,53 @@ Number ReadSetting(const char* name) {
   return sysctlbyname(name, &value, &size, nullptr, 0) == 0 ? value : 0;
 }
 
+// The unit of CPU times, or zero. Not from mach_timebase_info(), which Rosetta makes up while the
+// ticks stay the hardware's. Sandboxes commonly allow only the older name, which gives 32 bits.
+double ReadTicksPerMs() {
+  const auto hertz = ReadSetting<uint64_t>("hw.tbfrequency");
+  return (hertz != 0 ? hertz : ReadSetting<uint32_t>("hw.tbfrequency_compat")) / 1e3;
+}
+
 // A call that fails leaves its columns unknown. All but the session and the executable are refused
 // for another user's process.
 class ColumnReader {
  public:
-  explicit ColumnReader(uint32_t columns) : columns_(columns) {
-    // Not mach_timebase_info(), which Rosetta makes up while the ticks stay the hardware's.
-    if (columns & kCpuTime) ticks_per_ms_ = ReadSetting<uint64_t>("hw.tbfrequency") / 1e3;
-    if (columns & kArgv) {
+  explicit ColumnReader(const Query& query) : columns_(query.columns), variables_(query.env) {
+    if (columns_ & kTimeColumns) ticks_per_ms_ = ReadTicksPerMs();
+    if (columns_ & kStackColumns) {
       args_capacity_ = ReadSetting<uint32_t>("kern.argmax");
       args_.reset(new char[args_capacity_]);  // not zeroed: most of its pages are never touched
     }
   }
 
+  bool HasCallsFor(const Row& row) const {
+    if (row.state == State::kZombie) return columns_ & (kUsageColumns | kOwnTimeColumns);
+    return row.sid == kUnknown || (columns_ & kCalledColumns);
+  }
+
   void Read(Row& row) {
+    // All that a zombie still tells is what it used, which its parent has yet to absorb.
+    if (row.state == State::kZombie) return ReadUsage(row);
     if (row.sid == kUnknown) {
       const pid_t sid = getsid(row.pid);
       if (sid > 0) row.sid = sid;
     }
     if (columns_ & kTaskColumns) ReadTask(row);
-    if (columns_ & kArgv) ReadArgv(row);
-    if (columns_ & kExe) ReadExe(row);
+    if (columns_ & kUsageColumns) ReadUsage(row);
+    if (columns_ & kDescriptors) CountDescriptors(row);
+    if (columns_ & kStackColumns) ReadStack(row);
+    if (columns_ & kPathColumns) ReadPath(row);
     if (columns_ & kCwd) ReadCwd(row);
   }
 
  private:
+  double ToMs(uint64_t ticks) const { return ticks_per_ms_ > 0 ? ticks / ticks_per_ms_ : kUnknown; }
+
+  void SetOwnTimes(uint64_t user_ticks, uint64_t system_ticks, Row& row) const {
+    if (columns_ & kCpuTime) row.cpu_time_ms = ToMs(user_ticks + system_ticks);
+    if (columns_ & kSystemTime) row.system_time_ms = ToMs(system_ticks);
+  }
+
   void ReadTask(Row& row) const {
     proc_taskinfo task;
     if (ReadPidInfo(row.pid, PROC_PIDTASKINFO, task)) return;
@@ -59,23 +91,48 @@ class ColumnReader {
     }
     if (columns_ & kThreads) row.threads = task.pti_threadnum;
     if (columns_ & kRss) row.rss_bytes = static_cast<double>(task.pti_resident_size);
-    if (ticks_per_ms_ > 0) {
-      row.cpu_time_ms = (task.pti_total_user + task.pti_total_system) / ticks_per_ms_;
-    }
+    if (columns_ & kVirtual) row.virtual_bytes = static_cast<double>(task.pti_virtual_size);
+    SetOwnTimes(task.pti_total_user, task.pti_total_system, row);
   }
 
-  void ReadArgv(Row& row) {
+  void ReadUsage(Row& row) const {
+    rusage_info_v2 usage;
+    // The parameter's type has one star too many: the kernel writes to this very address.
+    if (proc_pid_rusage(row.pid, RUSAGE_INFO_V2, reinterpret_cast<rusage_info_t*>(&usage)) != 0) {
+      return;
+    }
+    SetOwnTimes(usage.ri_user_time, usage.ri_system_time, row);
+    row.child_cpu_time_ms = ToMs(usage.ri_child_user_time + usage.ri_child_system_time);
+    row.footprint_bytes = static_cast<double>(usage.ri_phys_footprint);
+    row.read_bytes = static_cast<double>(usage.ri_diskio_bytesread);
+    row.written_bytes = static_cast<double>(usage.ri_diskio_byteswritten);
+  }
+
+  void CountDescriptors(Row& row) {
+    if (ListDescriptors(row.pid, descriptors_)) return;
+    row.descriptors = static_cast<double>(descriptors_.size());
+  }
+
+  void ReadStack(Row& row) {
     int name[] = {CTL_KERN, KERN_PROCARGS2, row.pid};
     size_t size = args_capacity_;
     if (sysctl(name, 3, args_.get(), &size, nullptr, 0) != 0) return;
     // What does not fit is cut from the front, without an error. A larger buffer is refused.
-    if (size < args_capacity_) row.argv = ParseProcArgs({args_.get(), size});
+    if (size >= args_capacity_) return;
+    const ProcArgs args = ParseProcArgs({args_.get(), size});
+    if (columns_ & kArgv) row.argv = args.argv;
+    if ((columns_ & kEnv) && !args.environment.empty()) {
+      row.env = SelectVariables(args.environment, variables_);
+    }
   }
 
-  static void ReadExe(Row& row) {
-    char path[PROC_PIDPATHINFO_MAXSIZE];
-    const int length = proc_pidpath(row.pid, path, sizeof path);
-    if (length > 0) row.exe.assign(path, length);
+  void ReadPath(Row& row) const {
+    char buffer[PROC_PIDPATHINFO_MAXSIZE];
+    const int length = proc_pidpath(row.pid, buffer, sizeof buffer);
+    if (length <= 0) return;
+    const std::string_view path(buffer, length);
+    if (columns_ & kExe) row.exe = path;
+    if (columns_ & kProgram) row.program = path.substr(path.rfind('/') + 1);
   }
 
   static void ReadCwd(Row& row) {
@@ -86,22 +143,20 @@ class ColumnReader {
   }
 
   const uint32_t columns_;
+  const std::vector<std::string>& variables_;
+  std::vector<proc_fdinfo> descriptors_;
   double ticks_per_ms_ = 0;
   size_t args_capacity_ = 0;
   std::unique_ptr<char[]> args_;
 };
 
-bool NeedsCalls(const Row& row, uint32_t columns) {
-  return row.state != State::kZombie && (row.sid == kUnknown || (columns & kCalledColumns));
-}
-
 }  // namespace
 
-Error CompleteRows(uint32_t columns, std::vector<Row>& rows) {
-  ColumnReader reader(columns);
+Error CompleteRows(const Query& query, std::vector<Row>& rows) {
+  ColumnReader reader(query);
   std::vector<Row*> pending;
   for (Row& row : rows) {
-    if (NeedsCalls(row, columns)) pending.push_back(&row);
+    if (reader.HasCallsFor(row)) pending.push_back(&row);
   }
 
   for (int attempt = 0; attempt < kMaxAttempts && !pending.empty(); ++attempt) {

@@ -1,7 +1,6 @@
 #ifndef PROCTABLE_DARWIN_COLUMNS_H_
 #define PROCTABLE_DARWIN_COLUMNS_H_
 
-#include <cstdint>
 #include <vector>
 
 #include "backend.h"
@@ -10,7 +9,7 @@ namespace proctable {
 
 // Adds what takes a call of its own: the session, and the opt-in columns that kinfo.h leaves out.
 // Those calls go by PID, so a value is kept only if the row's process still holds it afterwards.
-Error CompleteRows(uint32_t columns, std::vector<Row>& rows);
+Error CompleteRows(const Query& query, std::vector<Row>& rows);
 
 }  // namespace proctable
 

@@ -11,12 +11,15 @@ namespace {
 // Not kern.boottime, which moves when the clock is set.
 Error ReadBootSession(std::string& boot) {
   constexpr size_t kUuidDigits = 32;
+  boot.clear();
   char uuid[64] = {};
   size_t size = sizeof uuid - 1;
   if (sysctlbyname("kern.bootsessionuuid", uuid, &size, nullptr, 0) != 0) {
+    // Tokens do without what a sandbox withholds. A passing failure must not change them, or one
+    // process would get two.
+    if (IsRefusal(errno) || errno == ENOENT) return {};
     return {errno, "sysctlbyname", "kern.bootsessionuuid cannot be read"};
   }
-  boot.clear();
   for (const char c : std::string_view(uuid)) {
     if (c != '-') boot += c >= 'A' && c <= 'F' ? static_cast<char>(c - 'A' + 'a') : c;
   }

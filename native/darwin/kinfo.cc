@@ -1,11 +1,16 @@
 #include "darwin/kinfo.h"
 
+#include <stdlib.h>
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <utility>
 
 #include "darwin/xnu.h"
 #include "posix/fd.h"
+#include "posix/user_names.h"
 
 namespace proctable {
 namespace {
@@ -17,32 +22,54 @@ constexpr size_t kMaxSingleReads = 16;
 
 constexpr size_t kUsualGroupSize = 64;
 
-Row ToRow(const kinfo_proc& info, uint32_t columns) {
-  const auto& proc = info.kp_proc;
-  const auto& extra = info.kp_eproc;
-  Row row;
-  row.pid = proc.p_pid;
-  row.ppid = extra.e_ppid;
-  if (extra.e_pgid > 0) row.pgid = extra.e_pgid;
-  row.start = Microseconds(proc.p_starttime.tv_sec, proc.p_starttime.tv_usec);
-  row.name.assign(proc.p_comm, strnlen(proc.p_comm, sizeof proc.p_comm));
+// Makes the rows of one read, which share the names that had to be looked up.
+class RowMaker {
+ public:
+  explicit RowMaker(uint32_t columns) : columns_(columns) {}
 
-  // Any other process is SRUN here, asleep or not.
-  if (proc.p_stat == SZOMB) {
-    row.state = State::kZombie;
-  } else {
-    if (proc.p_stat == SSTOP) row.state = State::kStopped;
-    row.exiting = proc.p_flag & P_WEXIT;
-    if (extra.e_flag & EPROC_SLEADER) row.sid = row.pid;
+  Row Make(const kinfo_proc& info) {
+    const auto& proc = info.kp_proc;
+    const auto& extra = info.kp_eproc;
+    Row row;
+    row.pid = proc.p_pid;
+    row.ppid = extra.e_ppid;
+    if (extra.e_pgid > 0) row.pgid = extra.e_pgid;
+    row.start = Microseconds(proc.p_starttime.tv_sec, proc.p_starttime.tv_usec);
+    row.name.assign(proc.p_comm, strnlen(proc.p_comm, sizeof proc.p_comm));
+
+    // Any other process is SRUN here, asleep or not.
+    if (proc.p_stat == SZOMB) {
+      row.state = State::kZombie;
+    } else {
+      if (proc.p_stat == SSTOP) row.state = State::kStopped;
+      row.exiting = proc.p_flag & P_WEXIT;
+      if (extra.e_flag & EPROC_SLEADER) row.sid = row.pid;
+    }
+
+    if (columns_ & kUid) row.uid = extra.e_ucred.cr_uid;
+    if (columns_ & kUser) row.user = users_.Of(extra.e_ucred.cr_uid);
+    if (columns_ & kNice) row.nice = proc.p_nice;
+    if ((columns_ & kTty) && extra.e_tdev != kNoDevice) row.tty = TerminalName(extra.e_tdev);
+    // Zero without a terminal, and past the last PID when the terminal has no foreground group.
+    if ((columns_ & kTpgid) && extra.e_tpgid > 0 && extra.e_tpgid <= kMaxPid) {
+      row.tpgid = extra.e_tpgid;
+    }
+    return row;
   }
 
-  if (columns & kUid) row.uid = extra.e_ucred.cr_uid;
-  // Zero without a terminal, and past the last PID when the terminal has no foreground group.
-  if ((columns & kTpgid) && extra.e_tpgid > 0 && extra.e_tpgid <= kMaxPid) {
-    row.tpgid = extra.e_tpgid;
+ private:
+  // Asks once for each terminal, since devname_r() searches all of /dev.
+  const std::string& TerminalName(int32_t device) {
+    const auto [entry, is_new] = terminals_.try_emplace(device);
+    char name[256];
+    if (is_new && devname_r(device, S_IFCHR, name, sizeof name)) entry->second = name;
+    return entry->second;
   }
-  return row;
-}
+
+  const uint32_t columns_;
+  UserNames users_;
+  std::map<int32_t, std::string> terminals_;
+};
 
 // The sysctl's own estimate visits every process, whereas this one is read off a counter.
 size_t GuessCount(Pid pgid) {
@@ -77,11 +104,11 @@ Error Fetch(int selector, Pid id, size_t count, std::vector<kinfo_proc>& infos) 
   return {};
 }
 
-Error AppendRows(int selector, Pid id, size_t count, uint32_t columns, std::vector<Row>& rows) {
+Error AppendRows(int selector, Pid id, size_t count, RowMaker& maker, std::vector<Row>& rows) {
   std::vector<kinfo_proc> infos;
   if (Error error = Fetch(selector, id, count, infos)) return error;
   for (const kinfo_proc& info : infos) {
-    if (info.kp_proc.p_pid > 0) rows.push_back(ToRow(info, columns));  // 0 is the kernel
+    if (info.kp_proc.p_pid > 0) rows.push_back(maker.Make(info));  // 0 is the kernel
   }
   return {};
 }
@@ -104,13 +131,28 @@ bool ListPidsAtomically(Pid pgid, std::vector<Pid>& pids) {
   return true;
 }
 
+Error ReadOneByOne(const std::vector<Pid>& pids, uint32_t columns, std::vector<Row>& rows) {
+  rows.clear();
+  RowMaker maker(columns);
+  for (const Pid pid : pids) {
+    if (Error error = AppendRows(KERN_PROC_PID, pid, 1, maker, rows)) return error;
+  }
+  return {};
+}
+
 }  // namespace
 
 Error ReadGroupRows(Pid pgid, uint32_t columns, std::vector<Row>& rows) {
   const bool all = pgid == kEveryGroup;
   rows.clear();
+  RowMaker maker(columns);
   const Error error = AppendRows(all ? KERN_PROC_ALL : KERN_PROC_PGRP, all ? 0 : pgid,
-                                 GuessCount(pgid), columns, rows);
+                                 GuessCount(pgid), maker, rows);
+  // Some sandboxes refuse kern.proc.all, and yet allow kern.proc.pid for any process.
+  std::vector<Pid> pids;
+  if (IsRefusal(error.code) && ListPidsAtomically(pgid, pids)) {
+    return ReadOneByOne(pids, columns, rows);
+  }
   std::sort(rows.begin(), rows.end(), ByPid);
   return error;
 }
@@ -124,11 +166,7 @@ Error ReadPidRows(const std::vector<Pid>& pids, uint32_t columns, std::vector<Ro
     rows.erase(std::remove_if(rows.begin(), rows.end(), unwanted), rows.end());
     return error;
   }
-  rows.clear();
-  for (const Pid pid : pids) {
-    if (Error error = AppendRows(KERN_PROC_PID, pid, 1, columns, rows)) return error;
-  }
-  return {};
+  return ReadOneByOne(pids, columns, rows);
 }
 
 Error ListPids(Pid pgid, std::vector<Pid>& pids) {

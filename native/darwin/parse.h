@@ -6,9 +6,16 @@
 
 namespace proctable {
 
-// The arguments within a KERN_PROCARGS2 reply, each followed by a NUL; empty if it has none.
+// Parts of a KERN_PROCARGS2 reply. Each is a run of strings that end in a NUL, or empty if
+// withheld.
+struct ProcArgs {
+  std::string_view argv;
+  // The NAME=value strings that the kernel leaves for the loader follow, with nothing to mark them.
+  std::string_view environment;
+};
+
 // The reply is a copy of the process's own stack, so it may hold anything.
-std::string_view ParseProcArgs(std::string_view reply);
+ProcArgs ParseProcArgs(std::string_view reply);
 
 }  // namespace proctable
 

@@ -18,7 +18,7 @@ bool Contains(const std::vector<Pid>& ascending, Pid pid) {
 
 // Which rows of a tree deserve their further calls is known only at the end.
 Error CompleteUnlessTree(const Query& query, std::vector<Row>& rows) {
-  return query.scope == Scope::kTrees ? Error{} : CompleteRows(query.columns, rows);
+  return query.scope == Scope::kTrees ? Error{} : CompleteRows(query, rows);
 }
 
 // Reads `pids` again. Those that have gone lose their rows.
@@ -124,7 +124,7 @@ Error ReadTable(const Query& query, Table& table) {
   if (Error error = ReadClosed(kEveryGroup, query, table)) return error;
   if (query.scope == Scope::kAll) return {};
   KeepTrees(query.pids, table.rows);
-  return CompleteRows(query.columns, table.rows);
+  return CompleteRows(query, table.rows);
 }
 
 bool ReadPidClock(PidClock& /*clock*/) { return false; }

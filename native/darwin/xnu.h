@@ -37,6 +37,10 @@ constexpr size_t kTokenPid = 5;
 constexpr size_t kTokenIdVersion = 7;
 
 constexpr Pid kMaxPid = 99999;
+constexpr int32_t kNoDevice = -1;
+
+// How a sandbox answers a call that its profile does not allow.
+constexpr bool IsRefusal(int code) { return code == EPERM || code == EACCES; }
 
 // `find_zombies` applies to the flavours that describe the process, not its task.
 template <typename Info>
@@ -58,10 +62,12 @@ static_assert(offsetof(kinfo_proc, kp_proc.p_starttime.tv_usec) == 8);
 static_assert(offsetof(kinfo_proc, kp_proc.p_flag) == 32);
 static_assert(offsetof(kinfo_proc, kp_proc.p_stat) == 36);
 static_assert(offsetof(kinfo_proc, kp_proc.p_pid) == 40);
+static_assert(offsetof(kinfo_proc, kp_proc.p_nice) == 242);
 static_assert(offsetof(kinfo_proc, kp_proc.p_comm) == 243);
 static_assert(offsetof(kinfo_proc, kp_eproc.e_ucred.cr_uid) == 420);
 static_assert(offsetof(kinfo_proc, kp_eproc.e_ppid) == 560);
 static_assert(offsetof(kinfo_proc, kp_eproc.e_pgid) == 564);
+static_assert(offsetof(kinfo_proc, kp_eproc.e_tdev) == 572);
 static_assert(offsetof(kinfo_proc, kp_eproc.e_tpgid) == 576);
 static_assert(offsetof(kinfo_proc, kp_eproc.e_flag) == 612);
 
@@ -76,11 +82,23 @@ static_assert(offsetof(UniqueInfo, id_version) == 32);
 static_assert(sizeof(BsdAndUniqueInfo) == 192);
 
 static_assert(sizeof(proc_taskinfo) == 96);
+static_assert(offsetof(proc_taskinfo, pti_virtual_size) == 0);
 static_assert(offsetof(proc_taskinfo, pti_resident_size) == 8);
 static_assert(offsetof(proc_taskinfo, pti_total_user) == 16);
 static_assert(offsetof(proc_taskinfo, pti_total_system) == 24);
 static_assert(offsetof(proc_taskinfo, pti_threadnum) == 84);
 static_assert(offsetof(proc_taskinfo, pti_numrunning) == 88);
+
+static_assert(sizeof(rusage_info_v2) == 160);
+static_assert(offsetof(rusage_info_v2, ri_user_time) == 16);
+static_assert(offsetof(rusage_info_v2, ri_system_time) == 24);
+static_assert(offsetof(rusage_info_v2, ri_phys_footprint) == 72);
+static_assert(offsetof(rusage_info_v2, ri_child_user_time) == 96);
+static_assert(offsetof(rusage_info_v2, ri_child_system_time) == 104);
+static_assert(offsetof(rusage_info_v2, ri_diskio_bytesread) == 144);
+static_assert(offsetof(rusage_info_v2, ri_diskio_byteswritten) == 152);
+
+static_assert(sizeof(proc_fdinfo) == 8);
 
 static_assert(sizeof(proc_vnodepathinfo) == 2352);
 static_assert(offsetof(proc_vnodepathinfo, pvi_cdir.vip_path) == 152);

@@ -37,6 +37,17 @@ void ExitWatcher::Await(double timeout_ms) {
                     [this] { return !exited_.empty(); });
 }
 
+bool ExitWatcher::Take(uint32_t& id) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  if (exited_.empty()) return false;
+  id = exited_[taken_++];
+  if (taken_ == exited_.size()) {
+    exited_.clear();
+    taken_ = 0;
+  }
+  return true;
+}
+
 // So that the thread, which could tell nobody of a failure, never has to allocate. The batch in its
 // hands may hold ids that have been removed since.
 void ExitWatcher::Reserve() {

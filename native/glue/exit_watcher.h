@@ -14,7 +14,7 @@ namespace proctable {
 // and its queue exist only while something is watched. Not for use from several threads.
 class ExitWatcher {
  public:
-  // `notify` runs on the watching thread when Take() has something new.
+  // `notify` runs on the watching thread when Take() has something, after it had nothing.
   explicit ExitWatcher(std::function<void()> notify) : notify_(std::move(notify)) {}
   ~ExitWatcher() { Stop(); }
 
@@ -25,14 +25,8 @@ class ExitWatcher {
   // Waits up to `timeout_ms` for Take() to have something.
   void Await(double timeout_ms);
 
-  // Lends `use` the ids of those that have exited. They are forgotten unless it throws.
-  template <typename Use>
-  auto Take(Use use) {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    auto result = use(exited_);
-    exited_.clear();
-    return result;
-  }
+  // Gives the id of the next that has exited, if any. It needs no memory, so no exit is lost.
+  bool Take(uint32_t& id);
 
  private:
   void Reserve();
@@ -48,6 +42,7 @@ class ExitWatcher {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<uint32_t> exited_;
+  size_t taken_ = 0;  // from the front of exited_
   bool stopping_ = false;
 };
 

@@ -7,9 +7,18 @@
 namespace proctable {
 
 void ExportTables(Napi::Object exports);
+void ExportKin(Napi::Object exports);
 void ExportHandles(Napi::Object exports);
-void ExportSockets(Napi::Object exports);  // POSIX only
-void ExportJobs(Napi::Object exports);     // Windows only
+void ExportInterrupts(Napi::Object exports);  // POSIX only
+void ExportListeners(Napi::Object exports);
+void ExportExitRecords(Napi::Object exports);
+void ExportAdoption(Napi::Object exports);  // Linux only
+void ExportSockets(Napi::Object exports);   // POSIX only
+void ExportJobs(Napi::Object exports);      // Windows only
+
+inline int32_t IntAt(const Napi::CallbackInfo& args, size_t index) {
+  return args[index].As<Napi::Number>().Int32Value();
+}
 
 }  // namespace proctable
 

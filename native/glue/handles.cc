@@ -6,6 +6,8 @@
 #include "glue/errors.h"
 #include "glue/exit_watcher.h"
 #include "glue/exports.h"
+#include "glue/instance.h"
+#include "glue/notifier.h"
 
 namespace proctable {
 namespace {
@@ -18,6 +20,9 @@ struct Handle {
   std::unique_ptr<Process> process;
   bool watched = false;
   uint32_t frozen = 0;
+  // Each handle has its own, because several copies of our JavaScript may share one addon: Jest
+  // evaluates it anew for each test file.
+  Napi::FunctionReference on_exit{};
 };
 
 void Thaw([[maybe_unused]] Handle& handle) {
@@ -34,9 +39,9 @@ void Thaw([[maybe_unused]] Handle& handle) {
 }
 
 // The open processes of one Node environment, which JavaScript knows by number.
-class Handles {
+class Handles final : Notifier::Listener {
  public:
-  explicit Handles(Napi::Env env) : env_(env) {}
+  explicit Handles(Napi::Env env) : env_(env), notifier_(env, "proctable.exits", this) {}
 
   ~Handles() {
     CloseAll();
@@ -57,9 +62,10 @@ class Handles {
     return found->second;
   }
 
-  bool Watch(uint32_t id) {
+  bool Watch(uint32_t id, Napi::Function on_exit) {
     Handle& handle = Get(id);
-    if (notify_ && !handle.watched) handle.watched = watcher_.Add(*handle.process, id);
+    if (!handle.watched) handle.watched = watcher_.Add(*handle.process, id);
+    if (handle.watched) handle.on_exit = Napi::Persistent(on_exit);
     return handle.watched;
   }
 
@@ -72,6 +78,7 @@ class Handles {
 
   void SetFrozen(uint32_t id, uint32_t frozen) {
     // process.exit() runs no clean-up hook for the main thread, and `spare` may call it mid-freeze.
+    // On Linux the handler outlives a Worker's addon, so binding.gyp forbids unloading that.
     [[maybe_unused]] static const int registered = std::atexit([] {
       if (!freezer_) return;
       for (auto& entry : freezer_->open_) Thaw(entry.second);
@@ -80,30 +87,22 @@ class Handles {
     Get(id).frozen = frozen;
   }
 
-  Napi::Value TakeExits(double timeout_ms) {
+  void DeliverExits(double timeout_ms) {
     if (timeout_ms > 0) watcher_.Await(timeout_ms);
-    return watcher_.Take([this](const std::vector<uint32_t>& ids) {
-      auto array = Napi::Uint32Array::New(env_, ids.size());
-      std::copy(ids.begin(), ids.end(), array.Data());
-      return array;
-    });
-  }
-
-  void Listen(Napi::Function callback) {
-    if (notify_) throw ToJs(env_, {EBUSY, "listen"});
-    notify_ = Notifier::New(env_, callback, "proctable.exits", 0, 1);
-    notify_.Unref(env_);  // whoever waits keeps the loop alive
-    // Hooks run last in, first out, so the thread ends before the function that it calls is freed.
-    napi_add_env_cleanup_hook(
-        env_, [](void* self) { static_cast<Handles*>(self)->CloseAll(); }, this);
+    for (uint32_t id = 0; watcher_.Take(id);) {
+      // An earlier listener may have closed it.
+      const auto found = open_.find(id);
+      if (found == open_.end() || found->second.on_exit.IsEmpty()) continue;
+      const Napi::Function on_exit = found->second.on_exit.Value();
+      found->second.on_exit.Reset();
+      // A listener's exception stays pending, and reaches our caller.
+      if (napi_call_function(env_, on_exit, on_exit, 0, nullptr, nullptr) != napi_ok) return;
+    }
   }
 
  private:
-  static void CallListener(Napi::Env env, Napi::Function listener, std::nullptr_t*, void*) {
-    if (env != nullptr) napi_call_function(env, listener, listener, 0, nullptr, nullptr);
-  }
-
-  using Notifier = Napi::TypedThreadSafeFunction<std::nullptr_t, void, CallListener>;
+  void OnNotify() override { DeliverExits(0); }
+  void OnTeardown() override { CloseAll(); }
 
   void CloseAll() {
     while (!open_.empty()) Close(open_.begin()->first);
@@ -115,17 +114,11 @@ class Handles {
   Napi::Env env_;
   std::unordered_map<uint32_t, Handle> open_;
   uint32_t last_id_ = 0;
-  Notifier notify_;
-  ExitWatcher watcher_{[this] { notify_.NonBlockingCall(); }};
+  Notifier notifier_;  // it leaves keeping the event loop alive to whoever waits
+  ExitWatcher watcher_{[this] { notifier_.Notify(); }};
 };
 
-Handles& HandlesOf(const Napi::CallbackInfo& args) {
-  return *args.Env().GetInstanceData<Handles>();
-}
-
-int32_t IntAt(const Napi::CallbackInfo& args, size_t index) {
-  return args[index].As<Napi::Number>().Int32Value();
-}
+Handles& HandlesOf(const Napi::CallbackInfo& args) { return InstanceOf<Handles>(args.Env()); }
 
 uint32_t IdOf(const Napi::CallbackInfo& args) { return args[0].As<Napi::Number>().Uint32Value(); }
 
@@ -180,7 +173,8 @@ Napi::Value SetFrozen(const Napi::CallbackInfo& args) {
 }
 
 Napi::Value Watch(const Napi::CallbackInfo& args) {
-  return Napi::Boolean::New(args.Env(), HandlesOf(args).Watch(IdOf(args)));
+  const bool watched = HandlesOf(args).Watch(IdOf(args), args[1].As<Napi::Function>());
+  return Napi::Boolean::New(args.Env(), watched);
 }
 
 Napi::Value Close(const Napi::CallbackInfo& args) {
@@ -188,19 +182,14 @@ Napi::Value Close(const Napi::CallbackInfo& args) {
   return args.Env().Undefined();
 }
 
-Napi::Value Listen(const Napi::CallbackInfo& args) {
-  HandlesOf(args).Listen(args[0].As<Napi::Function>());
+Napi::Value DeliverExits(const Napi::CallbackInfo& args) {
+  HandlesOf(args).DeliverExits(args[0].As<Napi::Number>().DoubleValue());
   return args.Env().Undefined();
-}
-
-Napi::Value TakeExits(const Napi::CallbackInfo& args) {
-  return HandlesOf(args).TakeExits(args[0].As<Napi::Number>().DoubleValue());
 }
 
 }  // namespace
 
 void ExportHandles(Napi::Object exports) {
-  exports.Env().SetInstanceData(new Handles(exports.Env()));
   Export(exports, "open", Open);
   Export(exports, "isHeld", IsHeld);
   Export(exports, "signal", Signal);
@@ -210,8 +199,7 @@ void ExportHandles(Napi::Object exports) {
   Export(exports, "setFrozen", SetFrozen);
   Export(exports, "watch", Watch);
   Export(exports, "close", Close);
-  Export(exports, "listen", Listen);
-  Export(exports, "takeExits", TakeExits);
+  Export(exports, "deliverExits", DeliverExits);
 }
 
 }  // namespace proctable

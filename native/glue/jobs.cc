@@ -28,7 +28,7 @@ Job& JobOf(const Napi::CallbackInfo& args) {
 Napi::Value CallWithProcess(const Napi::CallbackInfo& args, Error (Job::*method)(Pid, uint64_t)) {
   bool lossless = false;
   const uint64_t start = args[2].As<Napi::BigInt>().Uint64Value(&lossless);
-  const Error error = (JobOf(args).*method)(args[1].As<Napi::Number>().Int32Value(), start);
+  const Error error = (JobOf(args).*method)(IntAt(args, 1), start);
   if (error.code != ESRCH) Check(args.Env(), error);
   return Napi::Boolean::New(args.Env(), !error);
 }
@@ -52,6 +52,12 @@ Napi::Value List(const Napi::CallbackInfo& args) {
   return result;
 }
 
+Napi::Value CpuTime(const Napi::CallbackInfo& args) {
+  double ms = 0;
+  Check(args.Env(), JobOf(args).ReadCpuTime(ms));
+  return Napi::Number::New(args.Env(), ms);
+}
+
 Napi::Value Terminate(const Napi::CallbackInfo& args) {
   Check(args.Env(), JobOf(args).Terminate());
   return args.Env().Undefined();
@@ -70,6 +76,7 @@ void ExportJobs(Napi::Object exports) {
   Export(exports, "addToJob", Add);
   Export(exports, "isInJob", Has);
   Export(exports, "listJob", List);
+  Export(exports, "jobCpuTime", CpuTime);
   Export(exports, "terminateJob", Terminate);
   Export(exports, "releaseJob", Release);
 }

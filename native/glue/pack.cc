@@ -1,6 +1,8 @@
 #include "glue/pack.h"
 
+#include <algorithm>
 #include <cstring>
+#include <limits>
 
 namespace proctable {
 namespace {
@@ -8,6 +10,7 @@ namespace {
 // A raw start time may not fit a double, so it travels as two decimal halves.
 constexpr uint64_t kStartSplit = 1000000000;
 constexpr int32_t kExitingFlag = 1 << 8;
+constexpr int32_t kKeptFlag = 1 << 9;
 
 // Writes to a buffer or, given none, only counts.
 class Writer {
@@ -41,14 +44,50 @@ class Writer {
   size_t size_ = 0;
 };
 
+struct NumberColumn {
+  Column bit;
+  double Row::*field;
+  double unknown;
+
+  double Of(const Row& row) const {
+    return row.*field == unknown ? std::numeric_limits<double>::quiet_NaN() : row.*field;
+  }
+};
+
 struct TextColumn {
   Column bit;
   std::string Row::*field;
+
+  const std::string& Of(const Row& row) const {
+    return bit == kProgram && row.program.empty() ? row.name : row.*field;
+  }
 };
 
-constexpr TextColumn kTextColumns[] = {{kArgv, &Row::argv}, {kExe, &Row::exe}, {kCwd, &Row::cwd}};
+constexpr NumberColumn kNumberColumns[] = {
+#define X(bit, name, field, unknown) {bit, &Row::field, unknown},
+    PROCTABLE_NUMBER_COLUMNS(X)
+#undef X
+};
 
-void Write(const Table& table, uint32_t columns, Writer& out) {
+constexpr TextColumn kTextColumns[] = {
+#define X(bit, name, field) {bit, &Row::field},
+    PROCTABLE_TEXT_COLUMNS(X)
+#undef X
+};
+
+// Those of `known` that the layout has, in the layout's order.
+template <typename Kind, size_t kSize>
+std::vector<Kind> Select(const Kind (&known)[kSize], const Layout& layout) {
+  std::vector<Kind> selected;
+  for (const Column bit : layout) {
+    for (const Kind& column : known) {
+      if (column.bit == bit) selected.push_back(column);
+    }
+  }
+  return selected;
+}
+
+void Write(const Table& table, const Layout& layout, Writer& out) {
   const std::vector<Row>& rows = table.rows;
   out.Put<double>(rows.size());
   out.Put<double>(table.unreadable.size());
@@ -57,11 +96,9 @@ void Write(const Table& table, uint32_t columns, Writer& out) {
   out.Put<double>(table.start_origin_ms);
 
   out.Column<double>(rows, [](const Row& row) { return row.start / kStartSplit; });
-  if (columns & kUid) out.Column<double>(rows, [](const Row& row) { return row.uid; });
-  if (columns & kThreads) out.Column<double>(rows, [](const Row& row) { return row.threads; });
-  if (columns & kCpuTime) out.Column<double>(rows, [](const Row& row) { return row.cpu_time_ms; });
-  if (columns & kRss) out.Column<double>(rows, [](const Row& row) { return row.rss_bytes; });
-  if (columns & kTpgid) out.Column<double>(rows, [](const Row& row) { return row.tpgid; });
+  for (const NumberColumn& column : Select(kNumberColumns, layout)) {
+    out.Column<double>(rows, [&](const Row& row) { return column.Of(row); });
+  }
 
   out.Column<int32_t>(rows, [](const Row& row) { return row.start % kStartSplit; });
   out.Column<int32_t>(rows, [](const Row& row) { return row.pid; });
@@ -69,37 +106,37 @@ void Write(const Table& table, uint32_t columns, Writer& out) {
   out.Column<int32_t>(rows, [](const Row& row) { return row.pgid; });
   out.Column<int32_t>(rows, [](const Row& row) { return row.sid; });
   out.Column<int32_t>(rows, [](const Row& row) {
-    return static_cast<int32_t>(row.state) | (row.exiting ? kExitingFlag : 0);
+    return static_cast<int32_t>(row.state) | (row.exiting ? kExitingFlag : 0) |
+           (row.kept ? kKeptFlag : 0);
   });
   for (const Unreadable& entry : table.unreadable) {
     for (const Pid id : {entry.pid, entry.ppid, entry.pgid, entry.sid}) out.Put<int32_t>(id);
     out.Put<int32_t>(entry.exited);
   }
 
-  for (const TextColumn& text : kTextColumns) {
-    if (!(columns & text.bit)) continue;
-    out.Column<int32_t>(rows, [&](const Row& row) { return (row.*text.field).size(); });
+  const std::vector<TextColumn> texts = Select(kTextColumns, layout);
+  for (const TextColumn& column : texts) {
+    out.Column<int32_t>(rows, [&](const Row& row) { return column.Of(row).size(); });
   }
-  for (const TextColumn& text : kTextColumns) {
-    if (!(columns & text.bit)) continue;
-    for (const Row& row : rows) out.Bytes((row.*text.field).data(), (row.*text.field).size());
+  for (const TextColumn& column : texts) {
+    for (const Row& row : rows) out.Bytes(column.Of(row).data(), column.Of(row).size());
   }
-  if (columns & kName) {
+  if (std::find(layout.begin(), layout.end(), kName) != layout.end()) {
     for (const Row& row : rows) out.Bytes(row.name.c_str(), row.name.size() + 1);
   }
 }
 
 }  // namespace
 
-size_t PackedSize(const Table& table, uint32_t columns) {
+size_t PackedSize(const Table& table, const Layout& layout) {
   Writer counter(nullptr);
-  Write(table, columns, counter);
+  Write(table, layout, counter);
   return counter.size();
 }
 
-void Pack(const Table& table, uint32_t columns, void* buffer) {
+void Pack(const Table& table, const Layout& layout, void* buffer) {
   Writer writer(buffer);
-  Write(table, columns, writer);
+  Write(table, layout, writer);
 }
 
 }  // namespace proctable

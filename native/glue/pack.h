@@ -2,16 +2,19 @@
 #define PROCTABLE_GLUE_PACK_H_
 
 #include <cstddef>
-#include <cstdint>
+#include <vector>
 
 #include "backend.h"
 
 namespace proctable {
 
+// The opt-in columns to pack, in order.
+using Layout = std::vector<Column>;
+
 // A table as columns in one buffer, since a Node-API call per field would cost more than reading
 // the row did. src/system/packed.ts describes the layout and reads it.
-size_t PackedSize(const Table& table, uint32_t columns);
-void Pack(const Table& table, uint32_t columns, void* buffer);
+size_t PackedSize(const Table& table, const Layout& layout);
+void Pack(const Table& table, const Layout& layout, void* buffer);
 
 }  // namespace proctable
 

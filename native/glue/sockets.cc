@@ -9,14 +9,64 @@ void proctable::ExportSockets(Napi::Object /*exports*/) {}
 #else
 
 #include <poll.h>
+#include <sys/stat.h>
+
+#include <algorithm>
 
 #include "glue/errors.h"
+#include "glue/instance.h"
+#include "glue/notifier.h"
+#include "glue/reception.h"
+#include "posix/inspect.h"
 #include "posix/socket_pair.h"
 
 namespace proctable {
 namespace {
 
-int FdOf(const Napi::CallbackInfo& args) { return args[0].As<Napi::Number>().Int32Value(); }
+// Sockets that JavaScript has been given, and has yet to put in the care of a stream. A Worker can
+// be terminated between any two of its statements, and then these are closed with it.
+class Loans {
+ public:
+  explicit Loans(Napi::Env /*env*/) {}
+
+  // Runs after Node has closed its streams.
+  ~Loans() {
+    // If a stream did take one, it has closed it by now, and the number may be another file's.
+    for (const auto& [fd, inode] : inodes_) {
+      if (InodeOf(fd) == inode) close(fd);
+    }
+  }
+
+  int Lend(Fd& socket) {
+    inodes_[socket.get()] = InodeOf(socket.get());
+    return socket.Release();
+  }
+
+  void Settle(int fd) { inodes_.erase(fd); }
+
+ private:
+  static uint64_t InodeOf(int fd) {
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+  }
+
+  std::map<int, uint64_t> inodes_;
+};
+
+Napi::Value SocketPair(const Napi::CallbackInfo& args) {
+  Loans& loans = InstanceOf<Loans>(args.Env());
+  Fd one, other;
+  Check(args.Env(), OpenSocketPair(one, other));
+  auto ends = Napi::Array::New(args.Env(), 2);
+  ends.Set(0u, loans.Lend(one));
+  ends.Set(1u, loans.Lend(other));
+  return ends;
+}
+
+Napi::Value SettleLoan(const Napi::CallbackInfo& args) {
+  InstanceOf<Loans>(args.Env()).Settle(IntAt(args, 0));
+  return args.Env().Undefined();
+}
 
 // Repeats `call` for as long as it would block.
 template <typename Call>
@@ -29,32 +79,22 @@ ssize_t WhenReady(int fd, short event, Call call) {
   }
 }
 
-Napi::Value SocketPair(const Napi::CallbackInfo& args) {
-  Fd one, other;
-  Check(args.Env(), OpenSocketPair(one, other));
-  auto ends = Napi::Array::New(args.Env(), 2);
-  ends.Set(0u, one.get());
-  ends.Set(1u, other.get());
-  one.Release();
-  other.Release();
-  return ends;
-}
-
-Napi::Value SendAll(const Napi::CallbackInfo& args) {
-  const int fd = FdOf(args);
+// A failure means that the peer has died, which the next read shows.
+Napi::Value Send(const Napi::CallbackInfo& args) {
+  const int fd = IntAt(args, 0);
   const std::string text = args[1].As<Napi::String>();
   for (size_t sent = 0; sent < text.size();) {
-    const ssize_t size =
-        WhenReady(fd, POLLOUT, [&] { return write(fd, &text[sent], text.size() - sent); });
-    if (size < 0) break;  // the peer has died, which the next read shows
+    const auto give = [&] { return write(fd, &text[sent], text.size() - sent); };
+    const ssize_t size = args[2].ToBoolean() ? WhenReady(fd, POLLOUT, give) : RetryOnEintr(give);
+    if (size < 0) break;
     sent += static_cast<size_t>(size);
   }
   return args.Env().Undefined();
 }
 
 Napi::Value Receive(const Napi::CallbackInfo& args) {
-  const int fd = FdOf(args);
-  char bytes[64];
+  const int fd = IntAt(args, 0);
+  char bytes[256];
   const auto take = [&] { return recv(fd, bytes, sizeof bytes, MSG_DONTWAIT); };
   const ssize_t size = args[1].ToBoolean() ? WhenReady(fd, POLLIN, take) : RetryOnEintr(take);
   if (size < 0 && errno == EAGAIN) return args.Env().Undefined();
@@ -62,12 +102,104 @@ Napi::Value Receive(const Napi::CallbackInfo& args) {
   return Napi::Buffer<char>::Copy(args.Env(), bytes, static_cast<size_t>(size));
 }
 
+Napi::Value Ignores(const Napi::CallbackInfo& args) {
+  return Napi::Boolean::New(args.Env(), IgnoresSignal(IntAt(args, 0), IntAt(args, 1)));
+}
+
+// Each copy of our JavaScript may have a Reception open, and knows it by number.
+class Receptions final : Notifier::Listener {
+ public:
+  explicit Receptions(Napi::Env env) : env_(env), notifier_(env, "proctable.contain", this) {}
+
+  int Open(const std::string& address, const Napi::Function& listener) {
+    auto reception = std::make_unique<Reception>([this] { notifier_.Notify(); });
+    Check(env_, reception->Open(address));
+    open_.emplace(++last_id_, Entry{std::move(reception), Napi::Persistent(listener)});
+    return last_id_;
+  }
+
+  Reception& Get(int id) {
+    const auto found = open_.find(id);
+    if (found == open_.end()) throw ToJs(env_, {EBADF, "accept"});
+    return *found->second.reception;
+  }
+
+  void Close(int id) { open_.erase(id); }
+
+ private:
+  struct Entry {
+    std::unique_ptr<Reception> reception;
+    Napi::FunctionReference listener;
+  };
+
+  // A listener may open and close receptions. It is not called through the C++ wrapper, which would
+  // throw while a Worker is being terminated.
+  void OnNotify() override {
+    for (auto next = open_.begin(); next != open_.end();) {
+      const int id = next->first;
+      const napi_value listener = next->second.listener.Value();
+      napi_call_function(env_, listener, listener, 0, nullptr, nullptr);
+      next = open_.upper_bound(id);
+    }
+  }
+
+  void OnTeardown() override { open_.clear(); }
+
+  Napi::Env env_;
+  Notifier notifier_;
+  std::map<int, Entry> open_;
+  int last_id_ = 0;
+};
+
+Reception& ReceptionOf(const Napi::CallbackInfo& args) {
+  return InstanceOf<Receptions>(args.Env()).Get(IntAt(args, 0));
+}
+
+Napi::Value OpenReception(const Napi::CallbackInfo& args) {
+  Receptions& receptions = InstanceOf<Receptions>(args.Env());
+  const int id = receptions.Open(args[0].As<Napi::String>(), args[1].As<Napi::Function>());
+  return Napi::Number::New(args.Env(), id);
+}
+
+Napi::Value CloseReception(const Napi::CallbackInfo& args) {
+  InstanceOf<Receptions>(args.Env()).Close(IntAt(args, 0));
+  return args.Env().Undefined();
+}
+
+Ticket TicketOf(const Napi::CallbackInfo& args) { return args[1].As<Napi::Number>().Uint32Value(); }
+
+Napi::Value Offer(const Napi::CallbackInfo& args) {
+  ReceptionOf(args).Offer(TicketOf(args), args[2].As<Napi::String>());
+  return args.Env().Undefined();
+}
+
+Napi::Value ListArrivals(const Napi::CallbackInfo& args) {
+  const std::vector<Ticket> tickets = ReceptionOf(args).Arrivals();
+  auto result = Napi::Uint32Array::New(args.Env(), tickets.size());
+  std::copy(tickets.begin(), tickets.end(), result.Data());
+  return result;
+}
+
+Napi::Value CloseTicket(const Napi::CallbackInfo& args) {
+  Loans& loans = InstanceOf<Loans>(args.Env());
+  Fd socket = ReceptionOf(args).Close(TicketOf(args));
+  if (!socket) return args.Env().Null();
+  return Napi::Number::New(args.Env(), loans.Lend(socket));
+}
+
 }  // namespace
 
 void ExportSockets(Napi::Object exports) {
   Export(exports, "socketPair", SocketPair);
-  Export(exports, "sendAll", SendAll);
+  Export(exports, "settleLoan", SettleLoan);
+  Export(exports, "send", Send);
   Export(exports, "receive", Receive);
+  Export(exports, "ignoresSignal", Ignores);
+  Export(exports, "openReception", OpenReception);
+  Export(exports, "closeReception", CloseReception);
+  Export(exports, "offerTicket", Offer);
+  Export(exports, "listArrivals", ListArrivals);
+  Export(exports, "closeTicket", CloseTicket);
 }
 
 }  // namespace proctable

@@ -1,105 +1,68 @@
-#include <algorithm>
 #include <cstring>
 
 #include "backend.h"
+#include "glue/background.h"
 #include "glue/errors.h"
 #include "glue/exports.h"
 #include "glue/pack.h"
+#include "glue/query.h"
 
 namespace proctable {
 namespace {
 
-// (scope, pids, columns, bornAfter)
-Query ToQuery(const Napi::CallbackInfo& args) {
-  Query query;
-  query.scope = static_cast<Scope>(args[0].As<Napi::Number>().Uint32Value());
-  const auto pids = args[1].As<Napi::Int32Array>();
-  query.pids.assign(pids.Data(), pids.Data() + pids.ElementLength());
-  query.columns = args[2].As<Napi::Number>().Uint32Value();
-  query.born_after = args[3].As<Napi::Number>().Int32Value();
-
-  std::sort(query.pids.begin(), query.pids.end());
-  query.pids.erase(std::unique(query.pids.begin(), query.pids.end()), query.pids.end());
-  const bool valid = query.pids.empty() ? query.scope != Scope::kGroup : query.pids.front() > 0;
-  if (!valid) Check(args.Env(), {EINVAL, "read"});
-  return query;
-}
-
 // Never an external buffer, which Electron forbids.
-Napi::Value ToBuffer(Napi::Env env, const Table& table, uint32_t columns) {
-  auto buffer = Napi::ArrayBuffer::New(env, PackedSize(table, columns));
-  Pack(table, columns, buffer.Data());
+Napi::Value ToBuffer(Napi::Env env, const Table& table, const Layout& layout) {
+  auto buffer = Napi::ArrayBuffer::New(env, PackedSize(table, layout));
+  Pack(table, layout, buffer.Data());
   return buffer;
 }
 
 Napi::Value Read(const Napi::CallbackInfo& args) {
-  const Query query = ToQuery(args);
+  const Request request = ToRequest(args[0]);
   Table table;
-  Check(args.Env(), ReadTable(query, table));
-  return ToBuffer(args.Env(), table, query.columns);
+  Check(args.Env(), ReadTable(request.query, table));
+  return ToBuffer(args.Env(), table, request.layout);
 }
 
-class ReadWorker final : public Napi::AsyncWorker {
- public:
-  ReadWorker(Napi::Env env, Query query)
-      : AsyncWorker(env, "proctable.read"), query_(std::move(query)), result_(env) {}
-
-  Napi::Promise promise() const { return result_.Promise(); }
-
- private:
-  void Execute() override {
-    try {
-      Table table;
-      if ((error_ = ReadTable(query_, table))) return;
-      packed_.resize(PackedSize(table, query_.columns));
-      Pack(table, query_.columns, packed_.data());
-    } catch (const std::bad_alloc&) {
-      error_ = kOutOfMemory;
-    }
-  }
-
-  void OnOK() override {
-    if (error_) return result_.Reject(ToJs(Env(), error_).Value());
-    auto buffer = Napi::ArrayBuffer::New(Env(), packed_.size());
-    std::memcpy(buffer.Data(), packed_.data(), packed_.size());
-    result_.Resolve(buffer);
-  }
-
-  const Query query_;
-  const Napi::Promise::Deferred result_;
-  std::vector<char> packed_;
-  proctable::Error error_;
-};
-
 Napi::Value ReadAsync(const Napi::CallbackInfo& args) {
-  Query query = ToQuery(args);
-  query.in_background = true;
-  auto* const worker = new ReadWorker(args.Env(), std::move(query));  // deletes itself when done
-  worker->Queue();
-  return worker->promise();
+  Request request = ToRequest(args[0]);
+  request.query.in_background = true;
+  return RunInBackground(args.Env(), [request = std::move(request)]() -> Finish {
+    Table table;
+    const Error error = ReadTable(request.query, table);
+    std::vector<char> packed(error ? 0 : PackedSize(table, request.layout));
+    if (!error) Pack(table, request.layout, packed.data());
+    return [error, packed = std::move(packed)](Napi::Env env) {
+      Check(env, error);
+      auto buffer = Napi::ArrayBuffer::New(env, packed.size());
+      std::memcpy(buffer.Data(), packed.data(), packed.size());
+      return buffer;
+    };
+  });
 }
 
 // JavaScript owns this, so collecting a sampler or ending its Worker closes its handles.
 struct Sampling {
-  Query query;
+  Request request;
   std::unique_ptr<Sampler> sampler;
 };
 
 // (the query, maxHandles)
 Napi::Value CreateSampler(const Napi::CallbackInfo& args) {
-  const Query query = ToQuery(args);
-  const int64_t max_handles = args[4].As<Napi::Number>().Int64Value();
-  return Napi::External<Sampling>::New(args.Env(),
-                                       new Sampling{query, OpenSampler(query, max_handles)},
-                                       [](Napi::Env, Sampling* sampling) { delete sampling; });
+  const Request request = ToRequest(args[0]);
+  const int64_t max_handles = args[1].As<Napi::Number>().Int64Value();
+  return Napi::External<Sampling>::New(
+      args.Env(), new Sampling{request, OpenSampler(request.query, max_handles)},
+      [](Napi::Env, Sampling* sampling) { delete sampling; });
 }
 
 Napi::Value Sample(const Napi::CallbackInfo& args) {
   Sampling& sampling = *args[0].As<Napi::External<Sampling>>().Data();
-  Table table;
+  Table cold;
+  const Table* table = &cold;
   Check(args.Env(),
-        sampling.sampler ? sampling.sampler->Read(table) : ReadTable(sampling.query, table));
-  return ToBuffer(args.Env(), table, sampling.query.columns);
+        sampling.sampler ? sampling.sampler->Read(table) : ReadTable(sampling.request.query, cold));
+  return ToBuffer(args.Env(), *table, sampling.request.layout);
 }
 
 Napi::Value CloseSampler(const Napi::CallbackInfo& args) {

@@ -25,9 +25,17 @@ void ResetSignals() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
+// SIGTTOU is blocked, so a group in the background may take the terminal.
+void LeadGroup() {
+  const Fd terminal(open("/dev/tty", O_RDONLY | O_CLOEXEC));
+  const bool was_in_foreground = tcgetpgrp(terminal.get()) == getpgrp();
+  if (setpgid(0, 0) == 0 && was_in_foreground) tcsetpgrp(terminal.get(), getpid());
+}
+
 // Returns only if it fails, with errno set. The keeper has one thread, so its child may allocate.
 void Become(Command& command) {
-  if (command.detached && setsid() < 0) return;
+  if (command.place == Place::kOwnSession && setsid() < 0) return;
+  if (command.place == Place::kOwnGroup) LeadGroup();
   if (!command.cwd.empty() && chdir(command.cwd.c_str()) < 0) return;
   // Only root may drop its supplementary groups, and only root's are a danger.
   if (command.uid || command.gid) (void)setgroups(0, nullptr);
@@ -55,7 +63,7 @@ void Become(Command& command) {
 
 }  // namespace
 
-Error Launch(Command command, Pid& pid) {
+Error Launch(Command& command, Pid& pid) {
   Fd gate, childs_gate;
   if (Error error = OpenSocketPair(gate, childs_gate)) return error;
   pid = fork();

@@ -6,9 +6,9 @@
 
 namespace proctable {
 
-// Starts the command as libuv would, in the caller's group, and moves the caller to a session of
+// Starts the command as libuv would, and moves the caller to a session of
 // its own before the command runs. After an error there is no child.
-Error Launch(Command command, Pid& pid);
+Error Launch(Command& command, Pid& pid);
 
 }  // namespace proctable
 

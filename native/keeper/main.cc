@@ -1,20 +1,18 @@
 // proctable-keeper FD
+// proctable-keeper OWNER_PID ADDRESS TICKET
 //
-// Runs a command for spawnTree(), and kills all that it started when the owner, at the other end of
-// the socket FD, has died. The descriptors below FD are the command's.
-#include <dirent.h>
+// Runs a command, and kills all that it started when the owner has died. The first form is for
+// spawnTree(): the owner is at the other end of the socket FD, and the descriptors below FD are the
+// command's. The second is for contain(), and is explained in stand_in.h.
 #include <fcntl.h>
 #include <sys/stat.h>
-#ifdef __linux__
-#include <sys/syscall.h>
-#endif
 
 #include <cstdio>
 #include <cstdlib>
 
 #include "keeper/keeper.h"
-#include "keeper/launch.h"
-#include "keeper/orphans.h"
+#include "keeper/stand_in.h"
+#include "keeper/start.h"
 
 namespace proctable {
 namespace {
@@ -24,50 +22,13 @@ bool IsSocket(int fd) {
   return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
 }
 
-// The owner may itself have inherited descriptors, such as a lock, that are not close-on-exec.
-void CloseAbove(int last_kept) {
-#ifdef SYS_close_range
-  if (syscall(SYS_close_range, last_kept + 1, ~0u, 0) == 0) return;
-#endif
-  DIR* const listing = opendir("/dev/fd");
-  if (!listing) return;
-  while (const dirent* const entry = readdir(listing)) {
-    const int fd = atoi(entry->d_name);
-    if (fd > last_kept && fd != dirfd(listing)) close(fd);
-  }
-  closedir(listing);
-}
-
-// A copy of a pipe would withhold its end from the reader, and a directory would keep a disk busy.
-// The socket moves down, to where an fd_set can hold it.
-void LetGoOfInheritance(Fd& owner) {
-  for (int fd = 0; fd < owner.get(); fd++) close(fd);
-  if (open("/dev/null", O_RDWR) == STDIN_FILENO) {
-    dup2(STDIN_FILENO, STDOUT_FILENO);
-    dup2(STDIN_FILENO, STDERR_FILENO);
-  }
-  if (owner.get() > STDERR_FILENO + 1) owner = Fd(dup2(owner.get(), STDERR_FILENO + 1));
-  CloseAbove(owner.get());
-  [[maybe_unused]] const int result = chdir("/");
-}
-
-int Keep(Fd owner) {
-  TakeOverSignals();
-  fcntl(owner.get(), F_SETFD, FD_CLOEXEC);
-  fcntl(owner.get(), F_SETFL, 0);  // blocking
-
-  Command command;
-  KillPlan plan;
-  if (!ReadRequest(owner.get(), command, plan)) return EXIT_FAILURE;
-  const bool adopts_orphans = AdoptOrphans();
-  Pid pid = 0;
-  if (Error error = Launch(std::move(command), pid)) {
-    Send(owner, {{Report::kFailed, error.code}});
-    return EXIT_SUCCESS;
-  }
-  LetGoOfInheritance(owner);
-  Send(owner, {{adopts_orphans ? Report::kContained : Report::kStarted, pid}});
-  Keeper(std::move(owner), pid, plan, adopts_orphans).Run();
+int KeepForParent(Fd socket) {
+  const Pid owner = getppid();
+  fcntl(socket.get(), F_SETFD, FD_CLOEXEC);
+  fcntl(socket.get(), F_SETFL, 0);  // blocking
+  Request request;
+  if (!ReadRequest(socket.get(), request.command, request.plan)) return EXIT_FAILURE;
+  Keep(std::move(request), owner, std::move(socket), Fd());
   return EXIT_SUCCESS;
 }
 
@@ -75,10 +36,14 @@ int Keep(Fd owner) {
 }  // namespace proctable
 
 int main(int argc, char** argv) {
-  const int socket = argc == 2 ? atoi(argv[1]) : -1;
-  if (socket > STDERR_FILENO && proctable::IsSocket(socket)) {
-    return proctable::Keep(proctable::Fd(socket));
-  }
-  fputs("proctable-keeper is started by proctable's spawnTree(), and not by hand.\n", stderr);
+  using namespace proctable;
+  TakeOverSignals();
+  const int number = argc > 1 ? atoi(argv[1]) : 0;
+  if (argc == 2 && number > STDERR_FILENO && IsSocket(number)) return KeepForParent(Fd(number));
+  if (argc == 4 && number > 0) StandIn(number, argv[2], static_cast<Ticket>(atoll(argv[3])));
+  fputs(
+      "proctable-keeper is started by proctable's spawnTree(), or with exactly the arguments that "
+      "contain() gives, and not by hand.\n",
+      stderr);
   return 2;
 }

@@ -12,11 +12,13 @@ namespace {
 
 // No system goes through all its PIDs this fast.
 constexpr double kShortestLapMs = 1000;
+// macOS holds a session leader in its exit until its terminal's output has been read, which may be
+// never. It has closed its files by then, and counts as dead.
+constexpr double kLongestUsualExitMs = 100;
 
-void Signal(const Row& row, int signal) {
+bool Signal(const Row& row, int signal) {
   std::unique_ptr<Process> process;
-  // There is nobody left to tell of a failure.
-  if (!OpenProcess(row.pid, row.start, process)) (void)process->Signal(signal);
+  return !OpenProcess(row.pid, row.start, process) && !process->Signal(signal);
 }
 
 }  // namespace
@@ -42,12 +44,15 @@ void Members::DropDoubtfulIds(const Table& table) {
   ids_ = std::move(kept);
 }
 
-bool Members::Look() {
+bool Members::Look(uint32_t columns) {
   const Pid self = getpid();
   const double began = Now();
   Table table;
   are_gone_ = false;
-  if (ReadTable(adopts_orphans_ ? Query{Scope::kTrees, {self}} : Query{}, table)) return false;
+  Query query = adopts_orphans_ ? Query{Scope::kTrees, {self}} : Query{};
+  query.columns = kState | columns;
+  has_look_failed_ = static_cast<bool>(ReadTable(query, table));
+  if (has_look_failed_) return false;
   DropDoubtfulIds(table);
 
   std::map<Pid, Row> found;
@@ -73,27 +78,91 @@ bool Members::Look() {
   ids_ = std::move(carried);
   rows_ = std::move(found);
   looked_at_ = began;
-  are_gone_ = table.settled && std::all_of(rows_.begin(), rows_.end(), [](const auto& member) {
-                return member.second.state == State::kZombie;
-              });
+  const auto all = [&](bool (*test)(const Row&)) {
+    return std::all_of(rows_.begin(), rows_.end(), [&](const auto& it) { return test(it.second); });
+  };
+  const bool are_ending =
+      all([](const Row& row) { return row.state == State::kZombie || row.exiting; });
+  ending_since_ = are_ending ? std::min(ending_since_, began) : kNever;
+  are_gone_ = table.settled && (began - ending_since_ > kLongestUsualExitMs ||
+                                all([](const Row& row) { return row.state == State::kZombie; }));
   return has_news;
 }
 
-void Members::SignalAll(int signal) const {
-  std::multimap<uint64_t, const Row*> by_start;
+std::vector<Row> Members::ParentsFirst() const {
+  std::multimap<Pid, const Row*> children;
+  std::vector<const Row*> order;
   for (const auto& [pid, row] : rows_) {
-    if (row.state != State::kZombie) by_start.emplace(row.start, &row);
+    if (row.state == State::kZombie) continue;
+    const auto parent = rows_.find(row.ppid);
+    const bool has_parent = parent != rows_.end() && parent->second.state != State::kZombie;
+    if (has_parent && parent->second.start <= row.start) {
+      children.emplace(row.ppid, &row);
+    } else {
+      order.push_back(&row);
+    }
   }
-  // The eldest first: a shell that outlives its child for a moment goes on to its next command.
-  for (const auto& [start, row] : by_start) Signal(*row, signal);
+  std::vector<Row> rows;
+  for (size_t next = 0; next < order.size(); next++) {
+    rows.push_back(*order[next]);
+    const auto [first, last] = children.equal_range(rows.back().pid);
+    for (auto child = first; child != last; ++child) order.push_back(child->second);
+  }
+  return rows;
 }
 
-void Members::Ask(int signal) {
-  Look();
-  SignalAll(signal);
-  for (const auto& [pid, row] : rows_) {
-    if (row.state == State::kStopped) Signal(row, SIGCONT);
+void Members::Ask(int signal, std::set<Pid> spared) {
+  std::vector<Row> due;
+  for (Row& row : ParentsFirst()) {
+    if (spared.count(row.ppid)) spared.insert(row.pid);
+    if (!spared.count(row.pid) && asked_.emplace(row.pid, row.start).second) {
+      due.push_back(std::move(row));
+    }
   }
+  // The stopped go first, and children before parents: a death that orphans a group with a stopped
+  // process in it makes the kernel send the whole group SIGHUP.
+  for (auto row = due.rbegin(); row != due.rend(); ++row) {
+    if (row->state == State::kStopped && Signal(*row, signal)) Signal(*row, SIGCONT);
+  }
+  for (const Row& row : due) {
+    if (row.state != State::kStopped) Signal(row, signal);
+  }
+}
+
+std::set<Pid> Members::Asked() const {
+  std::set<Pid> pids;
+  for (const auto& [pid, row] : rows_) {
+    if (asked_.count({pid, row.start})) pids.insert(pid);
+  }
+  return pids;
+}
+
+std::set<Pid> Members::LivingFamiliesOf(const std::set<Pid>& pids) const {
+  std::set<Pid> living;
+  for (const Row& row : ParentsFirst()) {
+    if (pids.count(row.pid) || living.count(row.ppid)) living.insert(row.pid);
+  }
+  return living;
+}
+
+// A subreaper inherits whatever a dying member has forked, so it never needs to stop anyone. A stop
+// shows to the parent, and one that we cannot stop too may react: `su` stops itself, for good.
+void Members::StopOrKill() const {
+  std::set<Pid> indifferent = {1, getpid()};
+  for (const Row& row : ParentsFirst()) {
+    if (!adopts_orphans_ && indifferent.count(row.ppid) && Signal(row, SIGSTOP)) {
+      indifferent.insert(row.pid);
+    } else {
+      Signal(row, SIGKILL);
+    }
+  }
+}
+
+void Members::KillAll() const {
+  std::vector<Row> rows = ParentsFirst();
+  // Of a frozen tree the children go first, as the kernel continues a stopped group once orphaned.
+  if (!adopts_orphans_) std::reverse(rows.begin(), rows.end());
+  for (const Row& row : rows) Signal(row, SIGKILL);
 }
 
 }  // namespace proctable

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "backend.h"
+#include "keeper/clock.h"
 
 namespace proctable {
 
@@ -15,16 +16,35 @@ class Members {
   explicit Members(bool adopts_orphans) : adopts_orphans_(adopts_orphans) {}
 
   // Reads the table. True if that showed a new member. If it fails, what was known still holds.
-  bool Look();
+  // `columns` are read besides the state.
+  bool Look(uint32_t columns = 0);
+
+  bool HasLookFailed() const { return has_look_failed_; }
 
   // Whether the last look proved that no member lives.
   bool AreGone() const { return are_gone_; }
 
-  // Sends the signal to each, and continues those that are stopped.
-  void Ask(int signal);
+  bool Shows(Pid pid) const { return rows_.count(pid) > 0; }
 
-  // Sends the signal to those that lived at the last look.
-  void SignalAll(int signal) const;
+  // Those that lived at the last look. A shell that outlives its child for a moment goes on to its
+  // next command, so this is the order in which to signal them.
+  std::vector<Row> ParentsFirst() const;
+
+  // Sends the signal to each that has not had it, and continues those that are stopped. It leaves
+  // out the `spared` and their descendants.
+  void Ask(int signal, std::set<Pid> spared);
+
+  // Those that have had their signal.
+  std::set<Pid> Asked() const;
+
+  // Those of `pids` that lived at the last look, and their descendants.
+  std::set<Pid> LivingFamiliesOf(const std::set<Pid>& pids) const;
+
+  // Keeps each from forking: by SIGSTOP where a child could otherwise get out of sight, and nobody
+  // outside the tree can notice, and else by SIGKILL.
+  void StopOrKill() const;
+
+  void KillAll() const;
 
  private:
   bool Knows(const Row& row) const;
@@ -33,8 +53,11 @@ class Members {
   const bool adopts_orphans_;
   std::map<Pid, Row> rows_;
   std::set<Pid> ids_;  // a group or session with one of these numbers is ours
+  std::set<std::pair<Pid, uint64_t>> asked_;  // with their start times
   double looked_at_ = 0;
+  double ending_since_ = kNever;  // since when all have been exiting or dead
   bool are_gone_ = false;
+  bool has_look_failed_ = false;
 };
 
 }  // namespace proctable

@@ -25,6 +25,19 @@ void KillChildren() {
   }
 }
 
+bool AreChildrenDead() {
+  Procfs proc;
+  std::vector<Pid> children, children_after;
+  if (proc.Open() || ReadChildren(proc, getpid(), 1, children)) return false;
+  for (const Pid child : children) {
+    Table table;
+    if (ReadTable({Scope::kPids, {child}}, table) || table.rows.empty()) return false;
+    if (table.rows.front().state != State::kZombie) return false;
+  }
+  // One that died after the first listing has handed its children to us.
+  return !ReadChildren(proc, getpid(), 1, children_after) && children_after == children;
+}
+
 }  // namespace proctable
 
 #else
@@ -34,6 +47,8 @@ namespace proctable {
 bool AdoptOrphans() { return false; }
 
 void KillChildren() {}
+
+bool AreChildrenDead() { return false; }
 
 }  // namespace proctable
 

@@ -11,6 +11,10 @@ bool AdoptOrphans();
 // catch a lineage that forks and exits without pause.
 void KillChildren();
 
+// Whether every child of the caller is a zombie. A zombie has no children, so for a subreaper that
+// proves that no descendant lives.
+bool AreChildrenDead();
+
 }  // namespace proctable
 
 #endif  // PROCTABLE_KEEPER_ORPHANS_H_

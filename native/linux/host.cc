@@ -25,11 +25,41 @@ void AppendOnly(std::string_view allowed, const std::string& text, std::string& 
                [&](char c) { return allowed.find(c) != allowed.npos; });
 }
 
-Error AppendNamespace(const Procfs& proc, const char* path, std::string& name_space) {
+// The number in a link such as "pid:[4026531836]", or "0" if there is no link.
+Error ReadNamespaceNumber(const Procfs& proc, const std::string& path, std::string& number) {
   std::string link = "0";
-  if (Error error = ReadLink(proc.fd(), path, link); error && !IsMissingForGood(error))
-    return error;
-  AppendOnly("0123456789", link, name_space);
+  const Error error = ReadLink(proc.fd(), path.c_str(), link);
+  if (error && !IsMissingForGood(error)) return error;
+  AppendOnly("0123456789", link, number);
+  return {};
+}
+
+// Names a gVisor sandbox by the second at which it booted, and a PID namespace in it by the start
+// of its init. A constant would not do: a restarted sandbox hands out the same PIDs at much the
+// same ticks, and has no boot id to tell its tokens from those of the last.
+Error ReadSandboxName(const Procfs& proc, std::string& name) {
+  std::string text;
+  if (Error error = ReadFile(proc.fd(), "stat", text)) return error;
+  Row init;
+  if (Error error = ReadRow(proc, 1, {}, init)) return error;
+  const uint64_t booted = ParseNumber(FindLine(text, "btime ").value_or("")).value_or(0);
+  name = std::to_string(booted) + '-' + std::to_string(init.start);
+  return {};
+}
+
+Error ReadNamespace(const Procfs& proc, std::string& name_space) {
+  std::string pids, pids_again, time;
+  if (Error error = ReadNamespaceNumber(proc, "self/ns/pid", pids)) return error;
+  // On Linux this is the same link by another path. Older gVisor makes up a number for each path,
+  // and so for each reader, which would give one process a different token in every program.
+  const std::string other_path = "self/task/" + std::to_string(getpid()) + "/ns/pid";
+  if (Error error = ReadNamespaceNumber(proc, other_path, pids_again)) return error;
+  if (pids != pids_again && pids != "0" && pids_again != "0") {
+    return ReadSandboxName(proc, name_space);
+  }
+  // A time namespace shifts the start times that its processes read.
+  if (Error error = ReadNamespaceNumber(proc, "self/ns/time", time)) return error;
+  name_space = pids + '-' + time;
   return {};
 }
 
@@ -44,13 +74,10 @@ Error ReadHost(Host& host) {
     if (!IsMissingForGood(error)) return error;
   }
   AppendOnly("0123456789abcdef", boot_id, host.boot);
-  // A time namespace shifts the start times that its processes read.
-  if (Error error = AppendNamespace(proc, "self/ns/pid", host.name_space)) return error;
-  host.name_space += '-';
-  if (Error error = AppendNamespace(proc, "self/ns/time", host.name_space)) return error;
+  if (Error error = ReadNamespace(proc, host.name_space)) return error;
 
   Row self;
-  if (Error error = ReadRow(proc, getpid(), 0, self)) return error;
+  if (Error error = ReadRow(proc, getpid(), {}, self)) return error;
   host.has_start_times = self.start != 0;
   host.ticks_per_ms = TicksPerMs();
 

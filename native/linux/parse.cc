@@ -13,6 +13,9 @@ constexpr size_t kLongestName = 96;
 // that has wrapped round, 584 years on. No later process can be mistaken for it at zero.
 constexpr uint64_t kWrappedStart = uint64_t{1} << 39;
 
+constexpr uint32_t kForkFlag = 0x40;                // PF_FORKNOEXEC
+constexpr uint32_t kKernelThreadFlag = 0x00200000;  // PF_KTHREAD
+
 // Removes and returns the text up to the next separator.
 std::string_view Take(std::string_view& text, char separator) {
   const size_t length = std::find(text.begin(), text.end(), separator) - text.begin();
@@ -58,21 +61,65 @@ bool ParseStat(std::string_view text, Stat& stat) {
   stat.state = text[close + 2];
   text.remove_prefix(close + 4);
 
+  uint32_t flags = 0;
   uint64_t user = 0;
-  uint64_t system = 0;
-  const bool whole = TakeNumber(text, 0, stat.ppid) &&     // field 4
-                     TakeNumber(text, 0, stat.pgid) &&     // 5
-                     TakeNumber(text, 0, stat.sid) &&      // 6
-                     TakeNumber(text, 1, stat.tpgid) &&    // 8
-                     TakeNumber(text, 5, user) &&          // 14
-                     TakeNumber(text, 0, system) &&        // 15
-                     TakeNumber(text, 4, stat.threads) &&  // 20
-                     TakeNumber(text, 1, stat.start) &&    // 22
-                     TakeNumber(text, 1, stat.rss_pages);  // 24
-  stat.cpu_ticks = user + system;
+  uint64_t child_user = 0;
+  uint64_t child_system = 0;
+  const bool whole = TakeNumber(text, 0, stat.ppid) &&           // field 4
+                     TakeNumber(text, 0, stat.pgid) &&           // 5
+                     TakeNumber(text, 0, stat.sid) &&            // 6
+                     TakeNumber(text, 0, stat.terminal) &&       // 7
+                     TakeNumber(text, 0, stat.tpgid) &&          // 8
+                     TakeNumber(text, 0, flags) &&               // 9
+                     TakeNumber(text, 4, user) &&                // 14
+                     TakeNumber(text, 0, stat.system_ticks) &&   // 15
+                     TakeNumber(text, 0, child_user) &&          // 16
+                     TakeNumber(text, 0, child_system) &&        // 17
+                     TakeNumber(text, 1, stat.nice) &&           // 19
+                     TakeNumber(text, 0, stat.threads) &&        // 20
+                     TakeNumber(text, 1, stat.start) &&          // 22
+                     TakeNumber(text, 0, stat.virtual_bytes) &&  // 23
+                     TakeNumber(text, 0, stat.rss_pages);        // 24
+  stat.is_kernel_thread = flags & kKernelThreadFlag;
+  stat.is_fork = flags & kForkFlag;
+  stat.cpu_ticks = user + stat.system_ticks;
+  stat.child_ticks = child_user + child_system;
   if (stat.start >= kWrappedStart) stat.start = 0;
   // Half of the text lies before this field, and only threads need it.
   return whole && (stat.threads <= 1 || TakeNumber(text, 13, stat.exit_signal));  // 38
+}
+
+bool ShowsEmptyEnvironment(std::string_view stat) {
+  stat.remove_prefix(stat.rfind(')') + 1);
+  uint64_t code = 0;  // which an exec sets after the environment
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  const bool whole = TakeNumber(stat, 24, code) &&   // field 26
+                     TakeNumber(stat, 23, begin) &&  // 50
+                     TakeNumber(stat, 0, end);       // 51
+  return whole && code != 0 && begin != 0 && begin == end;
+}
+
+std::optional<uint64_t> ParsePss(std::string_view text) {
+  // The only text that a process chooses is a file's name, where the kernel escapes newlines.
+  constexpr std::string_view kKey = "Pss:";
+  std::optional<uint64_t> total;
+  while (!text.empty()) {
+    std::string_view line = Take(text, '\n');
+    if (line.substr(0, kKey.size()) != kKey) continue;
+    line.remove_prefix(std::min(line.find_first_not_of(' ', kKey.size()), line.size()));
+    uint64_t kibibytes = 0;
+    if (!TakeNumber(line, 0, kibibytes) || line != "kB") return std::nullopt;
+    total = total.value_or(0) + kibibytes;
+  }
+  return total;
+}
+
+std::optional<DiskTraffic> ParseIo(std::string_view text) {
+  const auto read = ParseNumber(FindLine(text, "read_bytes: ").value_or(""));
+  const auto written = ParseNumber(FindLine(text, "write_bytes: ").value_or(""));
+  if (!read || !written) return std::nullopt;
+  return DiskTraffic{*read, *written};
 }
 
 bool ParseChildren(std::string_view text, std::vector<Pid>& pids) {

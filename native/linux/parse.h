@@ -18,15 +18,36 @@ struct Stat {
   Pid ppid = 0;
   Pid pgid = 0;
   Pid sid = 0;
+  int32_t terminal = 0;  // a device number
   Pid tpgid = 0;
+  bool is_kernel_thread = false;
+  bool is_fork = false;  // it has not called exec
   uint64_t cpu_ticks = 0;
+  uint64_t system_ticks = 0;  // a part of cpu_ticks
+  uint64_t child_ticks = 0;
+  int nice = 0;
   int32_t threads = 0;
   uint64_t start = 0;
+  uint64_t virtual_bytes = 0;
   uint64_t rss_pages = 0;
   int exit_signal = 0;  // read only if there are several threads
 };
 
 bool ParseStat(std::string_view text, Stat& stat);
+
+// Whether /proc/PID/stat is that of a fully loaded program whose environment has no bytes.
+bool ShowsEmptyEnvironment(std::string_view stat);
+
+// The sum of the "Pss:" lines of /proc/PID/smaps_rollup or smaps, in KiB, if there are any.
+std::optional<uint64_t> ParsePss(std::string_view text);
+
+struct DiskTraffic {
+  uint64_t read_bytes = 0;
+  uint64_t written_bytes = 0;
+};
+
+// From /proc/PID/io.
+std::optional<DiskTraffic> ParseIo(std::string_view text);
 
 // Appends the PIDs in /proc/PID/task/TID/children.
 bool ParseChildren(std::string_view text, std::vector<Pid>& pids);

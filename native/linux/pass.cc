@@ -1,8 +1,6 @@
 #include "linux/pass.h"
 
 #include <algorithm>
-#include <ctime>
-#include <iterator>
 
 #include "linux/pidfd.h"
 #include "linux/row.h"
@@ -42,16 +40,10 @@ void MergeIn(std::vector<Item>& sorted, const std::vector<Item>& more, Less less
   std::inplace_merge(sorted.begin(), added, sorted.end(), less);
 }
 
-double ReadClockMs(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return static_cast<double>(now.tv_sec) * 1e3 + static_cast<double>(now.tv_nsec) / 1e6;
-}
-
 }  // namespace
 
-Pass::Pass(const Procfs& proc, uint32_t columns, Table& table, const HeldFiles* held_stats)
-    : proc_(proc), columns_(columns), table_(table), held_stats_(held_stats) {
+Pass::Pass(const Procfs& proc, const Query& query, Table& table, const HeldFiles* held_stats)
+    : proc_(proc), query_(query), table_(table), held_stats_(held_stats) {
   // In this order a delay between the two errs early, so no start time lies in the future.
   const double now = ReadClockMs(CLOCK_REALTIME);
   table_.start_origin_ms = now - ReadClockMs(CLOCK_BOOTTIME);
@@ -65,9 +57,15 @@ const Row* Pass::Find(Pid pid) const {
 Error Pass::ReadOne(Pid pid, Row& row) const {
   if (held_stats_) {
     const auto held = held_stats_->find(pid);
-    if (held != held_stats_->end()) return ReadRow(proc_, pid, columns_, row, held->second.get());
+    if (held != held_stats_->end()) return ReadRow(proc_, pid, query_, row, held->second.get());
   }
-  return ReadRow(proc_, pid, columns_, row);
+  return ReadRow(proc_, pid, query_, row);
+}
+
+// Apart from ReadOne(), which also runs on the small stacks of our own threads.
+void Pass::NameUser(Row& row) {
+  if ((query_.columns & kUser) && row.uid != kUnknown)
+    row.user = users_.Of(static_cast<uid_t>(row.uid));
 }
 
 // What one thread has read.
@@ -105,7 +103,10 @@ Error Pass::ReadFrom(PidSource& source, std::vector<Pid>& taken) {
     MergeIn(taken, share.taken, std::less<Pid>());
     std::vector<Row*> added;
     added.reserve(share.rows.size());
-    for (Row& row : share.rows) added.push_back(&row);
+    for (Row& row : share.rows) {
+      NameUser(row);
+      added.push_back(&row);
+    }
     MergeIn(rows, added, [](const Row* a, const Row* b) { return a->pid < b->pid; });
   }
   std::vector<Row> merged;
@@ -136,24 +137,17 @@ Error Pass::Read(const std::vector<Pid>& pids) {
   return ReadFrom(source, taken);
 }
 
-Error Pass::ReadListing(const std::vector<Pid>& left_out, std::vector<Pid>& listed) {
-  if (left_out.empty()) {
-    PidSource source({});
-    if (Error error = source.BeginListing(proc_.fd())) return error;
-    return ReadFrom(source, listed);
-  }
-  // With little to read in between, threads that list as they go would only wait for each other.
-  if (Error error = ListPids(proc_.fd(), listed)) return error;
-  std::vector<Pid> wanted;
-  std::set_difference(listed.begin(), listed.end(), left_out.begin(), left_out.end(),
-                      std::back_inserter(wanted));
-  return Read(wanted);
+Error Pass::ReadListing(std::vector<Pid>& listed) {
+  PidSource source({});
+  if (Error error = source.BeginListing(proc_.fd())) return error;
+  return ReadFrom(source, listed);
 }
 
 Error Pass::Reread(Pid pid) {
   Row row;
   const Error error = ReadOne(pid, row);
   if (IsShortage(error)) return error;
+  NameUser(row);
 
   std::vector<Unreadable>& unreadable = table_.unreadable;
   unreadable.erase(std::remove_if(unreadable.begin(), unreadable.end(),
@@ -215,7 +209,7 @@ Error Pass::ChaseBirths(Pid last_pid, std::vector<Pid> listed) {
   return {};
 }
 
-Error Pass::RepairLinks(const std::vector<Pid>& left_out) {
+Error Pass::RepairLinks() {
   std::vector<Pid> stale;
   for (int round = 0;; round++) {
     stale.clear();
@@ -223,7 +217,7 @@ Error Pass::RepairLinks(const std::vector<Pid>& left_out) {
     for (const Row& row : table_.rows) {
       if (row.ppid == 0) continue;
       if (!parent || parent->pid != row.ppid) parent = Find(row.ppid);
-      if (parent ? parent->start <= row.start : Contains(left_out, row.ppid)) continue;
+      if (parent && parent->start <= row.start) continue;
       // Under `hidepid` a missing parent is no sign of change while it exists.
       const bool incomplete = table_.hidden || !table_.unreadable.empty();
       if (!parent && round > 0 && incomplete && IsProcess(row.ppid)) continue;

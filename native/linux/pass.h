@@ -7,6 +7,7 @@
 #include "backend.h"
 #include "linux/pid_source.h"
 #include "linux/procfs.h"
+#include "posix/user_names.h"
 
 namespace proctable {
 
@@ -15,8 +16,9 @@ using HeldFiles = std::unordered_map<Pid, Fd>;
 // Fills a table from /proc, and makes up for the fact that Linux cannot read one atomically.
 class Pass {
  public:
-  // `held_stats` are `stat` files that need not be opened again.
-  Pass(const Procfs& proc, uint32_t columns, Table& table, const HeldFiles* held_stats = nullptr);
+  // Reads the columns of `query`, which must outlive it. `held_stats` are `stat` files that need
+  // not be opened again.
+  Pass(const Procfs& proc, const Query& query, Table& table, const HeldFiles* held_stats = nullptr);
 
   // For a read that is meant not to hold up the program's own thread.
   void SpareACore() { spared_cores_ = 1; }
@@ -24,8 +26,8 @@ class Pass {
   // Adds the rows of `pids`, which are not in the table yet.
   Error Read(const std::vector<Pid>& pids);
 
-  // Lists /proc, and adds the rows of all but `left_out`.
-  Error ReadListing(const std::vector<Pid>& left_out, std::vector<Pid>& listed);
+  // Lists /proc, and adds the rows of all who are `listed`.
+  Error ReadListing(std::vector<Pid>& listed);
 
   // Adds, replaces or removes one row.
   Error Reread(Pid pid);
@@ -34,9 +36,8 @@ class Pass {
   // directory as it was listed after that.
   Error ChaseBirths(Pid last_pid, std::vector<Pid> listed);
 
-  // Rereads each row whose parent is missing or younger, as it has been reparented since. The
-  // processes in `left_out` are missing on purpose.
-  Error RepairLinks(const std::vector<Pid>& left_out = {});
+  // Rereads each row whose parent is missing or younger, as it has been reparented since.
+  Error RepairLinks();
 
   const Row* Find(Pid pid) const;
 
@@ -44,16 +45,18 @@ class Pass {
   struct Share;
 
   Error ReadOne(Pid pid, Row& row) const;
+  void NameUser(Row& row);
   Error ReadShare(PidSource& source, Share& share) const;
   Error ReadFrom(PidSource& source, std::vector<Pid>& taken);
   Error ReadNumbers(Pid after, Pid last);
   Error Relist(Pid after, Pid last, std::vector<Pid>& listed, bool& found);
 
   const Procfs& proc_;
-  const uint32_t columns_;
+  const Query& query_;
   Table& table_;
   const HeldFiles* const held_stats_;
   int spared_cores_ = 0;
+  UserNames users_;
 };
 
 }  // namespace proctable

@@ -14,7 +14,7 @@ namespace {
 
 // A handle opened before this succeeds is a handle to the right process.
 Error Verify(const Procfs& proc, Pid pid, uint64_t start, Row& row) {
-  const Error error = ReadRow(proc, pid, 0, row);
+  const Error error = ReadRow(proc, pid, {}, row);
   if (error.code == EPERM) return {EACCES, "open", "its entry in /proc cannot be read"};
   if (!error && row.start != start) return {ESRCH, "read"};
   return error;
@@ -75,7 +75,11 @@ Error LinuxProcess::SignalGroup(int signal) {
 }
 
 Error LinuxProcess::HasExited(bool& exited) {
-  if (pidfd_) return PollExit(pidfd(), exited);
+  if (pidfd_) {
+    if (Error error = PollExit(pidfd(), exited)) return error;
+    exited = exited || probe_.IsZombie();
+    return {};
+  }
   Procfs proc;
   if (Error error = proc.Open()) return error;
   Row row;
@@ -90,9 +94,11 @@ Error OpenProcess(Pid pid, uint64_t start, std::unique_ptr<Process>& process) {
   if (Error error = proc.Open()) return error;
   Fd pidfd = OpenPidfd(pid);
   if (pidfd && !MayHold(pidfd.get())) pidfd.Close();
+  const double cpu_ms = ReadCpuClockMs(pid);
   Row row;
   if (Error error = Verify(proc, pid, start, row)) return error;
-  process = std::make_unique<LinuxProcess>(pid, start, std::move(pidfd));
+  const ZombieProbe probe(pid, start, row.state == State::kZombie ? kUnknown : cpu_ms);
+  process = std::make_unique<LinuxProcess>(pid, start, std::move(pidfd), probe);
   return {};
 }
 

@@ -2,14 +2,15 @@
 #define PROCTABLE_LINUX_PROCESS_H_
 
 #include "backend.h"
+#include "linux/zombie_probe.h"
 #include "posix/fd.h"
 
 namespace proctable {
 
 class LinuxProcess final : public Process {
  public:
-  LinuxProcess(Pid pid, uint64_t start, Fd pidfd)
-      : pid_(pid), start_(start), pidfd_(std::move(pidfd)) {}
+  LinuxProcess(Pid pid, uint64_t start, Fd pidfd, ZombieProbe probe)
+      : pid_(pid), start_(start), pidfd_(std::move(pidfd)), probe_(probe) {}
 
   bool IsHeld() const override { return static_cast<bool>(pidfd_); }
   Error Signal(int signal) override;
@@ -17,6 +18,7 @@ class LinuxProcess final : public Process {
   Error HasExited(bool& exited) override;
 
   int pidfd() const { return pidfd_.get(); }
+  const ZombieProbe& probe() const { return probe_; }
 
  private:
   Error VerifyAndSignal(int signal);
@@ -24,6 +26,7 @@ class LinuxProcess final : public Process {
   const Pid pid_;
   const uint64_t start_;
   const Fd pidfd_;
+  ZombieProbe probe_;
   bool stopped_ = false;  // by us
 };
 

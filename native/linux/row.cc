@@ -1,10 +1,12 @@
 #include "linux/row.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
+#include <algorithm>
 #include <csignal>
 
+#include "environment.h"
+#include "linux/details.h"
 #include "linux/pidfd.h"
 
 namespace proctable {
@@ -59,96 +61,126 @@ double ToBytes(uint64_t pages) {
   return static_cast<double>(pages) * page_size;
 }
 
+double ToMs(uint64_t ticks) { return static_cast<double>(ticks) / TicksPerMs(); }
+
+void SetMemory(const StatFile& stat, Row& row) {
+  row.rss_bytes = ToBytes(stat->rss_pages);
+  row.virtual_bytes = static_cast<double>(stat->virtual_bytes);
+}
+
+// `zombies` are threads that were each seen dead, but one of them may have started another after
+// they were listed. So count the threads now, and then see that all of those are still there.
+Error AreTheOnlyThreads(const Procfs& proc, Pid pid, const std::vector<Pid>& zombies, bool& only) {
+  StatFile stat;
+  Error error = stat.Read(proc.fd(), PidPath(pid, "stat").c_str());
+  only = !error && static_cast<size_t>(stat->threads) == zombies.size();
+  for (size_t i = 0; only && i < zombies.size(); i++) {
+    error = stat.Read(proc.fd(), PidPath(pid, zombies[i], "stat").c_str());
+    only = !error && stat->state == 'Z';
+  }
+  return IsShortage(error) ? error : Error{};
+}
+
 // `stat` speaks for the main thread, which may have exited or stopped while another runs on. Gives
 // the row the state of a thread that has not, and names one that still has the address space.
 Error ConsultThreads(const Procfs& proc, Row& row, Pid& live_thread) {
   std::vector<Pid> threads;
+  std::vector<Pid> zombies;
   if (Error error = ListThreads(proc.fd(), row.pid, threads)) return error;
   const bool main_exited = row.state == State::kZombie;
-  if (main_exited) row.state = State::kRunning;  // at the least, the others are busy exiting
   for (const Pid thread : threads) {
     StatFile stat;
     const Error error = stat.Read(proc.fd(), PidPath(row.pid, thread, "stat").c_str());
     if (IsShortage(error)) return error;
+    if (!error && stat->state == 'Z') zombies.push_back(thread);
     if (error || stat->state == 'Z') continue;
     row.state = ToState(stat->state);
     if (main_exited) {
-      row.rss_bytes = ToBytes(stat->rss_pages);
+      SetMemory(stat, row);
       live_thread = thread;
     }
     if (row.state != State::kStopped) break;
   }
+  if (!main_exited || live_thread) return {};
+
+  // Dead threads stay for as long as a debugger does not collect them.
+  bool is_dead = false;
+  if (Error error = AreTheOnlyThreads(proc, row.pid, zombies, is_dead)) return error;
+  if (!is_dead) row.state = State::kRunning;  // at the least, the others are busy exiting
   return {};
 }
 
-// The kernel marks the path of a deleted file with a suffix, which a real name may have too.
-Error ReadPath(int dir, const char* link, std::string& path) {
-  constexpr std::string_view kDeleted = " (deleted)";
-  if (Error error = ReadLink(dir, link, path)) return error;
-  if (path.size() <= kDeleted.size()) return {};
-  const size_t length = path.size() - kDeleted.size();
-  if (path.compare(length, path.npos, kDeleted) != 0) return {};
-  // Its link count would not tell: a deleted file may have another name.
-  struct stat linked;
-  struct stat named;
-  const bool is_real_name = fstatat(dir, link, &linked, 0) == 0 &&
-                            stat(path.c_str(), &named) == 0 && linked.st_dev == named.st_dev &&
-                            linked.st_ino == named.st_ino;
-  if (!is_real_name) path.resize(length);
-  return {};
-}
-
-// Only a shortage is an error here: a column that the kernel withholds stays empty.
-Error ReadDetails(int dir, uint32_t columns, Row& row) {
-  struct stat owner;
-  // Unlike the files in it, the directory belongs to the effective user even after a setuid.
-  if ((columns & kUid) && fstat(dir, &owner) == 0) row.uid = owner.st_uid;
-  if (columns & kArgv) {
-    const Error error = ReadFile(dir, "cmdline", row.argv);
-    if (IsShortage(error)) return error;
-    if (error) row.argv.clear();
-    // A process that rewrote its title may have left the last argument open.
-    if (!row.argv.empty() && row.argv.back() != '\0') row.argv.push_back('\0');
-  }
-  if (columns & kExe) {
-    if (Error error = ReadPath(dir, "exe", row.exe); IsShortage(error)) return error;
-  }
-  if (columns & kCwd) {
-    if (Error error = ReadPath(dir, "cwd", row.cwd); IsShortage(error)) return error;
-  }
-  return {};
-}
-
-// An open directory stays with its process, and `stat` is read last. If that succeeds, the process
-// was there throughout.
-Error ReadDirectory(int parent, const PidPath& path, uint32_t columns, Row& row, StatFile& stat) {
+// The arguments, paths and memory of a process whose main thread has exited are with its others.
+Error ReadDetailsOfThread(const Procfs& proc, Pid thread, const Query& query, Row& row) {
+  Row detailed = row;
   Fd dir;
-  if (Error error = OpenAt(parent, path.c_str(), O_DIRECTORY, dir)) return error;
-  if (Error error = ReadDetails(dir.get(), columns, row)) return error;
-  return stat.Read(dir.get(), "stat");
-}
-
-// The arguments and paths of a process whose main thread has exited are with its other threads.
-Error ReadDetailsOfThread(const Procfs& proc, Pid thread, uint32_t columns, Row& row) {
-  Row details;
   StatFile stat;
-  Error error = ReadDirectory(proc.fd(), PidPath(row.pid, thread, ""), columns, details, stat);
-  if (!error) error = stat.Read(proc.fd(), PidPath(row.pid, "stat").c_str());
-  if (error || stat->start != row.start) return IsShortage(error) ? error : Error{};
-  row.argv = std::move(details.argv);
-  row.exe = std::move(details.exe);
-  row.cwd = std::move(details.cwd);
-  return {};
-}
-
-Error ReadOnce(const Procfs& proc, Pid pid, uint32_t columns, Row& row, int held_stat) {
-  StatFile stat;
-  const bool detailed = columns & kColumnsBeyondStat;
-  if (Error error = detailed         ? ReadDirectory(proc.fd(), PidPath(pid), columns, row, stat)
-                    : held_stat >= 0 ? stat.Read(held_stat)
-                                     : stat.Read(proc.fd(), PidPath(pid, "stat").c_str())) {
-    return error;
+  Error error = OpenAt(proc.fd(), PidPath(row.pid, thread, "").c_str(), O_DIRECTORY, dir);
+  if (!error) {
+    error = ReadDetails(dir.get(), query.columns & kColumnsOfLiveThread, query.env, detailed);
   }
+  if (!error) error = stat.Read(proc.fd(), PidPath(row.pid, "stat").c_str());
+  if (!error && stat->start == row.start) row = std::move(detailed);
+  return IsShortage(error) ? error : Error{};
+}
+
+// Until it calls exec, a child of vfork() or posix_spawn() lives in its parent's memory, and /proc
+// credits both with all of it. kcmp() would tell, but containers refuse that call. The signs are
+// that the two have the same sizes, and that a thread of the parent is in the call, so not asleep.
+bool BorrowsMemory(const Procfs& proc, int dir) {
+  StatFile child;
+  StatFile parent;
+  std::vector<Pid> threads;
+  if (child.Read(dir, "stat") || !child->is_fork ||
+      parent.Read(proc.fd(), PidPath(child->ppid, "stat").c_str()) ||
+      parent->virtual_bytes != child->virtual_bytes || parent->rss_pages != child->rss_pages ||
+      ListThreads(proc.fd(), child->ppid, threads)) {
+    return false;
+  }
+  return std::any_of(threads.begin(), threads.end(), [&](Pid thread) {
+    return !parent.Read(proc.fd(), PidPath(child->ppid, thread, "stat").c_str()) &&
+           (parent->state == 'D' || parent->state == 'R');
+  });
+}
+
+// An open file or directory in /proc stays with its process, and `stat` is read through it last. If
+// that succeeds, the process was there throughout, and all that was read before is its own.
+Error ReadFiles(const Procfs& proc, Pid pid, const Query& query, int held_stat, Row& row,
+                StatFile& stat) {
+  Fd file;
+  if (query.columns & kColumnsBeyondStat) {
+    Fd dir;
+    if (Error error = OpenAt(proc.fd(), PidPath(pid).c_str(), O_DIRECTORY, dir)) return error;
+    uint32_t columns = query.columns;
+    if ((columns & kFootprint) && BorrowsMemory(proc, dir.get())) {
+      row.footprint_bytes = 0;
+      columns &= ~kFootprint;
+    }
+    if (Error error = ReadDetails(dir.get(), columns, query.env, row)) return error;
+    if (Error error = OpenAt(dir.get(), "stat", 0, file)) return error;
+  } else if (held_stat < 0) {
+    if (Error error = OpenAt(proc.fd(), PidPath(pid, "stat").c_str(), 0, file)) return error;
+  }
+  if (query.columns & kCpuTime) row.cpu_time_ms = ReadCpuClockMs(pid);
+  return stat.Read(file ? file.get() : held_stat);
+}
+
+Error SetColumns(const StatFile& stat, const Query& query, Row& row) {
+  row.threads = stat->threads;
+  row.tpgid = stat->tpgid > 0 ? stat->tpgid : kUnknown;
+  row.nice = stat->nice;
+  if (row.cpu_time_ms == kUnknown) row.cpu_time_ms = ToMs(stat->cpu_ticks);
+  // The clock was read before `stat`, which may have moved on.
+  row.system_time_ms = std::min(ToMs(stat->system_ticks), row.cpu_time_ms);
+  row.child_cpu_time_ms = ToMs(stat->child_ticks);
+  SetMemory(stat, row);
+  if (stat->is_kernel_thread && (query.columns & kEnv)) row.env = SelectVariables({}, query.env);
+  return query.columns & kTty ? NameTerminal(stat->terminal, row.tty) : Error{};
+}
+
+Error ReadOnce(const Procfs& proc, Pid pid, const Query& query, Row& row, int held_stat) {
+  StatFile stat;
+  if (Error error = ReadFiles(proc, pid, query, held_stat, row, stat)) return error;
   // /proc opens thread ids too. A thread has no signal to send its parent at exit.
   if (stat->exit_signal != SIGCHLD && stat->threads > 1 && !IsProcess(pid)) return kGone;
 
@@ -159,22 +191,27 @@ Error ReadOnce(const Procfs& proc, Pid pid, uint32_t columns, Row& row, int held
   row.start = stat->start;
   row.state = ToState(stat->state);
   row.name = stat->name;
-  row.threads = stat->threads;
-  row.tpgid = stat->tpgid > 0 ? stat->tpgid : kUnknown;
-  row.cpu_time_ms = static_cast<double>(stat->cpu_ticks) / TicksPerMs();
-  row.rss_bytes = ToBytes(stat->rss_pages);
+  if (Error error = SetColumns(stat, query, row)) return error;
 
-  if (row.threads == 1 || (row.state != State::kZombie && row.state != State::kStopped)) return {};
   Pid live_thread = 0;
-  if (Error error = ConsultThreads(proc, row, live_thread)) return error;
-  return detailed && live_thread ? ReadDetailsOfThread(proc, live_thread, columns, row) : Error{};
+  if (row.threads > 1 && (row.state == State::kZombie || row.state == State::kStopped)) {
+    if (Error error = ConsultThreads(proc, row, live_thread)) return error;
+  }
+  // The files of a process without an address space fail or are closed to us, yet nothing is being
+  // withheld: it is a kernel thread, or has exited, or is about to.
+  if (row.virtual_bytes == 0 && (row.threads == 1 || row.state == State::kZombie)) {
+    row.footprint_bytes = 0;
+    if (row.descriptors == kUnknown) row.descriptors = 0;
+  }
+  if (!live_thread || !(query.columns & kColumnsOfLiveThread)) return {};
+  return ReadDetailsOfThread(proc, live_thread, query, row);
 }
 
 }  // namespace
 
-Error ReadRow(const Procfs& proc, Pid pid, uint32_t columns, Row& row, int held_stat) {
+Error ReadRow(const Procfs& proc, Pid pid, const Query& query, Row& row, int held_stat) {
   for (int attempt = 1;; attempt++) {
-    const Error error = ReadOnce(proc, pid, columns, row, attempt == 1 ? held_stat : -1);
+    const Error error = ReadOnce(proc, pid, query, row, attempt == 1 ? held_stat : -1);
     if (!error || IsShortage(error)) return error;
     if (!IsProcess(pid)) return kGone;
     // It exists, so it is hidden, or was just born, or is in an exec that swaps its main thread, or
@@ -192,6 +229,18 @@ Unreadable DescribeUnreadable(Pid pid) {
   const Fd pidfd = OpenPidfd(pid);
   if (pidfd && PollExit(pidfd.get(), entry.exited)) entry.exited = false;
   return entry;
+}
+
+double ReadClockMs(clockid_t clock) {
+  timespec time;
+  if (clock_gettime(clock, &time) < 0) return kUnknown;
+  return static_cast<double>(time.tv_sec) * 1e3 + static_cast<double>(time.tv_nsec) / 1e6;
+}
+
+double ReadCpuClockMs(Pid pid) {
+  // What clock_getcpuclockid() gives, without its system call to check that the process exists.
+  constexpr uint32_t kSchedulerClock = 2;
+  return ReadClockMs(static_cast<clockid_t>(~static_cast<uint32_t>(pid) << 3 | kSchedulerClock));
 }
 
 double TicksPerMs() {

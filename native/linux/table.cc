@@ -10,16 +10,15 @@
 namespace proctable {
 namespace {
 
-Error ReadAll(const Procfs& proc, const Query& query, const std::vector<Pid>& left_out,
-              Table& table) {
+Error ReadAll(const Procfs& proc, const Query& query, Table& table) {
   if (Error error = proc.HidesProcesses(table.hidden)) return error;
-  const Pid last_pid = query.born_after ? query.born_after : proc.LastPid();
+  const Pid last_pid = proc.LastPid();
   std::vector<Pid> listed;
-  Pass pass(proc, query.columns, table);
+  Pass pass(proc, query, table);
   if (query.in_background) pass.SpareACore();
-  if (Error error = pass.ReadListing(left_out, listed)) return error;
+  if (Error error = pass.ReadListing(listed)) return error;
   if (Error error = pass.ChaseBirths(last_pid, std::move(listed))) return error;
-  return pass.RepairLinks(left_out);
+  return pass.RepairLinks();
 }
 
 // `hidepid` does not cover getpgid(), so hidden members can be found by trying every number handed
@@ -42,7 +41,8 @@ void AddHiddenMembers(const Procfs& proc, Pid pgid, Pid last_pid, std::vector<Pi
   members.erase(std::unique(members.begin(), members.end()), members.end());
 }
 
-Error ReadGroup(const Procfs& proc, Pid pgid, uint32_t columns, Table& table) {
+Error ReadGroup(const Procfs& proc, const Query& query, Table& table) {
+  const Pid pgid = query.pids.front();
   if (Error error = proc.HidesProcesses(table.hidden)) return error;
   const Pid last_pid = proc.LastPid();
   std::vector<Pid> listed;
@@ -54,7 +54,7 @@ Error ReadGroup(const Procfs& proc, Pid pgid, uint32_t columns, Table& table) {
   });
   if (table.hidden) AddHiddenMembers(proc, pgid, last_pid, members);
 
-  Pass pass(proc, columns, table);
+  Pass pass(proc, query, table);
   if (Error error = pass.Read(members)) return error;
   return pass.ChaseBirths(last_pid, std::move(listed));
 }
@@ -66,14 +66,14 @@ Error ReadTable(const Query& query, Table& table) {
   if (Error error = proc.Open()) return error;
   switch (query.scope) {
     case Scope::kPids:
-      return Pass(proc, query.columns, table).Read(query.pids);
+      return Pass(proc, query, table).Read(query.pids);
     case Scope::kGroup:
-      return ReadGroup(proc, query.pids.front(), query.columns, table);
+      return ReadGroup(proc, query, table);
     case Scope::kTrees:
       if (Error error = ReadTrees(proc, query, table); error.code != ENOTSUP) return error;
-      return ReadAll(proc, query, {}, table);
+      return ReadAll(proc, query, table);
     default:
-      return ReadAll(proc, query, query.pids, table);
+      return ReadAll(proc, query, table);
   }
 }
 

@@ -3,78 +3,12 @@
 #include <algorithm>
 #include <iterator>
 
-#include "linux/pass.h"
+#include "linux/pidfd.h"
 
 namespace proctable {
 namespace {
 
-constexpr Error kNeedsFullPass{ENOTSUP, "read"};
-constexpr int kMaxWalks = 3;
-
-struct Link {
-  Pid child;
-  Pid parent;
-
-  bool operator<(const Link& other) const { return child < other.child; }
-  bool operator==(const Link& other) const {
-    return child == other.child && parent == other.parent;
-  }
-};
-
-// Sets `links` to the children of those `parents` that are in the table, in ascending order.
-Error ReadLinks(const Procfs& proc, const Pass& pass, const std::vector<Pid>& parents,
-                std::vector<Link>& links) {
-  links.clear();
-  std::vector<Pid> children;
-  for (const Pid parent : parents) {
-    const Row* const row = pass.Find(parent);
-    if (!row || row->state == State::kZombie) continue;
-    children.clear();
-    // Whatever the reason for a failure, the tree is not as we thought.
-    if (Error error = ReadChildren(proc, parent, row->threads, children)) {
-      return IsShortage(error) ? error : kNeedsFullPass;
-    }
-    for (const Pid child : children) links.push_back({child, parent});
-  }
-  std::sort(links.begin(), links.end());
-  return {};
-}
-
-Error Walk(const Procfs& proc, const Query& query, Table& table) {
-  Pass pass(proc, query.columns, table);
-  std::vector<Pid> visited;
-  std::vector<Link> all_links;
-  std::vector<Link> links;
-  for (std::vector<Pid> level = query.pids; !level.empty();) {
-    if (Error error = pass.Read(level)) return error;
-    if (Error error = ReadLinks(proc, pass, level, links)) return error;
-    all_links.insert(all_links.end(), links.begin(), links.end());
-    const auto added = visited.insert(visited.end(), level.begin(), level.end());
-    std::inplace_merge(visited.begin(), added, visited.end());
-
-    level.clear();
-    for (const Link& link : links) {
-      if (!level.empty() && level.back() == link.child) continue;
-      if (!std::binary_search(visited.begin(), visited.end(), link.child)) {
-        level.push_back(link.child);
-      }
-    }
-  }
-
-  // A second reading that agrees shows that no child was skipped, born or reparented meanwhile.
-  std::sort(all_links.begin(), all_links.end());
-  if (Error error = ReadLinks(proc, pass, visited, links)) return error;
-  if (links != all_links) return kNeedsFullPass;
-  for (Unreadable& entry : table.unreadable) {
-    const auto link = std::lower_bound(links.begin(), links.end(), Link{entry.pid, 0});
-    if (link != links.end() && link->child == entry.pid) entry.ppid = link->parent;
-  }
-  const bool agrees = std::all_of(links.begin(), links.end(), [&](const Link& link) {
-    const Row* const row = pass.Find(link.child);
-    return !row || row->ppid == link.parent;
-  });
-  return agrees ? Error{} : kNeedsFullPass;
-}
+constexpr int kMaxRounds = 8;
 
 }  // namespace
 
@@ -95,13 +29,75 @@ Error ReadChildren(const Procfs& proc, Pid pid, int32_t threads, std::vector<Pid
   return {};
 }
 
-Error ReadTrees(const Procfs& proc, const Query& query, Table& table) {
-  for (int walks = 0; walks < kMaxWalks; walks++) {
-    const Error error = Walk(proc, query, table);
-    if (error.code != ENOTSUP) return error;
-    table = Table();
+Error Walk::ListChildren(Pid parent, std::vector<Pid>& children) {
+  children.clear();
+  const Row* const row = pass_.Find(parent);
+  if (!row || row->state == State::kZombie) return {};
+  if (Error error = ReadChildren(proc_, parent, row->threads, children)) {
+    if (IsShortage(error)) return error;
+    children.clear();
+    return IsProcess(parent) ? kNeedsFullPass : pass_.Reread(parent);
+  }
+  // A child moves from one thread's list to another's when its thread exits, so it may be in both.
+  std::sort(children.begin(), children.end());
+  children.erase(std::unique(children.begin(), children.end()), children.end());
+  return {};
+}
+
+Error Walk::Add(std::vector<Pid> level) {
+  std::vector<Pid> next;
+  std::vector<Pid> children;
+  for (; !level.empty(); level = std::exchange(next, {})) {
+    const auto was_visited = [this](Pid pid) { return !visited_.insert(pid).second; };
+    level.erase(std::remove_if(level.begin(), level.end(), was_visited), level.end());
+    std::sort(level.begin(), level.end());
+    if (Error error = pass_.Read(level)) return error;
+    for (const Pid parent : level) {
+      if (Error error = ListChildren(parent, children)) return error;
+      next.insert(next.end(), children.begin(), children.end());
+      // The empty list of a single thread has skipped nobody, and can gain only a newborn.
+      const Row* const row = pass_.Find(parent);
+      if (!children.empty() || (row && row->threads > 1)) lists_[parent] = children;
+    }
+  }
+  return {};
+}
+
+Error Walk::Settle() {
+  std::vector<Pid> children;
+  for (int round = 0; round < kMaxRounds; round++) {
+    std::vector<Pid> moved;
+    for (auto& [parent, listed] : lists_) {
+      if (Error error = ListChildren(parent, children)) return error;
+      std::set_symmetric_difference(listed.begin(), listed.end(), children.begin(), children.end(),
+                                    std::back_inserter(moved));
+      listed = children;
+    }
+    if (moved.empty()) return {};
+    // One that we have read before has died since, or has another parent.
+    for (const Pid pid : moved) {
+      if (Error error = Has(pid) ? pass_.Reread(pid) : Error{}) return error;
+    }
+    if (Error error = Add(std::move(moved))) return error;
   }
   return kNeedsFullPass;
+}
+
+Pid Walk::ParentOf(Pid child) const {
+  for (const auto& [parent, listed] : lists_) {
+    if (std::binary_search(listed.begin(), listed.end(), child)) return parent;
+  }
+  return kUnknown;
+}
+
+Error ReadTrees(const Procfs& proc, const Query& query, Table& table) {
+  Pass pass(proc, query, table);
+  Walk walk(proc, pass);
+  Error error = walk.Add(query.pids);
+  if (!error) error = walk.Settle();
+  if (error) table = Table();
+  for (Unreadable& entry : table.unreadable) entry.ppid = walk.ParentOf(entry.pid);
+  return error;
 }
 
 }  // namespace proctable

@@ -3,79 +3,15 @@
 #include <memory>
 #include <string>
 
+#include "environment.h"
+#include "win32/account_names.h"
 #include "win32/ntdll.h"
+#include "win32/parameters.h"
 #include "win32/parse.h"
 #include "win32/process_handle.h"
 
 namespace proctable {
 namespace {
-
-// The head of a PEB.
-template <typename Pointer>
-struct Peb {
-  Pointer unused[4];
-  Pointer parameters;
-};
-
-// The head of RTL_USER_PROCESS_PARAMETERS.
-template <typename Pointer>
-struct Parameters {
-  uint32_t unused1[4];
-  Pointer unused2[5];
-  NtString<Pointer> cwd;
-  Pointer cwd_handle;
-  NtString<Pointer> dll_path;
-  NtString<Pointer> image_path;
-  NtString<Pointer> command_line;
-};
-
-static_assert(offsetof(Peb<uint32_t>, parameters) == 0x10);
-static_assert(offsetof(Parameters<uint32_t>, cwd) == 0x24);
-static_assert(offsetof(Parameters<uint32_t>, command_line) == 0x40);
-static_assert(offsetof(Peb<uint64_t>, parameters) == 0x20);
-static_assert(offsetof(Parameters<uint64_t>, cwd) == 0x38);
-static_assert(offsetof(Parameters<uint64_t>, command_line) == 0x70);
-
-enum class Parameter { kCommandLine, kDirectory };
-
-bool ReadMemory(HANDLE process, uintptr_t address, void* buffer, size_t size) {
-  return ReadProcessMemory(process, reinterpret_cast<void*>(address), buffer, size, nullptr) != 0;
-}
-
-template <typename Pointer>
-std::string ReadFromPeb(HANDLE process, uintptr_t address, Parameter which) {
-  Peb<Pointer> peb;
-  Parameters<Pointer> parameters;
-  if (!ReadMemory(process, address, &peb, sizeof peb) ||
-      !ReadMemory(process, peb.parameters, &parameters, sizeof parameters)) {
-    return {};
-  }
-  const auto& text = which == Parameter::kDirectory ? parameters.cwd : parameters.command_line;
-  std::string utf16(text.bytes, '\0');
-  if (!ReadMemory(process, text.address, utf16.data(), utf16.size())) return {};
-  return Utf16ToUtf8(utf16.data(), utf16.size());
-}
-
-// Security software frowns on PROCESS_VM_READ, so it is asked for only where nothing less will do.
-std::string ReadParameter(const Row& row, Parameter which) {
-  ProcessHandle process;
-  if (process.OpenExactly(row.pid, row.start, PROCESS_VM_READ)) return {};
-
-  // A 32-bit process on 64-bit Windows has two PEBs, and keeps only its own up to date.
-  uintptr_t peb32 = 0;
-  if (QueryProcess(process.get(), ProcessInfo::kWow64Peb, &peb32, sizeof peb32) !=
-      NtStatus::kSuccess) {
-    return {};
-  }
-  if (peb32 != 0) return ReadFromPeb<uint32_t>(process.get(), peb32, which);
-
-  NtBasicInfo basic;
-  if (QueryProcess(process.get(), ProcessInfo::kBasic, &basic, sizeof basic) !=
-      NtStatus::kSuccess) {
-    return {};
-  }
-  return ReadFromPeb<uintptr_t>(process.get(), basic.peb, which);
-}
 
 std::string ReadCommandLine(const ProcessHandle& process, const Row& row) {
   struct Reply {
@@ -88,29 +24,73 @@ std::string ReadCommandLine(const ProcessHandle& process, const Row& row) {
       return Utf16ToUtf8(reply->line.address, reply->line.bytes);
     case NtStatus::kNotImplemented:
     case NtStatus::kInvalidInfoClass:  // Wine
-      return ReadParameter(row, Parameter::kCommandLine);
+      return ProcessParameters(row.pid, row.start).CommandLine();
     default:
       return {};
   }
 }
 
-// Windows ends it with a backslash, which process.cwd() keeps only for a drive's root.
-std::string ReadDirectory(const Row& row) {
-  std::string path = ReadParameter(row, Parameter::kDirectory);
-  if (path.size() > 3 && path.back() == '\\') path.pop_back();
-  return path;
+// The numbers by which os.getPriority() gives the priority classes.
+int ReadNice(const ProcessHandle& process) {
+  switch (GetPriorityClass(process.get())) {
+    case REALTIME_PRIORITY_CLASS:
+      return -20;
+    case HIGH_PRIORITY_CLASS:
+      return -14;
+    case ABOVE_NORMAL_PRIORITY_CLASS:
+      return -7;
+    case NORMAL_PRIORITY_CLASS:
+      return 0;
+    case BELOW_NORMAL_PRIORITY_CLASS:
+      return 10;
+    case IDLE_PRIORITY_CLASS:
+      return 19;
+    default:
+      return kUnknownNice;
+  }
+}
+
+std::wstring ToUtf16(std::string_view utf8) {
+  std::wstring utf16(utf8.size(), L'\0');
+  const int size = static_cast<int>(utf8.size());
+  utf16.resize(MultiByteToWideChar(CP_UTF8, 0, utf8.data(), size, utf16.data(), size));
+  return utf16;
+}
+
+// To Windows, Path and PATH are one variable.
+bool IsSameVariable(std::string_view a, std::string_view b) {
+  return CompareStringOrdinal(ToUtf16(a).c_str(), -1, ToUtf16(b).c_str(), -1, TRUE) == CSTR_EQUAL;
+}
+
+void ReadThroughHandle(uint32_t columns, AccountNames& accounts, Row& row) {
+  ProcessHandle process;
+  if (process.OpenExactly(row.pid, row.start)) return;
+  if (columns & kArgv) row.argv = SplitCommandLine(ReadCommandLine(process, row));
+  if (columns & kExe) row.exe = process.ImagePath(0);
+  if (columns & kNice) row.nice = ReadNice(process);
+  if (columns & kUser) row.user = accounts.Of(process);
+}
+
+void ReadFromMemory(const Query& query, Row& row) {
+  const ProcessParameters parameters(row.pid, row.start);
+  if (query.columns & kCwd) row.cwd = parameters.Directory();
+  if (query.columns & kEnv) {
+    const std::optional<std::string> block = parameters.Environment();
+    if (block) row.env = SelectVariables(*block, query.env, IsSameVariable);
+  }
 }
 
 }  // namespace
 
-void ReadTextColumns(uint32_t columns, Row& row) {
-  if (row.state == State::kZombie) return;
-  ProcessHandle process;
-  if ((columns & (kArgv | kExe)) && !process.OpenExactly(row.pid, row.start)) {
-    if (columns & kArgv) row.argv = SplitCommandLine(ReadCommandLine(process, row));
-    if (columns & kExe) row.exe = process.ImagePath(0);
+void CompleteRows(const Query& query, std::vector<Row>& rows) {
+  AccountNames accounts;
+  for (Row& row : rows) {
+    if (row.state == State::kZombie) continue;
+    if (query.columns & (kArgv | kExe | kNice | kUser)) {
+      ReadThroughHandle(query.columns, accounts, row);
+    }
+    if (query.columns & (kCwd | kEnv)) ReadFromMemory(query, row);
   }
-  if (columns & kCwd) row.cwd = ReadDirectory(row);
 }
 
 }  // namespace proctable

@@ -1,15 +1,18 @@
 #ifndef PROCTABLE_WIN32_COLUMNS_H_
 #define PROCTABLE_WIN32_COLUMNS_H_
 
-#include <cstdint>
+#include <vector>
 
 #include "backend.h"
 
 namespace proctable {
 
-// Fills in those of argv, exe and cwd that are asked for and that the row's own process gives up.
-// There is no uid or tpgid to read: a Windows user is not a number, and a console has no groups.
-void ReadTextColumns(uint32_t columns, Row& row);
+// Adds the columns that the list of processes lacks, as far as each row's own process gives them
+// up.
+//
+// Some have nothing to read. A user is not a number, a console has neither a name nor groups, a
+// parent does not absorb its children's CPU time, and Row::name is already the program's in full.
+void CompleteRows(const Query& query, std::vector<Row>& rows);
 
 }  // namespace proctable
 

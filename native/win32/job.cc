@@ -64,6 +64,18 @@ class JobObject final : public Job {
     }
   }
 
+  Error ReadCpuTime(double& ms) override {
+    constexpr double kTicksPerMs = 10000;
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION totals{};
+    if (!QueryInformationJobObject(job_.get(), JobObjectBasicAccountingInformation, &totals,
+                                   sizeof totals, nullptr)) {
+      return LastError("QueryInformationJobObject");
+    }
+    const auto ticks = totals.TotalUserTime.QuadPart + totals.TotalKernelTime.QuadPart;
+    ms = static_cast<double>(ticks) / kTicksPerMs;
+    return {};
+  }
+
   Error Terminate() override {
     const BOOL done = TerminateJobObject(job_.get(), kKilledExitCode);
     return done ? Error{} : LastError("TerminateJobObject");

@@ -1,4 +1,4 @@
-// The two ways to list every process. Both give rows in any order, without argv, exe and cwd.
+// The two ways to list every process. Both give rows in any order, without what columns.h adds.
 #ifndef PROCTABLE_WIN32_LIST_H_
 #define PROCTABLE_WIN32_LIST_H_
 
@@ -13,7 +13,7 @@ namespace proctable {
 Error ListWithNtdll(Table& table);
 
 // Toolhelp32 has no creation times, so each process is opened, and one that refuses is unreadable.
-// It has no thread states either.
+// It has no thread states, footprints or virtual sizes either.
 Error ListWithToolhelp(uint32_t columns, Table& table);
 
 }  // namespace proctable

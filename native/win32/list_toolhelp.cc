@@ -51,11 +51,21 @@ Error Complete(const ProcessHandle& process, uint32_t columns, Row& row) {
   if (exited) row.state = State::kZombie;
   row.start = process.start();
   row.cpu_time_ms = process.cpu_time_ms();
+  row.system_time_ms = process.system_time_ms();
 
   // Under this name it is in kernel32, so psapi.dll need not be loaded.
   PROCESS_MEMORY_COUNTERS memory;
   if ((columns & kRss) && K32GetProcessMemoryInfo(process.get(), &memory, sizeof memory)) {
     row.rss_bytes = static_cast<double>(memory.WorkingSetSize);
+  }
+  IO_COUNTERS io;
+  if ((columns & (kReadBytes | kWrittenBytes)) && GetProcessIoCounters(process.get(), &io)) {
+    row.read_bytes = static_cast<double>(io.ReadTransferCount);
+    row.written_bytes = static_cast<double>(io.WriteTransferCount);
+  }
+  DWORD handles;
+  if ((columns & kDescriptors) && GetProcessHandleCount(process.get(), &handles)) {
+    row.descriptors = handles;
   }
   return {};
 }

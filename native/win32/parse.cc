@@ -8,10 +8,14 @@ namespace {
 
 constexpr bool k64Bit = sizeof(void*) == 8;
 static_assert(sizeof(NtProcess) == (k64Bit ? 0x100 : 0xb8));
+static_assert(offsetof(NtProcess, private_working_set) == 0x08);
 static_assert(offsetof(NtProcess, create_time) == 0x20);
 static_assert(offsetof(NtProcess, name) == 0x38);
 static_assert(offsetof(NtProcess, pid) == (k64Bit ? 0x50 : 0x44));
+static_assert(offsetof(NtProcess, handles) == (k64Bit ? 0x60 : 0x4c));
+static_assert(offsetof(NtProcess, virtual_size) == (k64Bit ? 0x78 : 0x5c));
 static_assert(offsetof(NtProcess, working_set) == (k64Bit ? 0x90 : 0x68));
+static_assert(offsetof(NtProcess, read_bytes) == (k64Bit ? 0xe8 : 0xa0));
 static_assert(sizeof(NtThread) == (k64Bit ? 0x50 : 0x40));
 static_assert(offsetof(NtThread, state) == (k64Bit ? 0x44 : 0x34));
 
@@ -56,6 +60,18 @@ State StateOfThreads(const char* threads, size_t count) {
     }
   }
   return state;
+}
+
+void CopyCounters(const NtProcess& entry, Row& row) {
+  row.threads = entry.threads;
+  row.descriptors = entry.handles;
+  row.cpu_time_ms = static_cast<double>(entry.user_time + entry.kernel_time) / kTicksPerMs;
+  row.system_time_ms = static_cast<double>(entry.kernel_time) / kTicksPerMs;
+  row.rss_bytes = static_cast<double>(entry.working_set);
+  row.footprint_bytes = static_cast<double>(entry.private_working_set);
+  row.virtual_bytes = static_cast<double>(entry.virtual_size);
+  row.read_bytes = static_cast<double>(entry.read_bytes);
+  row.written_bytes = static_cast<double>(entry.written_bytes);
 }
 
 bool ParseName(std::string_view reply, uintptr_t address, NtString<uintptr_t> name,
@@ -130,9 +146,7 @@ bool ParseProcessList(std::string_view reply, uintptr_t address, std::vector<Row
       row.ppid = static_cast<Pid>(entry.ppid);
       row.start = entry.create_time;
       row.state = StateOfThreads(rest.data() + sizeof entry, entry.threads);
-      row.threads = static_cast<int32_t>(entry.threads);
-      row.cpu_time_ms = static_cast<double>(entry.user_time + entry.kernel_time) / kTicksPerMs;
-      row.rss_bytes = static_cast<double>(entry.working_set);
+      CopyCounters(entry, row);
       if (!ParseName(reply, address, entry.name, row.name)) return false;
       rows.push_back(std::move(row));
     }
@@ -159,6 +173,18 @@ std::string Utf16ToUtf8(const void* text, size_t bytes) {
     AppendUtf8(point, utf8);
   }
   return utf8;
+}
+
+std::optional<std::string> ParseEnvironment(std::string_view block) {
+  std::string variables;
+  for (size_t start = 0, at = 0; at + 2 <= block.size(); at += 2) {
+    if (Load<uint16_t>(block.data() + at) != 0) continue;
+    if (at == start) return variables;
+    variables += Utf16ToUtf8(block.data() + start, at - start);
+    variables += '\0';
+    start = at + 2;
+  }
+  return {};
 }
 
 std::string SplitCommandLine(std::string_view line) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,7 +28,8 @@ struct NtString {
 struct NtProcess {
   uint32_t next_offset;
   uint32_t threads;
-  uint64_t unused1[3];
+  uint64_t private_working_set;
+  uint64_t unused1[2];
   uint64_t create_time;
   uint64_t user_time;
   uint64_t kernel_time;
@@ -35,11 +37,17 @@ struct NtProcess {
   int32_t base_priority;
   uintptr_t pid;
   uintptr_t ppid;
-  uint32_t unused2[2];
-  uintptr_t unused3[5];
+  uint32_t handles;
+  uint32_t unused2;
+  uintptr_t unused3[2];
+  uintptr_t virtual_size;
+  uintptr_t unused4[2];
   uintptr_t working_set;
-  uintptr_t unused4[7];
-  uint64_t unused5[6];
+  uintptr_t unused5[7];
+  uint64_t unused6[3];
+  uint64_t read_bytes;
+  uint64_t written_bytes;
+  uint64_t unused7;
 };
 
 // SYSTEM_THREAD_INFORMATION. One for each thread follows its NtProcess.
@@ -59,6 +67,10 @@ bool ParseProcessList(std::string_view reply, uintptr_t address, std::vector<Row
 // Converts UTF-16LE, which need not be aligned, up to the first NUL. Windows allows unpaired
 // surrogates; they become U+FFFD.
 std::string Utf16ToUtf8(const void* text, size_t bytes);
+
+// Converts a block of UTF-16 variables to UTF-8, in which each is followed by a NUL. An empty
+// string ends the block, and without that it was cut short and gives nothing.
+std::optional<std::string> ParseEnvironment(std::string_view block);
 
 // Splits a command line as the C runtime does for main(), into the form of Row::argv.
 std::string SplitCommandLine(std::string_view line);

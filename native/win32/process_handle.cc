@@ -34,6 +34,7 @@ Error ProcessHandle::Open(Pid pid, DWORD extra_access) {
   handle_ = std::move(handle);
   start_ = Ticks(created);
   cpu_time_ms_ = static_cast<double>(Ticks(kernel) + Ticks(user)) / kTicksPerMs;
+  system_time_ms_ = static_cast<double>(Ticks(kernel)) / kTicksPerMs;
   return {};
 }
 

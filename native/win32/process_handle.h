@@ -22,7 +22,10 @@ class ProcessHandle {
   explicit operator bool() const { return handle_ != nullptr; }
   HANDLE get() const { return handle_.get(); }
   uint64_t start() const { return start_; }
-  double cpu_time_ms() const { return cpu_time_ms_; }  // when it was opened
+
+  // As they were when it was opened.
+  double cpu_time_ms() const { return cpu_time_ms_; }
+  double system_time_ms() const { return system_time_ms_; }
 
   // The exit code cannot tell: STILL_ACTIVE is one that a process may choose.
   Error HasExited(bool& exited, DWORD wait_ms = 0) const;
@@ -34,6 +37,7 @@ class ProcessHandle {
   Handle handle_;
   uint64_t start_ = 0;
   double cpu_time_ms_ = 0;
+  double system_time_ms_ = 0;
 };
 
 }  // namespace proctable

@@ -16,7 +16,8 @@ namespace {
 constexpr double kYear1601Ms = -11644473600000.0;
 
 // These are read from the list of every process.
-constexpr uint32_t kListedColumns = kState | kThreads | kCpuTime | kRss;
+constexpr uint32_t kListedColumns = kState | kThreads | kCpuTime | kSystemTime | kRss | kFootprint |
+                                    kVirtual | kReadBytes | kWrittenBytes | kDescriptors;
 
 // The list visits every thread on the machine; a lookup is a few calls, whatever else is running.
 constexpr size_t kMaxLookups = 64;
@@ -126,7 +127,7 @@ Error ReadTable(const Query& query, Table& table) {
   if (!only_named || !LookUpAll(query, table)) {
     if (Error error = ReadFromList(query, table)) return error;
   }
-  for (Row& row : table.rows) ReadTextColumns(query.columns, row);
+  CompleteRows(query, table.rows);
   return {};
 }
 

@@ -40,12 +40,17 @@ const addonLinkFlags = {
   },
 };
 
+const MAC_LINK_FLAGS = [
+  '-Wl,-x', // there -s keeps the local symbols
+  '-Wl,-headerpad,0x1000', // room for a signature, which would otherwise overwrite code on x64
+];
+
 function linkFlags(target, stage) {
   const noDemangler = readFileSync(new URL('no-demangler.c', import.meta.url));
   return [
     '-Os', // at the link, this chooses how zig compiles libc++
     '-s', // the host's strip cannot read other formats
-    ...(target.platform === 'darwin' ? ['-Wl,-x'] : []), // there -s keeps the local symbols
+    ...(target.platform === 'darwin' ? MAC_LINK_FLAGS : []),
     ...(target.libc === 'musl' ? ['-dynamic'] : []), // a static keeper has zig compile all of musl
     compile(target, stage, 'no-demangler', noDemangler),
   ];

@@ -1,27 +1,32 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe } from '../core/checks.js';
-import { messageOf } from '../core/errors.js';
 import type { Command } from './command.js';
 import { killCommand } from './commands/kill.js';
 import { listCommand } from './commands/list.js';
+import { portsCommand } from './commands/ports.js';
 import { runCommand } from './commands/run.js';
+import { signalCommand } from './commands/signal.js';
 import { statusCommand } from './commands/status.js';
 import { tokenCommand } from './commands/token.js';
+import { topCommand } from './commands/top.js';
 import { treeCommand } from './commands/tree.js';
 import { waitCommand } from './commands/wait.js';
 import { watchCommand } from './commands/watch.js';
-import { codeOf, Exit, Failure } from './failure.js';
+import { codeOf, Exit, Failure, messageOf } from './failure.js';
 import { overview } from './help.js';
 import { HelpRequest } from './input/arguments.js';
+import { quote } from './output/escape.js';
 import { complain, print, printToStderr } from './output/streams.js';
 
 const COMMANDS = new Map<string, Command>([
   ['list', listCommand],
   ['tree', treeCommand],
+  ['top', topCommand],
+  ['ports', portsCommand],
   ['watch', watchCommand],
   ['kill', killCommand],
+  ['signal', signalCommand],
   ['run', runCommand],
   ['token', tokenCommand],
   ['status', statusCommand],
@@ -36,7 +41,7 @@ function version(): string {
 function commandNamed(name: string): Command {
   const command = COMMANDS.get(name);
   if (command) return command;
-  const message = `unknown ${name.startsWith('-') ? 'option' : 'command'} ${describe(name)}`;
+  const message = `unknown ${name.startsWith('-') ? 'option' : 'command'} ${quote(name)}`;
   throw new Failure(Exit.usage, message, `The commands are: ${[...COMMANDS.keys()].join(', ')}.`);
 }
 

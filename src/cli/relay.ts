@@ -1,14 +1,13 @@
 // What `run` does with the signals that it gets.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { messageOf } from '../core/errors.js';
+// biome-ignore lint/style/noRestrictedImports: `killOnSignal` and `run` must read signals alike
+import { Echoes, isKey } from '../core/interrupts.js';
 import { type SpawnedTree, sendSignal, snapshot } from '../index.js';
+import { messageOf } from './failure.js';
 import { complain } from './output/streams.js';
 import { after } from './timer.js';
 
 const isWindows = process.platform === 'win32';
-
-// npm and timeout(1) pass on a signal that we have also had directly, and that is no second Ctrl-C.
-const ECHO_MS = 250;
 
 function readSelf() {
   return snapshot({ pids: [process.pid], include: ['tpgid'] }).get(process.pid);
@@ -23,9 +22,7 @@ export function hasTerminal(): boolean {
 function deliver(tree: SpawnedTree, signal: NodeJS.Signals): void {
   const members = tree.members();
   const pgid = members.find(({ startToken }) => startToken === tree.root?.startToken)?.pgid;
-  // Node does not say who sent a signal. In the foreground these two are taken for keys.
-  const isKey = signal === 'SIGINT' || signal === 'SIGQUIT';
-  if (isKey && pgid === readSelf()?.tpgid) return;
+  if (isKey(signal) && pgid === readSelf()?.tpgid) return;
   for (const row of members) if (row.pgid === pgid) attempt(() => sendSignal(row, signal));
 }
 
@@ -41,10 +38,8 @@ function attempt(send: () => unknown): void {
 export class Relay {
   readonly #force = new AbortController();
   readonly #graceMs: number;
-  /** When each signal was last passed on. */
-  readonly #heardAt = new Map<NodeJS.Signals, number>();
+  readonly #echoes = new Echoes();
   #tree: SpawnedTree | undefined;
-  #stop = (): void => undefined;
 
   /** Listens from now on, so that no signal ends us between the spawn and `serve`. */
   constructor(graceMs: number) {
@@ -63,34 +58,35 @@ export class Relay {
     return this.#force.signal;
   }
 
-  /** Passes signals on to the tree, and resolves when it is time to kill it. */
-  serve(tree: SpawnedTree): Promise<void> {
+  /** Passes signals on to the tree from now on, and kills it when it is time to. */
+  serve(tree: SpawnedTree): void {
     this.#tree = tree;
-    return new Promise((resolve) => {
-      this.#stop = resolve;
-    });
   }
 
   /** A shell abandons its script at Ctrl-C only if the program died of the signal. */
   async dieIfInterrupted(): Promise<void> {
     await nextTurn(); // the command's death may have been heard first
-    if (isWindows || !this.#heardAt.has('SIGINT')) return;
+    if (isWindows || this.#echoes.classify('SIGINT', performance.now()) === 'first') return;
     process.removeAllListeners('SIGINT');
     process.kill(process.pid, 'SIGINT');
   }
 
   #interrupt(signal: NodeJS.Signals): void {
-    const [now, before] = [performance.now(), this.#heardAt.get(signal)];
-    if (before !== undefined && now - before < ECHO_MS) return;
-    if (signal === 'SIGINT' && before !== undefined) {
+    const kind = this.#echoes.classify(signal, performance.now());
+    if (kind === 'echo') return;
+    if (signal === 'SIGINT' && kind === 'again') {
       this.#force.abort();
       this.#stop();
       return;
     }
     const tree = this.#tree;
     if (tree && !isWindows) attempt(() => deliver(tree, signal));
-    // After the delivery, whose time would count against an echo that is already waiting.
-    this.#heardAt.set(signal, performance.now());
-    after(this.#graceMs, this.#stop);
+    this.#echoes.note(signal, performance.now());
+    after(this.#graceMs, () => this.#stop());
+  }
+
+  #stop(): void {
+    // The tree's result tells of a failure.
+    this.#tree?.kill().catch(() => {});
   }
 }

@@ -1,7 +1,26 @@
-import { callbackify } from 'node:util';
+import { nextTick, setImmediate } from '../system/originals.js';
 
 /** Any callback of an overload. The overload says what it is given. */
 export type Callback = (error: never, result: never) => void;
+
+/**
+ * Calls `done` outside the promise, so that an exception in it is an uncaught exception and not a
+ * rejection. `util.callbackify` does the same, but with a `nextTick` that a test runner can fake.
+ */
+export function callBack<Result>(
+  work: Promise<Result>,
+  done: (error: Error | null, result: Result) => void,
+): void {
+  work.then(
+    (result) => nextTick(done, null, result),
+    (error: Error) => nextTick(done, error),
+  );
+}
+
+/** Lets the event loop go round once. */
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => setImmediate(resolve));
+}
 
 /**
  * Hands the result of `work` to the callback, or returns its promise if there is none. A `refusal`
@@ -15,7 +34,6 @@ export function answer<Result>(
   if (typeof callback !== 'function') return refusal ? Promise.reject(refusal) : work();
   const done = callback as (error: Error | null, result?: Result) => void;
   if (refusal) done(refusal);
-  // Unlike `then`, this leaves an exception in the callback an uncaught exception.
-  else callbackify(work)(done);
+  else callBack(work(), done);
   return undefined;
 }

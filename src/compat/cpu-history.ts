@@ -2,12 +2,15 @@ interface Sample {
   cpuTimeMs: number;
   /** What was reported for it. */
   percent: number;
+  /** False for the first sample of a process, whose `percent` is only a stand-in. */
+  isMeasured: boolean;
   takenAt: number;
   expiresAt: number;
 }
 
-// Linux counts CPU time in ticks of this length. Over less, one tick would read as many cores.
-const SHORTEST_INTERVAL_MS = 10;
+// A running process is charged at each tick of the kernel's timer, which is 1 to 16 ms long. Over a
+// few ticks, one busy thread would read as anything from none to two cores.
+const SHORTEST_INTERVAL_MS = 100;
 const SWEEP_INTERVAL_MS = 1000;
 
 /**
@@ -22,19 +25,42 @@ export class CpuHistory {
   measure(token: string, cpuTimeMs: number, now: number, keepMs: number, first: number): number {
     this.#sweep(now);
     if (keepMs <= 0) return first;
-    const last = this.#samples.get(token);
+    const last = this.#current(token, now);
     let percent = first;
-    if (last && now <= last.expiresAt) {
+    if (last) {
       const intervalMs = now - last.takenAt;
       if (intervalMs < SHORTEST_INTERVAL_MS) return last.percent;
       percent = (100 * Math.max(cpuTimeMs - last.cpuTimeMs, 0)) / intervalMs;
     }
-    this.#samples.set(token, { cpuTimeMs, percent, takenAt: now, expiresAt: now + keepMs });
+    const isMeasured = last !== undefined;
+    this.#samples.set(token, {
+      cpuTimeMs,
+      percent,
+      isMeasured,
+      takenAt: now,
+      expiresAt: now + keepMs,
+    });
     return percent;
+  }
+
+  /**
+   * How long to wait before `measure`, lest it repeat a stand-in for a process that is at work. One
+   * that is neither running nor has run needs no wait, and neither does one with a figure to repeat.
+   */
+  timeToWait(token: string, cpuTimeMs: number, isRunning: boolean, now: number): number {
+    const last = this.#current(token, now);
+    if (!last || last.isMeasured || (!isRunning && cpuTimeMs === last.cpuTimeMs)) return 0;
+    const readyAt = last.takenAt + SHORTEST_INTERVAL_MS;
+    return readyAt < last.expiresAt ? Math.max(readyAt - now, 0) : 0;
   }
 
   clear(): void {
     this.#samples.clear();
+  }
+
+  #current(token: string, now: number): Sample | undefined {
+    const last = this.#samples.get(token);
+    return last && now <= last.expiresAt ? last : undefined;
   }
 
   #sweep(now: number): void {

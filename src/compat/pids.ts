@@ -1,6 +1,6 @@
 const MAX_PID = 2 ** 31 - 1;
 
-/** Reads a PID as the originals do: `'12 '` and `12.5` are both 12, and the rest is NaN. */
+/** Reads a PID or a port as the originals do: `'12 '` and `12.5` are both 12, and the rest is NaN. */
 export function parsePid(value: unknown): number {
   return Number.parseInt(String(value), 10);
 }

@@ -2,10 +2,11 @@
 import { snapshotAsync } from '../index.js';
 import { answer, type Callback } from './answer.js';
 import { readFamily } from './descendants.js';
+import { optionOf } from './options.js';
 import { parsePid } from './pids.js';
 
 type Options = pidtree.Options & { advanced?: boolean };
-type Link = { ppid?: number; pid: number };
+type Link = { ppid?: number | undefined; pid: number };
 
 const EVERY_PROCESS = -1;
 
@@ -13,12 +14,12 @@ async function readLinks(pid: number, withRoot: boolean): Promise<readonly Link[
   if (pid === EVERY_PROCESS) return (await snapshotAsync()).rows;
   const { root, descendants } = await readFamily(pid);
   if (!root && descendants.length === 0) throw new Error('No matching pid found');
-  return withRoot ? [root ?? { pid }, ...descendants] : descendants;
+  return withRoot ? [root ?? { pid, ppid: undefined }, ...descendants] : descendants;
 }
 
 async function list(root: number, options: Options | undefined): Promise<(number | Link)[]> {
-  const links = await readLinks(root, Boolean(options?.root));
-  if (!options?.advanced) return links.map(({ pid }) => pid);
+  const links = await readLinks(root, Boolean(optionOf(options, 'root')));
+  if (!optionOf(options, 'advanced')) return links.map(({ pid }) => pid);
   return links.map(({ ppid, pid }) => (ppid === undefined ? { pid } : { ppid, pid }));
 }
 

@@ -1,12 +1,13 @@
 // A drop-in for pidusage 4.
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { identify, ProcessTableError, type RowWith, snapshot } from '../index.js';
-import { answer, type Callback } from './answer.js';
+import { dateNow, setTimeout, uptime } from '../system/originals.js';
+import { answer, type Callback, nextTurn } from './answer.js';
 import { CpuHistory } from './cpu-history.js';
+import { optionOf } from './options.js';
 import { isPossiblePid, parsePid } from './pids.js';
 import { isListed } from './ps.js';
 
-type Row = RowWith<'cpuTimeMs' | 'rssBytes'>;
+type Row = RowWith<'cpuTimeMs' | 'rssBytes' | 'state'>;
 
 interface Settings {
   keepMs: number;
@@ -21,8 +22,11 @@ const MAXAGE_SLACK = 1.5;
 const history = new CpuHistory();
 
 function toSettings(options: pidusage.Options | undefined): Settings {
-  const maxage = Number.parseFloat(String(options?.maxage ?? process.env.PIDUSAGE_MAXAGE));
-  const usePs = options?.usePs ?? process.env.PIDUSAGE_USE_PS?.toLowerCase() === 'true';
+  const given = optionOf(options, 'maxage') ?? optionOf(process.env, 'PIDUSAGE_MAXAGE');
+  const maxage = Number.parseFloat(String(given));
+  const usePs =
+    optionOf(options, 'usePs') ??
+    String(optionOf(process.env, 'PIDUSAGE_USE_PS')).toLowerCase() === 'true';
   return {
     keepMs: MAXAGE_SLACK * (Number.isNaN(maxage) ? DEFAULT_MAXAGE_MS : maxage),
     likePs: process.platform === 'darwin' || (process.platform !== 'win32' && usePs === true),
@@ -32,7 +36,7 @@ function toSettings(options: pidusage.Options | undefined): Settings {
 /** The rows of those that exist. Throws rather than leave out, or report as idle, one that is hidden. */
 function readRows(wanted: number[]): Row[] {
   const pids = wanted.filter(isPossiblePid);
-  const table = snapshot({ pids, include: ['cpuTimeMs', 'rssBytes'] });
+  const table = snapshot({ pids, include: ['cpuTimeMs', 'rssBytes', 'state'] });
   if (!table.complete) for (const pid of pids) if (!table.get(pid)) identify(pid);
   return table.rows.filter((row) => {
     if (row.zombie) return isListed(row);
@@ -43,9 +47,18 @@ function readRows(wanted: number[]): Row[] {
   });
 }
 
+/** Not zero only if it is too soon after the first call to tell what a busy process uses. */
+function timeToWait(rows: Row[]): number {
+  const now = uptime() * 1000;
+  return rows.reduce((longest, { startToken, cpuTimeMs, state }) => {
+    const waitMs = history.timeToWait(startToken, cpuTimeMs ?? 0, state === 'running', now);
+    return Math.max(longest, waitMs);
+  }, 0);
+}
+
 function toStats(rows: Row[], { keepMs, likePs }: Settings): pidusage.Status[] {
-  const now = performance.now();
-  const timestamp = Date.now();
+  const now = uptime() * 1000;
+  const timestamp = dateNow();
   return rows.map(({ pid, ppid, startToken, startTime, cpuTimeMs, rssBytes }) => {
     const used = cpuTimeMs ?? 0;
     const elapsed = Math.max(timestamp - startTime, 0);
@@ -60,7 +73,12 @@ async function measure(pids: number[], settings: Settings) {
   // starving the event loop.
   await nextTurn();
   const unique = [...new Set(pids)];
-  const stats = toStats(readRows(unique), settings);
+  let rows = readRows(unique);
+  for (let waitMs = timeToWait(rows); waitMs > 0; waitMs = timeToWait(rows)) {
+    await new Promise((resolve) => setTimeout(resolve, Math.ceil(waitMs)));
+    rows = readRows(unique);
+  }
+  const stats = toStats(rows, settings);
   const marksMissing = process.platform === 'linux' && !settings.likePs && unique.length > 1;
   if (stats.length === 0 && !marksMissing) {
     throw Object.assign(new Error('No matching pid found'), { code: 'ENOENT' });

@@ -3,6 +3,8 @@ import { existsSync } from 'node:fs';
 import { totalmem } from 'node:os';
 import { basename } from 'node:path';
 import { type ProcessTable, type RowWith, snapshotAsync } from '../index.js';
+import { dateNow } from '../system/originals.js';
+import { optionOf } from './options.js';
 import { commandLine, isListed, percentage, shortName } from './ps.js';
 
 const COLUMNS = ['uid', 'cpuTimeMs', 'rssBytes', 'argv', 'exe'] as const;
@@ -52,8 +54,10 @@ async function psList(options?: psList.Options): Promise<psList.ProcessDescripto
     return rows.filter(isListed).map(({ pid, ppid, name }) => ({ pid, ppid, name }));
   }
   const rows =
-    options?.all === false ? await readOwn() : (await snapshotAsync({ include: COLUMNS })).rows;
-  const now = Date.now();
+    optionOf(options, 'all') === false
+      ? await readOwn()
+      : (await snapshotAsync({ include: COLUMNS })).rows;
+  const now = dateNow();
   const memoryBytes = totalmem();
   return rows.map((row) => describe(row, now, memoryBytes));
 }

@@ -1,6 +1,6 @@
 // A drop-in for ps-tree 1.2.
-import { callbackify } from 'node:util';
 import type { RowWith } from '../index.js';
+import { callBack } from './answer.js';
 import { readFamily } from './descendants.js';
 import { shortName, stateCode } from './ps.js';
 
@@ -26,7 +26,7 @@ function psTree(
   if (typeof callback !== 'function') {
     throw new Error('childrenOfPid(pid, callback) expects callback');
   }
-  callbackify(list)(String(pid), callback);
+  callBack(list(String(pid)), callback);
 }
 
 declare namespace psTree {

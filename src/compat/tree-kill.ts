@@ -1,13 +1,13 @@
 // A drop-in for tree-kill 1.2: one signal to a process and each descendant, and no waiting.
-import { callbackify } from 'node:util';
 import {
   identify,
   type ProcessRow,
   type ProcessTable,
   type Signal,
   sendSignal,
-  snapshotAsync,
+  snapshot,
 } from '../index.js';
+import { callBack, nextTurn } from './answer.js';
 
 type Callback = (error?: Error) => void;
 type ExecCallback = (error: Error | null, stdout: string, stderr: string) => void;
@@ -16,24 +16,28 @@ type ExecCallback = (error: Error | null, stdout: string, stderr: string) => voi
 const NOT_FOUND = 128;
 
 /**
- * Leaves first, but for the caller's own line. That comes last and from the top down, since the
- * death of a parent can take the caller with it.
+ * Parents first: a shell that runs `a; b` and sees `a` die would start `b`, which nobody signals.
+ * The caller and its ancestors come last, since the death of one of them can take the caller with it
+ * before it has signalled the rest.
  */
 function inOrder(table: ProcessTable, root: ProcessRow): ProcessRow[] {
   const caller = table.get(process.pid);
   const line = new Set(caller ? [caller, ...table.ancestors(caller)].reverse() : []);
   const tree = [table.get(root) ?? root, ...table.descendants(root)];
-  return [...tree.reverse().filter((row) => !line.has(row)), ...line];
+  return [...tree.filter((row) => !line.has(row)), ...line];
 }
 
 /** Resolves to whether anyone was there. One that is denied does not shield the rest. */
 async function sweep(pid: number, signal: Signal): Promise<boolean> {
   sendSignal({ pid: undefined }, signal); // reaches nobody, but throws on an unknown signal
   const root = identify(pid);
+  // As in the original, the code after the call runs before any signal is sent.
+  await nextTurn();
   if (!root) return false;
   const failures: unknown[] = [];
   let found = !root.zombie;
-  for (const row of inOrder(await snapshotAsync({ root }), root)) {
+  // Read on this thread: a job that has used up the limit on processes leaves no room for another.
+  for (const row of inOrder(snapshot({ root }), root)) {
     try {
       if (sendSignal(row, signal) === 'sent') found = true;
     } catch (error) {
@@ -45,7 +49,7 @@ async function sweep(pid: number, signal: Signal): Promise<boolean> {
 }
 
 function killOnPosix(pid: number, signal: Signal, callback: Callback | undefined): void {
-  callbackify(sweep)(pid, signal, (error) => {
+  callBack(sweep(pid, signal), (error) => {
     if (!error) callback?.();
     else if (callback) callback(error);
     else throw error;
@@ -54,7 +58,7 @@ function killOnPosix(pid: number, signal: Signal, callback: Callback | undefined
 
 /** Always by force, and answering as `exec` does when it has run taskkill. */
 function killOnWindows(pid: number, callback: ExecCallback | undefined): void {
-  callbackify(sweep)(pid, 'SIGKILL', (failure, found) => {
+  callBack(sweep(pid, 'SIGKILL'), (failure, found) => {
     if (!callback) {
       // The original ignores this failure, so it must not end the program now.
       if (failure) process.emitWarning(failure);

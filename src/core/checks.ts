@@ -1,9 +1,10 @@
 import { withCode } from './errors.js';
+import { bare, hasField, ownValue } from './own.js';
 
 export const MAX_PID = 2 ** 31 - 1;
 
 /** The most rows in a saved table, or targets in one call. */
-const MAX_ROWS = 1_000_000;
+export const MAX_ROWS = 1_000_000;
 
 /** A value as it may safely appear in a message: short, and free of control characters. */
 export function describe(value: unknown): string {
@@ -15,8 +16,9 @@ export function describe(value: unknown): string {
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value !== 'object' || value === null) return String(value);
   if (Array.isArray(value)) return 'an array';
-  const type = value.constructor?.name;
-  return typeof type === 'string' && type !== 'Object' ? `an instance of ${type}` : 'an object';
+  // The tag names a Promise, a Map and the like. A constructor's name may be that of a private class.
+  const type = Object.prototype.toString.call(value).slice('[object '.length, -1);
+  return type === 'Object' ? 'an object' : `an instance of ${type}`;
 }
 
 function complaint(name: string, expected: string, value: unknown): string {
@@ -82,7 +84,11 @@ export const checkString: Check<string> = (value, name) => {
 
 export const checkAbortSignal: Check<AbortSignal> = (value, name) => {
   // By shape, as the signal may come from another realm.
-  if (isRecord(value) && 'aborted' in value && typeof value.addEventListener === 'function') {
+  if (
+    isRecord(value) &&
+    hasField(value, 'aborted') &&
+    typeof value.addEventListener === 'function'
+  ) {
     return value as unknown as AbortSignal;
   }
   throw wrongType(name, 'an AbortSignal', value);
@@ -107,10 +113,13 @@ export function arrayOf<T>(check: Check<T>): Check<T[]> {
 
 export type Checks<T> = { [Key in keyof T]-?: Check<Exclude<T[Key], undefined>> };
 
-/** The options that were given. A misspelt one is an error: ignoring it could kill the wrong way. */
+/**
+ * The options that were given as own properties, in an object that inherits nothing. A misspelt one
+ * is an error: ignoring it could kill the wrong way.
+ */
 export function checkOptions<T extends object>(options: unknown, checks: Checks<T>): Partial<T> {
-  if (options === undefined) return {};
-  if (!isRecord(options) || 'aborted' in options) {
+  if (options === undefined) return bare({});
+  if (!isRecord(options) || hasField(options, 'aborted')) {
     throw wrongType('options', 'an object of options', options);
   }
   const known = Object.keys(checks) as (keyof T & string)[];
@@ -119,9 +128,9 @@ export function checkOptions<T extends object>(options: unknown, checks: Checks<
     const message = `Unknown option ${describe(key)}. The options are: ${known.join(', ')}`;
     throw withCode(new TypeError(message), 'ERR_INVALID_ARG_VALUE');
   }
-  const checked: Partial<T> = {};
+  const checked: Partial<T> = bare({});
   for (const key of known) {
-    const value = options[key];
+    const value = ownValue(options, key);
     if (value !== undefined) checked[key] = checks[key](value, `options.${key}`);
   }
   return checked;

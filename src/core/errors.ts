@@ -1,4 +1,10 @@
+import { fieldOf, ownValue } from './own.js';
 import type { KillReport } from './report.js';
+
+function causeIn(details: { cause?: unknown }): ErrorOptions | undefined {
+  const cause = ownValue(details, 'cause');
+  return cause === undefined ? undefined : { cause };
+}
 
 /** The process table, or one process's entry in it, could not be read. */
 export class ProcessTableError extends Error {
@@ -9,9 +15,9 @@ export class ProcessTableError extends Error {
   readonly syscall: string | undefined;
 
   constructor(message: string, details: { code: string; syscall?: string; cause?: unknown }) {
-    super(message, details.cause === undefined ? {} : { cause: details.cause });
+    super(message, causeIn(details));
     this.code = details.code;
-    this.syscall = details.syscall;
+    this.syscall = ownValue(details, 'syscall');
   }
 }
 
@@ -31,20 +37,28 @@ export class ProcessTreeKillError extends Error {
     message: string,
     details: { code: KillErrorCode; pid?: number; report: KillReport; cause?: unknown },
   ) {
-    super(message, details.cause === undefined ? {} : { cause: details.cause });
+    super(message, causeIn(details));
     this.code = details.code;
-    this.pid = details.pid;
+    this.pid = ownValue(details, 'pid');
     this.report = details.report;
   }
 }
 
+/** `Object.assign` for an error. Assigning `name` would throw if Error.prototype is frozen. */
+export function withFields<E extends Error, Fields extends object>(
+  error: E,
+  fields: Fields,
+): E & Fields {
+  return Object.defineProperties(error, Object.getOwnPropertyDescriptors(fields)) as E & Fields;
+}
+
 export function withCode<E extends Error>(error: E, code: string): E & { code: string } {
-  return Object.assign(error, { code });
+  return withFields(error, { code });
 }
 
 export function unsafeTarget(pid: number, what: string): Error {
   const error = new Error(`Refusing to signal process ${pid}: ${what}`);
-  return Object.assign(withCode(error, 'ERR_UNSAFE_TARGET'), { pid });
+  return withFields(error, { code: 'ERR_UNSAFE_TARGET', pid });
 }
 
 export function notSupported(what: string): Error {
@@ -54,9 +68,11 @@ export function notSupported(what: string): Error {
 /** Shaped like the error of Node's own abortable calls. */
 export function abortError(signal: AbortSignal): Error {
   const error = new Error('The operation was aborted', { cause: signal.reason });
-  return Object.assign(withCode(error, 'ABORT_ERR'), { name: 'AbortError' });
+  return withFields(error, { code: 'ABORT_ERR', name: 'AbortError' });
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  // Not by `instanceof`: under Jest, Node's own errors come from another realm.
+  const message = fieldOf(Object(error), 'message');
+  return typeof message === 'string' ? message : String(error);
 }

@@ -1,3 +1,5 @@
+import type { Column, Columns } from './columns.js';
+
 /** Names one process for good, where a bare PID names whoever holds it. Survives JSON. */
 export interface ProcessRef {
   pid: number;
@@ -24,42 +26,18 @@ export interface ProcessRow extends BaseRow {
   name: string;
 }
 
-/** `waiting` is an uninterruptible wait. */
-export type ProcessState = 'running' | 'sleeping' | 'waiting' | 'stopped' | 'zombie';
-
-/** The opt-in columns. Each is null where the system withholds it. */
-export interface Columns {
-  state: ProcessState | null;
-  /** The effective user id. */
-  uid: number | null;
-  threads: number | null;
-  /** User and system time of all threads. */
-  cpuTimeMs: number | null;
-  rssBytes: number | null;
-  /** The foreground group of the controlling terminal. */
-  tpgid: number | null;
-  argv: string[] | null;
-  exe: string | null;
-  cwd: string | null;
-}
-
-/** The name of an opt-in column. */
-export type Column = keyof Columns;
-
 /** A row with the opt-in columns `C`. */
 export type RowWith<C extends Column> = ProcessRow & Pick<Columns, C>;
 
-export const COLUMNS: readonly Column[] = [
-  'state',
-  'uid',
-  'threads',
-  'cpuTimeMs',
-  'rssBytes',
-  'tpgid',
-  'argv',
-  'exe',
-  'cwd',
-];
+/** The environment variables `Name`: only those that are set, or null if they are withheld. */
+export interface Variables<Name extends string = string> {
+  env: { [Key in Name]?: string } | null;
+}
+
+/** A row with the columns `C`, and with `env` if any variables `E` were named. */
+export type AskedRow<C extends Column, E extends string> = [E] extends [never]
+  ? RowWith<C>
+  : RowWith<C> & Variables<E>;
 
 /**
  * Whether `child.ppid` means `parent`. Windows, known by its lack of groups, keeps a dead parent's

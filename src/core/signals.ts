@@ -19,6 +19,12 @@ export function signalNumber(signal: Signal): number {
   return typeof signal === 'number' ? signal : constants.signals[signal];
 }
 
+/** Undefined for a real-time signal, which has no name. */
+export function signalName(number: number): NodeJS.Signals | undefined {
+  const names = Object.keys(constants.signals) as NodeJS.Signals[];
+  return names.find((name) => constants.signals[name] === number);
+}
+
 function isKnown(name: string): name is NodeJS.Signals {
   return Object.hasOwn(constants.signals, name) || TERMINATING.includes(name as Signal);
 }
@@ -39,8 +45,7 @@ export function checkSignal(value: unknown, name: string, platform: Platform): S
   } else if (typeof value === 'number') {
     const most = platform === 'linux' ? 64 : 31;
     if (!Number.isInteger(value) || value < 0 || value > most) throw unknownSignal(name, value);
-    const names = Object.keys(constants.signals) as NodeJS.Signals[];
-    signal = names.find((known) => constants.signals[known] === value) ?? value;
+    signal = signalName(value) ?? value;
   } else {
     throw wrongType(name, 'the name or number of a signal', value);
   }

@@ -46,8 +46,9 @@ export function placeToken(
   if (token.boot === here.boot && token.namespace === here.namespace) return 'here';
   // One boot cannot be of two systems: this is a Linux token that has lost its end.
   if (token.boot === here.boot && token.namespace === '') return 'unknown';
-  if (token.namespace === '' || here.namespace === '') return 'gone';
-  // A Linux sandbox may withhold the boot id, and then another boot cannot be proved.
+  // Only Linux has namespaces, so the token is of another system.
+  if ((token.namespace === '') !== (here.namespace === '')) return 'gone';
+  // A sandbox on Linux or macOS may withhold the boot, and then another boot cannot be proved.
   const otherBoot = token.boot !== here.boot && token.boot !== '' && here.boot !== '';
   return otherBoot ? 'gone' : 'foreign';
 }
@@ -55,7 +56,8 @@ export function placeToken(
 export function uncheckableToken(text: string, why: 'foreign' | 'unknown'): ProcessTableError {
   const reason =
     why === 'foreign'
-      ? 'comes from another PID or time namespace, where its numbers mean another process'
+      ? 'comes from another PID or time namespace, or from across a sandbox that hides the boot, ' +
+        'so its numbers may mean another process'
       : 'is not a start token that this version can read';
   const hint =
     parseToken(text.trim()) && why === 'unknown' ? '. Trim the white space around it' : '';

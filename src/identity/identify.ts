@@ -13,8 +13,8 @@ export type ProcessStatus = 'alive' | 'zombie' | 'gone' | 'reused' | 'foreign' |
 /** The target's row; null if it is proven gone or its PID reused. Throws when it cannot tell. */
 export function identify(target: Target): ProcessRow | null {
   const finding = lookUpOne(currentSystem(), checkTarget(target, 'target'));
-  if ('error' in finding) throw finding.error;
-  return 'row' in finding ? finding.row : null;
+  if (finding.error) throw finding.error;
+  return finding.row ?? null;
 }
 
 /** What has become of the target. Throws only on a bad argument, or where no call can work. */

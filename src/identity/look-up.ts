@@ -1,16 +1,21 @@
 import { ProcessTableError } from '../core/errors.js';
+import { bare } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
 import type { Claim } from '../core/target.js';
 import { placeToken, uncheckableToken } from '../core/token.js';
 import { isAlive, type System } from '../system/system.js';
 
 /** What the system says of a claim. */
-export type Finding = { claim: Claim } & (
-  | { status: 'alive' | 'zombie'; row: ProcessRow }
-  /** `elsewhere`: it never ran in this boot, so its number means nothing here. */
-  | { status: 'gone' | 'reused'; elsewhere?: true }
-  /** `badToken`: the fault is in the target, not in the system. */
-  | { status: 'foreign' | 'unknown'; error: ProcessTableError; badToken?: true }
+export type Finding = {
+  claim: Claim;
+  /** It never ran in this boot, so its number means nothing here. */
+  elsewhere?: true;
+  /** The fault is in the target, not in the system. */
+  badToken?: true;
+} & (
+  | { status: 'alive' | 'zombie'; row: ProcessRow; error?: never }
+  | { status: 'gone' | 'reused'; row?: never; error?: never }
+  | { status: 'foreign' | 'unknown'; row?: never; error: ProcessTableError }
 );
 
 /** The finding, if the claim alone settles it. */
@@ -47,7 +52,7 @@ export function lookUp(system: System, claims: readonly Claim[]): Finding[] {
       return cannotTell(claim, 'the process table kept changing', 'EAGAIN');
     }
     // On Windows an exited child lingers under its own PID while anyone holds a handle to it.
-    const lingers = row?.zombie && system.platform === 'win32';
+    const lingers = row?.zombie && system.rules.handleReservesPid;
     if (claim.exited) return { claim, status: lingers ? 'gone' : 'reused' };
     if (!row) return cannotTell(claim, 'the system will not show it to this user', 'EACCES');
     if (!system.host().hasStartTimes) {
@@ -58,7 +63,8 @@ export function lookUp(system: System, claims: readonly Claim[]): Finding[] {
     }
     return { claim, status: isAlive(row, reading) ? 'alive' : 'zombie', row };
   };
-  return claims.map((claim, index) => settled[index] ?? judgeHolder(claim));
+  // Bare, because callers tell the kinds of finding apart by the fields that they lack.
+  return claims.map((claim, index) => bare(settled[index] ?? judgeHolder(claim)));
 }
 
 export function lookUpOne(system: System, claim: Claim): Finding {

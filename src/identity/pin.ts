@@ -1,4 +1,5 @@
-import { ProcessTableError } from '../core/errors.js';
+import { attempt } from '../core/attempt.js';
+import type { ProcessTableError } from '../core/errors.js';
 import type { ProcessRow } from '../core/rows.js';
 import type { Signal } from '../core/signals.js';
 import type { Delivery, Handle, System } from '../system/system.js';
@@ -14,13 +15,15 @@ export class Pin {
   failure: ProcessTableError | undefined;
   readonly #system: System;
   readonly #onExit: (() => void) | undefined;
+  readonly #wantsEvent: boolean;
   #handle: Handle | undefined;
 
-  /** Without `onExit` the process is not watched. */
-  constructor(system: System, row: ProcessRow, onExit?: () => void) {
+  /** `onExit` is called once it is known to have exited. Without `wantsEvent`, that takes a poll. */
+  constructor(system: System, row: ProcessRow, onExit?: () => void, wantsEvent = Boolean(onExit)) {
     this.#system = system;
     this.row = row;
     this.#onExit = onExit;
+    this.#wantsEvent = wantsEvent;
   }
 
   get pid(): number {
@@ -33,13 +36,13 @@ export class Pin {
 
   /** Opens the handle. If that fails, every later use tries again. */
   hold(): void {
-    this.#attempt(() => undefined);
+    this.#withHandle(() => undefined);
   }
 
   /** `failed`: the signal could not be tried; see `failure`. */
   signal(signal: Signal): Delivery | 'failed' {
     if (this.exited) return 'gone';
-    const delivery = this.#attempt((handle) => handle.signal(signal));
+    const delivery = this.#withHandle((handle) => handle.signal(signal));
     if (delivery === 'sent') return delivery;
     // A process that has just died may answer with either error.
     if (delivery) this.poll();
@@ -48,7 +51,7 @@ export class Pin {
 
   /** Asks the system whether it has exited. */
   poll(): void {
-    if (!this.exited && this.#attempt((handle) => handle.hasExited())) this.markExited();
+    if (!this.exited && this.#withHandle((handle) => handle.hasExited())) this.markExited();
   }
 
   markExited(): void {
@@ -66,21 +69,19 @@ export class Pin {
   #open(): Handle | undefined {
     this.#handle = this.#system.open(this.row) ?? undefined;
     if (!this.#handle) this.markExited();
-    else if (this.#onExit && !this.exited)
+    else if (this.#wantsEvent && !this.exited) {
       this.watched = this.#handle.watch(() => this.markExited());
+    }
     return this.#handle;
   }
 
-  #attempt<T>(use: (handle: Handle) => T): T | undefined {
-    try {
+  #withHandle<T>(use: (handle: Handle) => T): T | undefined {
+    const { value, failure } = attempt(() => {
       const handle = this.#handle ?? this.#open();
-      this.failure = undefined;
       return handle && use(handle);
-    } catch (error) {
-      if (!(error instanceof ProcessTableError)) throw error;
-      this.failure = error;
-      return undefined;
-    }
+    });
+    this.failure = failure;
+    return value;
   }
 }
 

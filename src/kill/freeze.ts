@@ -1,89 +1,101 @@
-import type { Lineage } from './lineage.js';
-import type { Member } from './member.js';
+import type { LedGroup } from '../members/led-group.js';
+import type { Member } from '../members/member.js';
+import { Exposure } from './exposure.js';
+import { LastChildren } from './last-children.js';
 import type { Roster } from './roster.js';
+import { Wrappers } from './wrappers.js';
 
-const MAX_ROUNDS = 64;
+const MOST_ROUNDS = 64;
 // A process in an uninterruptible wait, such as the parent of a stopped vfork, never stops.
 const STRAGGLER_MS = 100;
 const THAW_ATTEMPTS = 8;
 
 /**
- * Stops a tree, so that it cannot fork between the last pass and the signal that follows. It
- * blocks from start to thaw: the program must get no chance to exit and leave a process stopped.
+ * Stops a tree, so that it cannot fork between the last look and the signal that follows. It blocks
+ * from start to thaw, and holds back the signals that would end the program: the program must get
+ * no chance to exit and leave a process stopped.
  */
 export class Freeze {
   readonly #roster: Roster;
+  readonly #exposure: Exposure;
+  readonly #wrappers: Wrappers;
   readonly #stopped = new Set<Member>();
-  readonly #groups = new Set<Lineage>();
-  /** Whether the standing of groups is that of a pass made just now. */
-  #fresh = false;
+  readonly #stoppedGroups = new Set<LedGroup>();
+  /** Whether the standing of groups is that of a look taken just now. */
+  #isFresh = false;
 
   private constructor(roster: Roster) {
     this.#roster = roster;
+    this.#exposure = new Exposure(roster);
+    this.#wrappers = new Wrappers(roster.membership);
   }
 
   /** Runs `action` on the frozen tree. Whatever happens, nothing is left stopped. */
   static during<T>(roster: Roster, action: (freeze: Freeze) => T): T {
     const freeze = new Freeze(roster);
+    const releaseInterrupts = roster.membership.system.holdInterrupts();
     try {
+      const lastChildren = new LastChildren(roster);
+      if (freeze.#exposure.uncovered().length > 0) lastChildren.noteStrangers();
       freeze.#stopAll();
-      return action(freeze);
+      const result = action(freeze);
+      lastChildren.suspectThoseOf(freeze.#exposure.uncovered());
+      return result;
     } finally {
-      freeze.#thaw();
+      try {
+        freeze.#thaw();
+        freeze.#wrappers.continueStopped();
+      } finally {
+        releaseInterrupts();
+      }
     }
   }
 
-  /**
-   * Children first: a parent's death can orphan a stopped group, which the kernel then continues.
-   */
-  killAll(): void {
-    const roster = this.#roster;
-    const { killed } = roster;
-    const owned = this.#fresh ? roster.ownedGroups(this.#groups) : [];
-    const groups = new Map<number | null, Lineage>(owned.map((lineage) => [lineage.id, lineage]));
-    const victims = roster
-      .live()
-      .filter((member) => !killed.has(member))
-      .reverse();
-    const eldest = new Map<number | null, Member>();
-    for (const member of victims) if (member.present) eldest.set(member.row.pgid, member);
-
-    for (const [id, lineage] of groups) if (!eldest.has(id)) this.#killGroup(lineage);
-    for (const member of victims) {
-      // A group goes with its last member, which still holds the number. Each gets a signal of its
-      // own too, as the group's answer hides those that it could not reach.
-      const lineage = eldest.get(member.row.pgid) === member && groups.get(member.row.pgid);
-      const wentWithGroup = lineage && this.#killGroup(lineage);
-      if (roster.signal(member, 'SIGKILL') === 'gone' && wentWithGroup) killed.add(member);
-    }
+  /** Whether it is not stopped, because a process outside the tree would notice. */
+  leavesRunning(member: Member): boolean {
+    return this.#exposure.leavesRunning(member) && !this.#stopped.has(member);
   }
 
-  #killGroup(lineage: Lineage): boolean {
-    const wasSent = this.#roster.signalGroup(lineage, 'SIGKILL') === 'sent';
-    if (wasSent) this.#release(lineage);
-    return wasSent;
+  /** The groups to signal as groups: those that are stopped, and those whose members still fork. */
+  groups(): LedGroup[] {
+    if (!this.#isFresh) return [];
+    const isNeeded = (group: LedGroup): boolean =>
+      this.#stoppedGroups.has(group) || this.#exposure.leavesGroupRunning(group);
+    return this.#roster.groups().filter(isNeeded);
+  }
+
+  killGroup(group: LedGroup): void {
+    if (this.#roster.signalGroup(group, 'SIGKILL') === 'sent') this.#forget(group);
   }
 
   #stopAll(): void {
     const roster = this.#roster;
     const { system } = roster.membership;
     let lastNewsAt = system.now();
-    let wasStill = false;
+    let [wasStill, hasMoved, hasGrown] = [false, false, false];
     let pauseMs = 0.1;
-    for (let round = 0, quietRounds = 0; round < MAX_ROUNDS; round++) {
+    for (let round = 0, quietRounds = 0; round < MOST_ROUNDS; round++) {
+      const stoppedBefore = this.#stopped.size;
       for (const member of roster.live()) this.#stop(member);
-      const result = roster.rescan();
-      this.#fresh = result !== 'failed';
-      const { pass } = roster.membership;
-      const isMoving = result === 'news' || (this.#fresh && !roster.isConclusive());
+      // A straggler's time runs from its signal, however long we were held up before sending it.
+      if (this.#stopped.size > stoppedBefore) lastNewsAt = system.now();
+      // A group may be signalled as one only after a search that can have missed nobody in it.
+      const newcomers = roster.lookAgain(hasMoved || hasGrown || roster.membership.look.withholds);
+      hasGrown ||= (newcomers?.length ?? 0) > 0;
+      this.#isFresh = newcomers !== undefined;
+      this.#exposure.review();
+      const hasNews = newcomers?.some((member) => !this.leavesRunning(member)) ?? false;
+      const isMoving = hasNews || (this.#isFresh && roster.hasMissedSomeone());
+      hasMoved ||= isMoving;
       // Only a group signal is atomic against fork, and only it reaches hidden members.
-      const stoppedGroup = this.#fresh && (isMoving || pass.withholds) && this.#stopGroups();
+      const needsGroups = this.#isFresh && (hasMoved || roster.membership.look.withholds);
+      const hasStoppedGroup = needsGroups && this.#stopGroups();
 
-      const isStill = this.#fresh && !isMoving && !stoppedGroup && this.#allHaveStopped();
+      const isStill = this.#isFresh && !isMoving && !hasStoppedGroup && this.#isStill();
       // Twice, as a process may have forked between the listing and the reading of its state.
       if (isStill && wasStill) return;
       wasStill = isStill;
-      if (result === 'news' || stoppedGroup) {
+      if (hasNews || hasStoppedGroup) {
         lastNewsAt = system.now();
         quietRounds = 0;
       } else if (!isStill) {
@@ -94,58 +106,75 @@ export class Freeze {
     }
   }
 
-  #allHaveStopped(): boolean {
+  #isBeyondStopping(member: Member): boolean {
     const { killed, denied } = this.#roster;
-    return this.#roster
-      .live()
-      .every(
-        (member) => member.stopped || !member.present || killed.has(member) || denied.has(member),
-      );
+    return killed.has(member) || denied.has(member) || this.leavesRunning(member);
+  }
+
+  #isStill(): boolean {
+    const isAtRest = (member: Member): boolean =>
+      member.isStopped || !member.isInSight || this.#isBeyondStopping(member);
+    return !this.#exposure.isUndecided() && this.#roster.live().every(isAtRest);
   }
 
   #stop(member: Member): void {
-    const { killed, denied } = this.#roster;
-    if (killed.has(member) || denied.has(member)) return;
+    if (this.#isBeyondStopping(member)) return;
     // One that runs gets it again: a member that was not yet stopped may have continued it.
-    if (member.stopped && this.#stopped.has(member)) return;
+    if (member.isStopped && this.#stopped.has(member)) return;
     member.hold();
     if (!member.handle) return;
+    this.#noteWrappers(member);
     member.handle.setFrozen('process', true);
-    if (this.#roster.signal(member, 'SIGSTOP') === 'sent') this.#stopped.add(member);
+    const delivery = this.#roster.signal(member, 'SIGSTOP');
+    if (delivery === 'sent') this.#stopped.add(member);
     else member.handle.setFrozen('process', this.#stopped.has(member));
+    // It will go on running, and would see its children stop.
+    if (delivery === 'denied') this.#exposure.review();
+  }
+
+  #noteWrappers(member: Member): void {
+    if (this.#exposure.hasOutsideParent(member)) this.#wrappers.noteAncestorsOf(member);
   }
 
   /** True if it stopped a group that it had not stopped before. */
   #stopGroups(): boolean {
-    const before = this.#groups.size;
-    const { lineages, pass } = this.#roster.membership;
-    for (const lineage of this.#roster.ownedGroups(lineages.values())) {
-      const { leader, id } = lineage;
-      const mayExist = !leader?.present || pass.carriers(id).length > 0;
-      if (!mayExist || this.#groups.has(lineage)) continue;
-      leader?.handle?.setFrozen('group', true);
-      if (this.#roster.signalGroup(lineage, 'SIGSTOP') === 'sent') this.#groups.add(lineage);
-      else leader?.handle?.setFrozen('group', false);
+    const roster = this.#roster;
+    const { look } = roster.membership;
+    const before = this.#stoppedGroups.size;
+    const groups = roster.groups().filter((group) => {
+      const mayExist = !group.leader?.isInSight || look.rowsCarrying(group.id).length > 0;
+      return (
+        mayExist && !this.#stoppedGroups.has(group) && !this.#exposure.leavesGroupRunning(group)
+      );
+    });
+    // Any member may have moved into one of these groups without our seeing it.
+    if (groups.length > 0) for (const member of roster.live()) this.#noteWrappers(member);
+    for (const group of groups) {
+      const handle = group.leader?.handle;
+      handle?.setFrozen('group', true);
+      if (roster.signalGroup(group, 'SIGSTOP') === 'sent') this.#stoppedGroups.add(group);
+      else handle?.setFrozen('group', false);
     }
-    return this.#groups.size > before;
+    return this.#stoppedGroups.size > before;
   }
 
-  #release(lineage: Lineage): void {
-    this.#groups.delete(lineage);
-    lineage.leader?.handle?.setFrozen('group', false);
+  #forget(group: LedGroup): void {
+    this.#stoppedGroups.delete(group);
+    group.leader?.handle?.setFrozen('group', false);
   }
 
   #thaw(): void {
     const roster = this.#roster;
     for (let attempt = 0; attempt < THAW_ATTEMPTS; attempt++) {
-      // Even one that has ended: if it had done so before the SIGSTOP, that reached its successor.
-      for (const lineage of this.#groups) {
-        if (roster.signalGroup(lineage, 'SIGCONT')) this.#release(lineage);
+      // Even a group that has ended: if it had done so before our SIGSTOP, then that signal reached
+      // the stranger's group that took its id.
+      for (const group of this.#stoppedGroups) {
+        if (roster.signalGroup(group, 'SIGCONT')) this.#forget(group);
       }
       for (const member of [...this.#stopped].reverse()) {
         if (!roster.killed.has(member) && member.signal('SIGCONT') === 'failed') continue;
         this.#stopped.delete(member);
-        member.stopped = false;
+        member.isStopped = false;
         member.handle?.setFrozen('process', false);
       }
     }

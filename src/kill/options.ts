@@ -8,14 +8,22 @@ import {
   wrongType,
   wrongValue,
 } from '../core/checks.js';
+import { bare, fieldOf } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
 import { checkSignal, type Platform, type Signal } from '../core/signals.js';
 
 /** Who gets the polite signal first. */
 export type KillOrder = 'together' | 'root-first' | 'leaves-first';
 
-/** How to kill. Windows has no polite signal, and terminates at once whatever these say. */
+/** How to kill. Windows has no polite signal: after `ask` it terminates, whatever these say. */
 export interface KillOptions {
+  /**
+   * A request to end that is no signal, such as closing stdin. It is called once, after the members
+   * are pinned. If it throws, rejects or never settles, the kill goes on all the same.
+   */
+  ask?: (() => unknown) | undefined;
+  /** How long the members get to end by themselves after `ask`. Default: 2000. */
+  askMs?: number | undefined;
   /** The polite signal. `'SIGKILL'` skips the polite phase. Default: `'SIGTERM'`. */
   killSignal?: Signal | undefined;
   /** How long to wait before SIGKILL; ends once all are dead. May be Infinity. Default: 5000. */
@@ -32,16 +40,17 @@ export interface KillOptions {
   spare?: ((row: ProcessRow) => boolean) | undefined;
   /** Accept a group or session on its number alone when its leader is gone. Default: false. */
   trustGroup?: boolean | undefined;
-  /** Aborting it skips the rest of the grace, as on a second Ctrl-C. */
+  /** Aborting it skips the rest of `askMs` and of the grace, as on a second Ctrl-C. */
   force?: AbortSignal | undefined;
 }
 
-type Defaulted = Exclude<keyof KillOptions, 'spare' | 'force'>;
+type Defaulted = Exclude<keyof KillOptions, 'ask' | 'spare' | 'force'>;
 
 /** Options that have been checked and given their defaults. */
 export type KillPlan = KillOptions & { [Key in Defaulted]: Exclude<KillOptions[Key], undefined> };
 
 const DEFAULTS: KillPlan = {
+  askMs: 2000,
   killSignal: 'SIGTERM',
   graceMs: 5000,
   escalate: true,
@@ -52,21 +61,29 @@ const DEFAULTS: KillPlan = {
 };
 
 /** A blocking kill holds up the program's exit, so it waits less. */
-export const SYNC_DEFAULTS: KillOptions = { graceMs: 500, confirmMs: 1000 };
+export const SYNC_DEFAULTS: KillOptions = { askMs: 500, graceMs: 500, confirmMs: 1000 };
+
+const checkFunction: Check<(...args: unknown[]) => unknown> = (value, name) => {
+  if (typeof value !== 'function') throw wrongType(name, 'a function', value);
+  return value as (...args: unknown[]) => unknown;
+};
 
 const checkSpare: Check<(row: ProcessRow) => boolean> = (value, name) => {
-  if (typeof value !== 'function') throw wrongType(name, 'a function', value);
+  const spare = checkFunction(value, name);
   return (row) => {
-    const answer: unknown = value({ ...row });
+    const answer = spare({ ...row });
     // A promise is truthy, and would spare everyone in silence.
-    if (answer instanceof Promise)
+    if (typeof fieldOf(Object(answer), 'then') === 'function') {
       throw wrongValue(name, 'a function that answers at once', answer);
+    }
     return Boolean(answer);
   };
 };
 
 export function killChecks(platform: Platform): Checks<KillOptions> {
   return {
+    ask: checkFunction,
+    askMs: checkDuration,
     killSignal: (value, name) => {
       if (value === 0) throw wrongValue(name, 'a signal that is delivered', value);
       return checkSignal(value, name, platform);
@@ -84,7 +101,7 @@ export function killChecks(platform: Platform): Checks<KillOptions> {
 
 /** Each layer holds checked options, and overrides those before it. */
 export function planKill(...layers: KillOptions[]): KillPlan {
-  const plan: KillPlan = Object.assign({}, DEFAULTS, ...layers);
+  const plan: KillPlan = Object.assign(bare(DEFAULTS), ...layers);
   if (plan.killSignal === 'SIGKILL' && !plan.escalate) {
     throw wrongValue('options.escalate', "true when killSignal is 'SIGKILL'", plan.escalate);
   }

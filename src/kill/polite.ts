@@ -1,4 +1,7 @@
-import type { Member } from './member.js';
+import type { Look } from '../members/look.js';
+import type { Member } from '../members/member.js';
+import { type ClockReading, mayHaveBeenIssued } from '../members/pid-clock.js';
+import type { Asked } from './asked.js';
 import type { KillPlan } from './options.js';
 import type { Roster } from './roster.js';
 
@@ -30,7 +33,7 @@ function rootFirst(members: readonly Member[]): Turns {
   const turns = together(members);
   for (const [member, parent] of parentsAmong(members)) {
     const root = parent && (turns.get(parent)?.after[0] ?? parent);
-    if (root?.named) turns.set(member, { after: [root], share: 1 / 2 });
+    if (root?.isTarget) turns.set(member, { after: [root], share: 1 / 2 });
   }
   return turns;
 }
@@ -54,39 +57,58 @@ function leavesFirst(members: readonly Member[]): Turns {
 
 const ORDERS = { together, 'root-first': rootFirst, 'leaves-first': leavesFirst };
 
-/** Sends the polite signal, once, to each of those who were members when the grace began. */
+/** Sends the polite signal, once, to each member that was born before the grace began. */
 export class PoliteRound {
   readonly #roster: Roster;
   readonly #plan: KillPlan;
   readonly #startedAt: number;
-  readonly #asked: Set<Member>;
+  readonly #asked: Asked;
   /** Parents first. */
-  readonly #members: Member[];
+  readonly #members: Set<Member>;
+  /** Where the kernel stood in handing out PIDs just before the first signal. */
+  readonly #clock: ClockReading | null;
+  #lastLook: Look;
   readonly #waiting: Turns;
 
   /** `asked` is shared by kills of the same tree that overlap. */
-  constructor(roster: Roster, plan: KillPlan, asked: Set<Member>) {
+  constructor(roster: Roster, plan: KillPlan, asked: Asked) {
     this.#roster = roster;
     this.#plan = plan;
     this.#asked = asked;
     this.#startedAt = roster.membership.system.now();
-    this.#members = roster.live();
-    this.#waiting = ORDERS[plan.order](this.#members);
+    this.#members = new Set(roster.live());
+    this.#waiting = ORDERS[plan.order]([...this.#members]);
+    this.#lastLook = roster.membership.look;
+    this.#clock = roster.membership.system.pidClock();
   }
 
   /** Signals those whose turn has come, and returns the time of the next turn. */
   advance(now: number): number {
+    this.#addOverlooked();
     // A stopped process neither runs its handler nor, on Linux, dies of the default action. Those
     // go first, and children before parents: a death that orphans a group with a stopped process in
     // it makes the kernel send the whole group SIGHUP.
-    for (const member of this.#members.filter(({ stopped }) => stopped).reverse()) {
+    for (const member of [...this.#members].filter(({ isStopped }) => isStopped).reverse()) {
       this.#offer(member, now);
       if (this.#roster.denied.has(member)) continue;
-      if (member.signal('SIGCONT') !== 'failed') member.stopped = false;
+      if (member.signal('SIGCONT') !== 'failed') member.isStopped = false;
     }
     let next = Number.POSITIVE_INFINITY;
     for (const member of this.#waiting.keys()) next = Math.min(next, this.#offer(member, now));
     return next;
+  }
+
+  /** Those born during the grace are mostly helpers that clean up, and are left to finish. */
+  #addOverlooked(): void {
+    const { look } = this.#roster.membership;
+    if (look === this.#lastLook || !this.#clock) return;
+    this.#lastLook = look;
+    for (const member of this.#roster.live()) {
+      if (this.#members.has(member)) continue;
+      if (mayHaveBeenIssued(member.pid, this.#clock, look.clockAfter)) continue;
+      this.#members.add(member);
+      this.#waiting.set(member, { after: [], share: 0 });
+    }
   }
 
   /** Signals the member if its turn has come. If that is yet to come, returns when. */

@@ -1,14 +1,13 @@
-import { ProcessTableError } from '../core/errors.js';
-import type { KillReport, Outcome, ReportedProcess } from '../core/report.js';
-import type { ProcessRow } from '../core/rows.js';
+import { attempt } from '../core/attempt.js';
+import type { KillReport, Outcome } from '../core/report.js';
 import type { Signal } from '../core/signals.js';
+import type { LedGroup } from '../members/led-group.js';
+import { type Member, parentsFirst } from '../members/member.js';
+import { type Concern, type Membership, UNSHARED } from '../members/membership.js';
+import { judge } from '../members/verdict.js';
 import type { Delivery } from '../system/system.js';
-import type { Lineage } from './lineage.js';
-import { type Member, parentsFirst } from './member.js';
-import type { Membership } from './membership.js';
+import { openChannel } from './diagnostics.js';
 import type { KillPlan } from './options.js';
-import { reportAbsentRoots } from './roots.js';
-import { judge, LEADER_GONE } from './verdict.js';
 
 /** `undecided`: `spare` threw for it or for an ancestor. `excluded`: a root without `includeRoot`. */
 type Role = 'doomed' | 'spared' | 'undecided' | 'excluded';
@@ -25,18 +24,30 @@ export class Roster {
   readonly #plan: KillPlan;
   readonly #startedAt: number;
   readonly #roles = new Map<Member, Role>();
+  readonly #foundAtStart: ReadonlySet<Member>;
   readonly #deadBefore = new Set<Member>();
-  #hasSignalled = false;
+  readonly #inKilledGroup = new Set<Member>();
+  readonly #publish = openChannel();
+  readonly #concern: Concern = {
+    counts: (member) => this.isDoomed(member),
+    covers: (via) => via === undefined || this.#roleOf(via) !== 'spared',
+  };
+  #isAnnounced = false;
+  #hasActed = false;
   #hasKilledGroup = false;
   #cause: unknown;
+  #lostProof: { cause: unknown } | undefined;
 
   /** If `spare` throws now, so does this, and nothing has been signalled. */
   constructor(membership: Membership, plan: KillPlan, startedAt: number) {
     this.membership = membership;
     this.#plan = plan;
     this.#startedAt = startedAt;
-    this.#enlist();
+    this.#foundAtStart = new Set(this.#enlist());
+    this.#hasActed = plan.ask !== undefined;
     if ([...this.#roles.values()].includes('undecided')) throw this.#cause;
+    this.#isAnnounced = true;
+    this.#publish((id) => ({ id, type: 'start', processes: this.live().map(copyRow) }));
   }
 
   /** The doomed that are not yet known to be dead, parents first. */
@@ -44,139 +55,195 @@ export class Roster {
     return this.doomed.filter((member) => !member.exited);
   }
 
-  isDoomed(member: Member | undefined): boolean {
-    return member !== undefined && this.#roles.get(member) === 'doomed';
+  /**
+   * The doomed that the last look showed alive in the group, though one may have forked and died
+   * since, and its leader if that has gone out of sight.
+   */
+  seenIn({ id, leader }: LedGroup): Member[] {
+    const { membership } = this;
+    const rows = membership.look.rowsInGroup(id).filter((row) => !row.zombie);
+    const members = rows.flatMap((row) => membership.memberAt(row.pid) ?? []);
+    if (leader && !leader.isInSight && !leader.exited) members.push(leader);
+    return members.filter(this.#concern.counts);
   }
 
-  /** Whether what was found through `via` is ours to kill. */
-  readonly #covers = (via: Member | undefined): boolean =>
-    via === undefined || this.#roles.get(via) !== 'spared';
+  isDoomed(member: Member): boolean {
+    return this.#roleOf(member) === 'doomed';
+  }
 
-  /** The PIDs of live members that cannot be read. */
-  unseen(): number[] {
-    const known = new Set(this.membership.live().map(({ pid }) => pid));
-    return [...this.membership.unseen.processes]
-      .filter(([pid, via]) => this.#covers(via) && !known.has(pid))
-      .map(([pid]) => pid);
+  /** Whether it was found only after the kill had begun. */
+  isLatecomer(member: Member): boolean {
+    return !this.#foundAtStart.has(member);
+  }
+
+  /** The PIDs of the live suspects that a kill waits for. */
+  unverifiable(): number[] {
+    const suspects = this.membership.unaccounted(this.#concern);
+    return suspects.filter(({ why }) => why === 'unverifiable').map(({ process }) => process.pid);
+  }
+
+  /** The groups that may be signalled as groups, because everyone in them is to die. */
+  groups(): LedGroup[] {
+    return this.membership.groupsWithin(this.#concern);
+  }
+
+  hasMissedSomeone(): boolean {
+    return this.membership.hasMissedSomeone(this.#concern);
+  }
+
+  /** Whether the doomed have forked since the last look. Takes another if need be. */
+  isForking(): boolean {
+    return (
+      this.live().length > 0 && this.mayHaveGrown() && (this.lookAgain(false)?.length ?? 0) > 0
+    );
+  }
+
+  mayHaveGrown(): boolean {
+    return this.#attempt(() => this.membership.mayHaveGrown()) ?? true;
+  }
+
+  /** Takes a look of our own. Returns the doomed that it found, or nothing if it failed. */
+  lookAgain(isThorough: boolean): Member[] | undefined {
+    const { trustGroup } = this.#plan;
+    const known = this.doomed.length;
+    const hasLooked = this.#attempt(() => {
+      this.membership.refresh({ trustGroup, isThorough, shareSince: UNSHARED });
+      return true;
+    });
+    this.#enlist();
+    return hasLooked ? this.doomed.slice(known) : undefined;
+  }
+
+  /** Looks, and says whether that proves that none of the doomed is left for a phase to await. */
+  proveEmpty(
+    awaits: (member: Member) => boolean,
+    { isLastChance, sleptAt }: { isLastChance: boolean; sleptAt: number },
+  ): boolean {
+    // The death of one that is not awaited counts too: it may have forked just before, and left a
+    // child that the look missed.
+    const counts = (it: Member): boolean => this.isDoomed(it) && (it.exited || awaits(it));
+    const isThorough = isLastChance && (this.live().length === 0 || this.membership.look.withholds);
+    const options = { trustGroup: this.#plan.trustGroup, isThorough, shareSince: sleptAt };
+    const answer = this.#attempt(() =>
+      this.membership.settle({ ...this.#concern, counts }, options),
+    );
+    this.#enlist();
+    return answer === 'empty';
   }
 
   signal(member: Member, signal: Signal): Delivery | 'failed' {
-    this.#hasSignalled = true;
+    this.#hasActed = true;
     const delivery = member.signal(signal);
     if (delivery === 'failed') this.#cause = member.failure;
     if (delivery === 'denied') this.denied.add(member);
-    if (delivery === 'sent') this.denied.delete(member);
-    if (delivery === 'sent' && signal === 'SIGKILL') this.killed.add(member);
+    if (delivery !== 'sent') return delivery;
+    this.denied.delete(member);
+    if (signal === 'SIGKILL') this.killed.add(member);
+    this.#publish((id) => ({ id, type: 'signal', signal, process: copyRow(member), group: null }));
     return delivery;
   }
 
   /** Undefined if the signal could not be tried. */
-  signalGroup(lineage: Lineage, signal: Signal): Delivery | undefined {
-    const delivery = this.attempt(() => lineage.signal(signal));
-    if (delivery === 'sent' && signal === 'SIGKILL') this.#hasKilledGroup = true;
+  signalGroup(group: LedGroup, signal: Signal): Delivery | undefined {
+    const reached = signal === 'SIGKILL' ? this.seenIn(group).filter((it) => !it.exited) : [];
+    const delivery = this.#attempt(() => group.signal(signal));
+    if (delivery !== 'sent') return delivery;
+    for (const member of reached) this.#inKilledGroup.add(member);
+    this.#hasKilledGroup ||= signal === 'SIGKILL';
+    this.#publish((id) => ({ id, type: 'signal', signal, process: null, group: group.id }));
     return delivery;
   }
 
-  /** Runs `read`. A failure to read is noted for the report, and gives undefined. */
-  attempt<T>(read: () => T): T | undefined {
-    try {
-      return read();
-    } catch (error) {
-      if (!(error instanceof ProcessTableError)) throw error;
-      this.#cause = error;
-      return undefined;
-    }
+  /** For a failed read that no later look can make up for. The kill can then prove nothing. */
+  giveUpProof(cause: unknown): void {
+    this.#lostProof = { cause };
   }
 
-  /** Makes a fresh pass. `news`: it found members that are to die, or have just died. */
-  rescan(): 'quiet' | 'news' | 'failed' {
-    const known = this.doomed.length;
-    const succeeded = this.attempt(() => {
-      this.membership.refresh(this.#plan.trustGroup);
-      return true;
-    });
-    this.#enlist();
-    if (!succeeded) return 'failed';
-    return this.doomed.length > known ? 'news' : 'quiet';
-  }
-
-  /** Whether the last pass can have missed nobody who is to die. */
-  isConclusive(): boolean {
-    const matters = (lineage: Lineage): boolean => this.#covers(lineage.leader);
-    return this.attempt(() => this.membership.isConclusive(matters)) ?? false;
-  }
-
-  /** Whether no member is to live, so that the container may kill without looking. */
-  sparesNobody(): boolean {
-    return !this.#plan.spare && this.membership.live().every((member) => this.isDoomed(member));
-  }
-
-  /** Those of the groups that are proven ours, and in which everyone seen is to die. */
-  ownedGroups(lineages: Iterable<Lineage>): Lineage[] {
-    const { membership } = this;
-    // Out of sight, a member that is to live may be in any group.
-    if (membership.live().some((member) => !member.present && !this.isDoomed(member))) return [];
-    const mayDie = (row: ProcessRow): boolean =>
-      row.zombie || this.isDoomed(membership.members.get(row.startToken));
-    return [...lineages].filter(
-      (lineage) =>
-        lineage.standing === 'ours' &&
-        this.#covers(lineage.leader) &&
-        !membership.mayHideSiblings(lineage) &&
-        membership.pass.carriers(lineage.id).every((row) => row.pgid !== lineage.id || mayDie(row)),
-    );
+  /** The container kills without looking, so only if no member is to live. */
+  killContainer(): void {
+    const { container } = this.membership;
+    // A command that is hidden is no member, and yet `includeRoot` speaks of it.
+    const sparesCommand = !this.#plan.includeRoot && container?.hasExited === false;
+    const sparesMember = !this.membership.live().every(this.#concern.counts);
+    if (this.#plan.spare || sparesCommand || sparesMember) return;
+    this.#attempt(() => container?.killAll());
   }
 
   /** Decides every outcome. Returns the report, or throws it. */
-  conclude(proven: boolean): KillReport {
-    const { findings, system } = this.membership;
-    const doubtful = [...this.membership.doubtful].filter(([, { leader }]) => this.#covers(leader));
+  conclude(isProven: boolean): KillReport {
+    const { membership } = this;
+    // Not after a proof, which does not cover what a member did between that look and its death.
+    if (!isProven) for (const member of this.live()) member.poll();
     const listed = [...this.#roles].filter(([, role]) => role !== 'excluded');
-    const processes: ReportedProcess[] = [
-      ...reportAbsentRoots(findings),
-      ...listed.map(([member, role]) => ({ ...member.row, outcome: this.#outcome(member, role) })),
-      ...doubtful.map(([row]) => ({ ...row, outcome: 'unverified' as const })),
-      ...this.unseen().map((pid) => ({ pid, outcome: 'unverified' as const })),
-    ];
-    const report: KillReport = {
-      escalated: this.killed.size > 0 || this.#hasKilledGroup,
-      durationMs: system.now() - this.#startedAt,
-      containment: this.membership.container?.containment ?? 'observed',
-      processes,
-    };
-    const unreadRoot = findings.find((finding) => 'error' in finding);
-    return judge(report, {
-      unproven: proven ? undefined : { pid: findings[0]?.claim.pid },
-      hint: doubtful.length > 0 ? LEADER_GONE : undefined,
-      cause:
-        this.live().find((member) => member.failure)?.failure ?? unreadRoot?.error ?? this.#cause,
-    });
+    const { report, error } = judge(
+      {
+        findings: membership.findings,
+        members: listed.map(([it, role]) => ({ ...it.row, outcome: this.#outcome(it, role) })),
+        suspects: membership.unaccounted(this.#concern),
+        isProven: isProven && !this.#lostProof,
+        cause:
+          this.live().find((member) => member.failure)?.failure ??
+          this.#lostProof?.cause ??
+          this.#cause,
+      },
+      {
+        escalated: this.killed.size > 0 || this.#hasKilledGroup,
+        durationMs: membership.system.now() - this.#startedAt,
+        containment: membership.container?.containment ?? 'observed',
+      },
+    );
+    this.#publish((id) => ({ id, type: 'end', report, error }));
+    if (error) throw error;
+    return report;
+  }
+
+  /** A failure to read is noted for the report, and gives undefined. */
+  #attempt<T>(read: () => T): T | undefined {
+    const { value, failure } = attempt(read);
+    this.#cause = failure ?? this.#cause;
+    return value;
   }
 
   #outcome(member: Member, role: Role): Outcome {
     if (role === 'spared') return 'spared';
     if (member.exited) {
-      if (this.killed.has(member) && !this.denied.has(member)) return 'killed';
+      const tookForce = this.killed.has(member) || this.#inKilledGroup.has(member);
+      if (tookForce && !this.denied.has(member)) return 'killed';
       return this.#deadBefore.has(member) ? 'gone' : 'exited';
     }
     if (this.denied.has(member)) return 'denied';
     return role === 'undecided' || member.failure ? 'unverified' : 'survived';
   }
 
-  #enlist(): void {
-    const newcomers = [...this.membership.members.values()].filter((it) => !this.#roles.has(it));
-    for (const member of parentsFirst(newcomers)) {
+  #roleOf(member: Member): Role | undefined {
+    if (!this.#roles.has(member)) this.#enlist();
+    return this.#roles.get(member);
+  }
+
+  /** Gives a role to each member that has none, and returns those. */
+  #enlist(): Member[] {
+    const newcomers = parentsFirst(this.membership.all().filter((it) => !this.#roles.has(it)));
+    // Console hosts come last, as their roles follow from the others'.
+    newcomers.sort((a, b) => Number(a.isConsoleHost) - Number(b.isConsoleHost));
+    for (const member of newcomers) {
       const role = this.#decideRole(member);
       this.#roles.set(member, role);
       if (role === 'doomed') this.doomed.push(member);
-      if (member.exited && !this.#hasSignalled) this.#deadBefore.add(member);
+      if (member.exited && !this.#hasActed) this.#deadBefore.add(member);
     }
+    const joined = newcomers.filter((member) => !member.exited && this.isDoomed(member));
+    if (this.#isAnnounced && joined.length > 0) {
+      this.#publish((id) => ({ id, type: 'join', processes: joined.map(copyRow) }));
+    }
+    return newcomers;
   }
 
   #decideRole(member: Member): Role {
-    if (member.named && !this.#plan.includeRoot) return 'excluded';
-    const inherited = member.parent && this.#roles.get(member.parent);
+    const { parent } = member;
+    if (member.isPartOfRoot && !this.#plan.includeRoot) return 'excluded';
+    const inherited = parent && this.#roles.get(parent);
     if (inherited === 'spared' || inherited === 'undecided') return inherited;
+    if (member.isConsoleHost && parent && this.#sparesAnyBelow(parent)) return 'spared';
     try {
       return this.#plan.spare?.(member.row) ? 'spared' : 'doomed';
     } catch (error) {
@@ -184,4 +251,13 @@ export class Roster {
       return 'undecided';
     }
   }
+
+  /** Those below a process inherit its console. */
+  #sparesAnyBelow(top: Member): boolean {
+    return [...this.#roles].some(([member, role]) => role === 'spared' && member.isAtOrBelow(top));
+  }
+}
+
+function copyRow({ row }: Member): Member['row'] {
+  return { ...row };
 }

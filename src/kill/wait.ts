@@ -1,71 +1,57 @@
-import { checkAbortSignal, checkOptions } from '../core/checks.js';
-import { abortError } from '../core/errors.js';
-import { type Claim, checkTargets, type Target } from '../core/target.js';
-import { lookUp } from '../identity/look-up.js';
-import { Pin, pollUntilOneLives } from '../identity/pin.js';
-import { currentSystem } from '../system/current.js';
-import type { System } from '../system/system.js';
-import { Alarm, pollDelay, runAsync, type Steps } from './steps.js';
+import { pollUntilOneLives } from '../identity/pin.js';
+import type { Member } from '../members/member.js';
+import { pollDelay, type Steps } from '../system/steps.js';
+import type { Roster } from './roster.js';
 
-/** Options of a wait. */
-export interface WaitOptions {
-  /** Aborting it rejects with an `AbortError`. For a time-out, pass `AbortSignal.timeout(ms)`. */
-  signal?: AbortSignal | undefined;
+// Looks catch what is born while we wait. They take at most this share of the time.
+const LOOK_DUTY = 0.1;
+const FIRST_LOOK_MS = 4;
+// A member that stops itself has to be continued, and only a look shows that. So even a tree that
+// does not fork is looked at, less often as the wait drags on.
+const LONGEST_UNSEEN_MS = 1000;
+// How long an endless wait may go on with nobody left to wait for, and still no proof.
+const MOST_UNPROVEN_MS = 5000;
+
+export interface Phase {
+  limitMs: number;
+  cutShortBy: AbortSignal | undefined;
+  /** Whether the phase waits for this live member. */
+  awaits(member: Member): boolean;
+  /** Sends what is due, and returns the time at which it next has something to send. */
+  act(now: number): number;
 }
 
-// A shortage of descriptors or memory may pass. After this long, say that we cannot tell.
-const MOST_FAILING_MS = 1000;
+/** Waits until a fresh look proves that nobody is left to wait for (true), or time is up. */
+export function* waitForProof(roster: Roster, phase: Phase): Steps<boolean> {
+  const { system } = roster.membership;
+  const awaited = (): Member[] => roster.live().filter(phase.awaits);
+  const startedAt = system.now();
+  const deadline = startedAt + phase.limitMs;
+  let nextLookAt = startedAt + FIRST_LOOK_MS;
+  let [sleptAt, busyAt, lookedAt] = [startedAt, startedAt, startedAt];
 
-export function checkWaitOptions(options: unknown): WaitOptions {
-  return checkOptions<WaitOptions>(options, { signal: checkAbortSignal });
-}
-
-function* waitForAll(
-  system: System,
-  claims: Claim[],
-  alarm: Alarm,
-  signal?: AbortSignal,
-): Steps<void> {
-  if (signal?.aborted) throw abortError(signal);
-  const live = new Set<Pin>();
-  let unwatched: Pin[] = [];
-  try {
-    for (const finding of lookUp(system, claims)) {
-      if ('error' in finding) throw finding.error;
-      if (finding.status !== 'alive') continue;
-      const pin: Pin = new Pin(system, finding.row, () => {
-        live.delete(pin);
-        pin.close();
-        if (live.size === 0) alarm.ring();
-      });
-      live.add(pin);
-      pin.hold();
-      if (!pin.watched) unwatched.push(pin);
+  for (;;) {
+    const needsPolling = pollUntilOneLives(awaited()) !== undefined;
+    let now = system.now();
+    const isOver = now >= deadline || phase.cutShortBy?.aborted === true;
+    const mustLook = isOver || awaited().length === 0;
+    if (mustLook || now >= nextLookAt) {
+      const isStale = now - lookedAt > Math.min((now - startedAt) / 3, LONGEST_UNSEEN_MS);
+      if (mustLook || isStale || needsPolling || roster.mayHaveGrown()) {
+        if (roster.proveEmpty(phase.awaits, { isLastChance: isOver, sleptAt })) return true;
+        lookedAt = now;
+      }
+      const cost = system.now() - now;
+      now += cost;
+      nextLookAt = now + Math.max(2 * pollDelay(now - startedAt), cost / LOOK_DUTY);
     }
+    const nextActAt = phase.act(now);
 
-    const startedAt = system.now();
-    for (let knownAt = startedAt; ; ) {
-      const polled = pollUntilOneLives(unwatched);
-      if (live.size === 0) return;
-      if (signal?.aborted) throw abortError(signal);
-      if (!polled?.failure) knownAt = system.now();
-      else if (system.now() - knownAt > MOST_FAILING_MS) throw polled.failure;
-      unwatched = polled ? unwatched.slice(unwatched.indexOf(polled)) : [];
-      yield polled ? pollDelay(system.now() - startedAt) : Number.POSITIVE_INFINITY;
-    }
-  } finally {
-    for (const pin of live) pin.close();
+    const isIdle = awaited().length === 0;
+    if (!isIdle || roster.unverifiable().length > 0) busyAt = now;
+    if (isOver || now - busyAt > MOST_UNPROVEN_MS) return false;
+    const nextPollAt = needsPolling || isIdle ? now + pollDelay(now - startedAt) : nextLookAt;
+    sleptAt = system.now();
+    yield Math.max(Math.min(deadline, nextActAt, nextLookAt, nextPollAt) - sleptAt, 0);
   }
-}
-
-/** Resolves once every target has exited. They need not be the caller's children. */
-export async function waitForExit(
-  target: Target | readonly Target[],
-  options?: WaitOptions,
-): Promise<void> {
-  const system = currentSystem();
-  const claims = checkTargets(target, 'target');
-  const { signal } = checkWaitOptions(options);
-  const alarm = new Alarm();
-  return runAsync(system, waitForAll(system, claims, alarm, signal), alarm, signal);
 }

@@ -1,37 +1,61 @@
-// Where `watch` gets its tables: the whole machine, or one tree.
-import type { Column, ProcessRow } from '../core/rows.js';
-import type { Claim } from '../core/target.js';
-import { lookUpOne } from '../identity/look-up.js';
-import { isComplete, type Reading, type System } from '../system/system.js';
-import { partialTable, wholeTable } from '../table/from-reading.js';
+// Where a sampler and `watch` get their rows: the whole machine, some processes, or one tree.
+import { arrayOf, checkDuration, oneOf } from '../core/checks.js';
+import { COLUMNS, type Column } from '../core/columns.js';
+import type { BaseRow } from '../core/rows.js';
+import type { SamplerSource, System } from '../system/system.js';
+import { tableOf } from '../table/from-reading.js';
+import { checkRoot, type Root } from '../table/root.js';
+import { type Choice, checkChoices, pinNow, Selection } from '../table/selection.js';
 import type { ProcessTable } from '../table/table.js';
+import { openTreeSource } from './tree-source.js';
+
+/** For a sampler `name` is opt-in too: it changes on exec, with no event to say so. */
+export type SamplerColumn = Column | 'name';
+
+/** The options that `createSampler` and `watch` share. */
+export interface FeedRequest {
+  include: SamplerColumn[];
+  root: Root;
+  pids: Choice[];
+  maxAgeMs: number;
+}
+
+export const FEED_CHECKS = {
+  include: arrayOf(oneOf<SamplerColumn>([...COLUMNS, 'name'])),
+  root: checkRoot,
+  pids: checkChoices,
+  maxAgeMs: checkDuration,
+};
 
 export interface Feed {
-  read(): ProcessTable;
+  /** `extend` may replace the rows by copies with more fields. */
+  read(extend?: (rows: BaseRow[]) => BaseRow[]): ProcessTable<BaseRow>;
   close(): void;
 }
 
-export function machineFeed(system: System, columns: readonly Column[]): Feed {
-  const source = system.openSampler({ columns: ['name', ...columns] });
-  return { read: () => wholeTable(system, source.read() as Reading), close: () => source.close() };
-}
+// A followed tree is kept alive by its timer, so it would outlast a feed that nobody closes.
+const abandoned = new FinalizationRegistry<SamplerSource>((source) => source.close());
 
-/** Pins the root now. Whoever has been seen in its tree stays in it, even when reparented. */
-export function treeFeed(system: System, columns: readonly Column[], root: Claim): Feed {
-  const finding = lookUpOne(system, root);
-  if ('error' in finding) throw finding.error;
-  let known: ProcessRow[] = 'row' in finding ? [finding.row] : [];
-
-  const read = (): ProcessTable => {
-    const pids = known.map(({ pid }) => pid);
-    const reading = system.read({ scope: pids.length > 0 ? 'trees' : 'pids', pids, columns });
-    const all = wholeTable(system, reading);
-    const members = new Set(known.flatMap((row) => all.get(row) ?? []));
-    for (const member of members) for (const child of all.children(member)) members.add(child);
-
-    const withheld = new Set(reading.unreadable.map(({ pid }) => pid));
-    known = [...members, ...known.filter(({ pid }) => withheld.has(pid))];
-    return partialTable(system, [...members], isComplete(reading));
+/** Every target but a number in `pids` is pinned now. */
+export function openFeed(
+  system: System,
+  { include = [], root, pids, maxAgeMs = 0 }: Partial<FeedRequest>,
+  maxHandles?: number,
+): Feed {
+  const selection = pids && new Selection(system, pinNow(system, pids));
+  const query = { columns: include, pids: selection?.pids, maxAgeMs, maxHandles };
+  const source = root ? openTreeSource(system, root, query) : system.openSampler(query);
+  const feed: Feed = {
+    read(extend = (rows) => rows) {
+      const reading = source.read();
+      const rows = extend(selection ? selection.filter(reading.rows) : reading.rows);
+      return tableOf(system, { ...reading, rows }, !root && !selection);
+    },
+    close() {
+      abandoned.unregister(feed);
+      source.close();
+    },
   };
-  return { read, close: () => undefined };
+  if (root) abandoned.register(feed, source, feed);
+  return feed;
 }

@@ -1,21 +1,12 @@
-import {
-  arrayOf,
-  checkNumber,
-  checkOptions,
-  checkPid,
-  integerFrom,
-  MAX_PID,
-  oneOf,
-} from '../core/checks.js';
+import { checkNumber, checkOptions, integerFrom, MAX_PID } from '../core/checks.js';
+import type { Columns } from '../core/columns.js';
 import { DISPOSE } from '../core/dispose.js';
 import { withCode } from '../core/errors.js';
-import { type BaseRow, COLUMNS, type Column, type Columns } from '../core/rows.js';
+import type { BaseRow } from '../core/rows.js';
+import type { Target, TreeTarget } from '../core/target.js';
 import { currentSystem } from '../system/current.js';
-import { tableOf } from '../table/from-reading.js';
 import type { ProcessTable } from '../table/table.js';
-
-/** For a sampler `name` is opt-in too: it changes on exec, with no event to say so. */
-export type SamplerColumn = Column | 'name';
+import { FEED_CHECKS, type FeedRequest, openFeed, type SamplerColumn } from './feeds.js';
 
 /** A sampler's row with the columns `C`. Tables share the rows that have not changed. */
 export type SampledRow<C extends SamplerColumn = never> = Readonly<
@@ -25,21 +16,26 @@ export type SampledRow<C extends SamplerColumn = never> = Readonly<
 /** Options of `createSampler`. */
 export interface SamplerOptions<C extends SamplerColumn = never> {
   include?: readonly C[] | undefined;
-  /** Only the processes that hold these PIDs at each sample. */
-  pids?: readonly number[] | undefined;
+  /** Only those whom `track` would follow from this process, or the members of this tree. */
+  root?: Target | TreeTarget | undefined;
+  /** Only these processes. A number stands for whoever holds it at each sample. */
+  pids?: readonly Target[] | undefined;
+  /**
+   * Lets it skip a process that has not run, for up to this long. Who exists, the tokens, the links
+   * and `zombie` stay exact. Default: 0, for every value to be exact.
+   */
+  maxAgeMs?: number | undefined;
   /** The most descriptors to hold. Default: a quarter of the limit, and at most 16,384. */
   maxHandles?: number | undefined;
 }
 
 /** Reads the table many times a second. */
 export interface Sampler<C extends SamplerColumn = never> extends Disposable {
-  /** The rows that `snapshot()` would give now. */
+  /** The rows that `snapshot()` would give now, or with `maxAgeMs` a while ago. */
   snapshot(): ProcessTable<SampledRow<C>>;
   /** Frees every handle. */
   close(): void;
 }
-
-export const checkSamplerColumns = arrayOf(oneOf<SamplerColumn>([...COLUMNS, 'name']));
 
 function checkMaxHandles(value: unknown, name: string): number {
   const count = checkNumber(value, name);
@@ -50,25 +46,19 @@ function checkMaxHandles(value: unknown, name: string): number {
 export function createSampler<C extends SamplerColumn = never>(
   options?: SamplerOptions<C>,
 ): Sampler<C> {
-  const system = currentSystem();
-  const {
-    include = [],
-    pids,
-    maxHandles,
-  } = checkOptions<SamplerOptions<SamplerColumn>>(options, {
-    include: checkSamplerColumns,
-    pids: arrayOf(checkPid),
+  const request = checkOptions<FeedRequest & { maxHandles: number }>(options, {
+    ...FEED_CHECKS,
     maxHandles: checkMaxHandles,
   });
-  const source = system.openSampler({ columns: include, pids, maxHandles });
+  const feed = openFeed(currentSystem(), request, request.maxHandles);
   let closed = false;
   const close = (): void => {
     closed = true;
-    source.close();
+    feed.close();
   };
   const snapshot = (): ProcessTable<BaseRow> => {
     if (closed) throw withCode(new Error('The sampler is closed'), 'ERR_INVALID_STATE');
-    return tableOf(system, source.read(), pids);
+    return feed.read();
   };
   return { snapshot, close, [DISPOSE]: close } as unknown as Sampler<C>;
 }

@@ -1,21 +1,26 @@
 import { checkAbortSignal, checkInterval, checkOptions } from '../core/checks.js';
-import type { Column, RowWith } from '../core/rows.js';
-import { type Claim, checkTarget, type Target } from '../core/target.js';
-import { Alarm } from '../kill/steps.js';
+import type { Column } from '../core/columns.js';
+import { bare } from '../core/own.js';
+import type { RowWith } from '../core/rows.js';
+import type { Target, TreeTarget } from '../core/target.js';
 import { currentSystem } from '../system/current.js';
+import { Alarm } from '../system/steps.js';
 import type { System } from '../system/system.js';
 import type { TableDiff } from '../table/diff.js';
 import type { ProcessTable } from '../table/table.js';
 import { CpuMeter } from './cpu.js';
-import { type Feed, machineFeed, treeFeed } from './feeds.js';
-import { checkSamplerColumns, type SamplerColumn } from './sampler.js';
+import { FEED_CHECKS, type Feed, type FeedRequest, openFeed, type SamplerColumn } from './feeds.js';
 
 /** Options of `watch`. */
 export interface WatchOptions<C extends SamplerColumn = never> {
   /** Default: 1000. */
   intervalMs?: number | undefined;
-  /** Only this process and its descendants, which are followed even when reparented. */
-  root?: Target | undefined;
+  /** Only those whom `track` would follow from this process, or the members of this tree. */
+  root?: Target | TreeTarget | undefined;
+  /** Only these processes. A number stands for whoever holds it at each update. */
+  pids?: readonly Target[] | undefined;
+  /** How old a value may be, as for `createSampler`. Default: 0. */
+  maxAgeMs?: number | undefined;
   /** Columns beyond the base row, which always has `name`. */
   include?: readonly C[] | undefined;
   /** Aborting it ends the loop, without an error. */
@@ -23,8 +28,8 @@ export interface WatchOptions<C extends SamplerColumn = never> {
 }
 
 /**
- * With `cpuTimeMs` comes `cpuPercent`: of one core, over the last interval. It is null when there
- * is no earlier reading to go by.
+ * With `cpuTimeMs` comes `cpuPercent`: of one core, over the last interval, or as many as make
+ * 100 ms. It is null when there is no earlier reading to go by.
  */
 export type WatchedRow<C extends SamplerColumn = never> = Readonly<
   RowWith<Extract<C, Column>> & ('cpuTimeMs' extends C ? { cpuPercent: number | null } : unknown)
@@ -35,10 +40,8 @@ export interface WatchUpdate<C extends SamplerColumn = never> extends TableDiff<
   table: ProcessTable<WatchedRow<C>>;
 }
 
-interface Request {
+interface Request extends FeedRequest {
   intervalMs: number;
-  root: Claim;
-  include: SamplerColumn[];
   signal: AbortSignal;
 }
 
@@ -55,13 +58,13 @@ class Updates implements AsyncIterableIterator<WatchUpdate> {
   #ended = false;
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(system: System, { intervalMs = 1000, root, include = [], signal }: Partial<Request>) {
-    const columns = include.filter((column) => column !== 'name');
+  constructor(system: System, request: Partial<Request>) {
+    const { intervalMs = 1000, include = [], signal } = request;
     this.#system = system;
-    this.#feed = root ? treeFeed(system, columns, root) : machineFeed(system, columns);
+    this.#feed = openFeed(system, bare({ ...request, include: ['name', ...include] }));
     this.#intervalMs = intervalMs;
     this.#signal = signal;
-    this.#meter = columns.includes('cpuTimeMs') ? new CpuMeter() : undefined;
+    this.#meter = include.includes('cpuTimeMs') ? new CpuMeter() : undefined;
     if (signal?.aborted) this.#end();
     else signal?.addEventListener('abort', this.#end);
   }
@@ -100,8 +103,9 @@ class Updates implements AsyncIterableIterator<WatchUpdate> {
     // Keep the beat, but never make up for the ticks that a slow consumer missed.
     const isOnBeat = this.#previous && now - this.#dueAt < this.#intervalMs / 2;
     this.#dueAt = (isOnBeat ? this.#dueAt : now) + this.#intervalMs;
-    const table = this.#feed.read();
-    this.#meter?.measure(table.rows, now);
+    const table = this.#feed.read(
+      (rows) => this.#meter?.measure(rows, now) ?? rows,
+    ) as ProcessTable;
     const diff = this.#previous
       ? table.diff(this.#previous)
       : { started: [...table], exited: table.rows.filter((row) => row.zombie), changed: [] };
@@ -119,8 +123,7 @@ export function watch<C extends SamplerColumn = never>(
 ): AsyncIterableIterator<WatchUpdate<C>> {
   const request = checkOptions<Request>(options, {
     intervalMs: checkInterval,
-    root: checkTarget,
-    include: checkSamplerColumns,
+    ...FEED_CHECKS,
     signal: checkAbortSignal,
   });
   return new Updates(currentSystem(), request) as AsyncIterableIterator<WatchUpdate<C>>;

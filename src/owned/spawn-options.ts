@@ -1,11 +1,11 @@
-// Checks spawnTree's arguments. The keeper starts the command, so `spawn` never sees most of them.
+// Checks the arguments of spawnTree and contain. The keeper starts the command, so `spawn` never
+// sees most of them.
 import type { SpawnOptions } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import {
   arrayOf,
   type Check,
   type Checks,
-  checkAbortSignal,
   checkBoolean,
   checkDuration,
   checkOptions,
@@ -16,32 +16,26 @@ import {
   wrongType,
   wrongValue,
 } from '../core/checks.js';
+import { bare, hasField } from '../core/own.js';
 import type { Platform } from '../core/signals.js';
-import { killChecks } from '../kill/options.js';
-import type { StdioList } from '../system/keeper.js';
+import type { Launch, StartOptions, StdioList } from '../system/container.js';
+import { ownChecks } from './own-options.js';
 import type { OwnOptions } from './process-tree.js';
 
-/** Options of `spawnTree`: those of `child_process.spawn`, and how to kill. */
-export interface SpawnTreeOptions extends Omit<SpawnOptions, keyof OwnOptions>, OwnOptions {
+/** Options of `contain`: when and how to kill. The library that spawns has its own for the rest. */
+export interface ContainOptions extends OwnOptions {
+  /** Kill the tree this long after the command's start. Default: 0, which is never. */
+  timeout?: number | undefined;
   /** What becomes of the rest of the tree when the command exits. Default: `'kill'`. */
   leftovers?: 'kill' | 'wait' | undefined;
+  /** How long a leftover that is passing on output, such as `tee`, gets to finish. Default: 5000. */
+  lingerMs?: number | undefined;
 }
 
-type StartOptions = Omit<SpawnOptions, keyof OwnOptions | 'timeout'>;
-
-/** The options that outlast the start. */
-export type TreeOptions = Omit<SpawnTreeOptions, keyof StartOptions>;
-
-/** What to run. */
-export interface Launch {
-  /** As they were given, for `spawn`. */
-  command: string;
-  args: string[];
-  options: StartOptions;
-  /** As POSIX is to execute them. */
-  file: string;
-  argv: string[];
-  stdio: StdioList;
+/** Options of `spawnTree`: those of `child_process.spawn`, and when and how to kill. */
+export interface SpawnTreeOptions extends Omit<SpawnOptions, keyof ContainOptions>, ContainOptions {
+  /** Ignored, as by `spawn`, so that options which are shared with `exec` can be passed. */
+  encoding?: string | null | undefined;
 }
 
 const checkText: Check<string> = (value, name) => {
@@ -58,9 +52,10 @@ const checkId = integerFrom(-(2 ** 31), 2 ** 31 - 1);
 const checkEnv: Check<NodeJS.ProcessEnv> = (value, name) => {
   if (!isRecord(value)) throw wrongType(name, 'an object', value);
   const env: NodeJS.ProcessEnv = Object.create(null);
-  // Inherited variables count, as they do for `spawn`.
+  // Inherited variables count, as they do for `spawn`, but not those of a polluted Object.prototype.
   for (const key in value) {
-    if (value[key] === undefined) continue;
+    const isPollution = Object.hasOwn(Object.prototype, key) && !hasField(value, key);
+    if (value[key] === undefined || isPollution) continue;
     const text = String(value[key]);
     // The value stays out of the message: it may be a secret.
     if (`${key}${text}`.includes('\0')) throw wrongValue(name, 'free of null bytes', key);
@@ -77,7 +72,10 @@ const checkStdio: Check<StdioList> = (value, name) => {
 
 const START_CHECKS: Checks<StartOptions> = {
   cwd: (value, name) =>
-    checkText(isRecord(value) && 'href' in value ? fileURLToPath(`${value.href}`) : value, name),
+    checkText(
+      isRecord(value) && hasField(value, 'href') ? fileURLToPath(`${value.href}`) : value,
+      name,
+    ),
   env: checkEnv,
   argv0: checkText,
   stdio: checkStdio,
@@ -90,10 +88,12 @@ const START_CHECKS: Checks<StartOptions> = {
   windowsVerbatimArguments: checkBoolean,
 };
 
+const isStartOption = (key: string): boolean => Object.hasOwn(START_CHECKS, key);
+
 /** To `spawn`, null is an option that was left out. */
 function withoutNulls(options: unknown): unknown {
-  if (!isRecord(options) || 'aborted' in options) return options;
-  const isSpawns = (key: string): boolean => key in START_CHECKS || key === 'timeout';
+  if (!isRecord(options) || hasField(options, 'aborted')) return options;
+  const isSpawns = (key: string): boolean => isStartOption(key) || key === 'timeout';
   return Object.fromEntries(
     Object.entries(options).filter(([key, value]) => value !== null || !isSpawns(key)),
   );
@@ -108,26 +108,47 @@ function toLaunch(command: string, args: string[], options: StartOptions): Launc
   return { command, args, options, file, argv: [argv0 ?? file, ...rest], stdio };
 }
 
-/** Throws for bad input, before anything has started. */
-export function checkSpawnArguments(
-  platform: Platform,
+function containChecks(platform: Platform): Checks<ContainOptions> {
+  return {
+    ...ownChecks(platform),
+    timeout: checkDuration,
+    leftovers: oneOf(['kill', 'wait']),
+    lingerMs: checkDuration,
+  };
+}
+
+/** `args` may be left out, and the options take its place. */
+function checkCommand(
   command: unknown,
   args: unknown,
   options: unknown,
-): [Launch, TreeOptions] {
+): [string, string[], unknown] {
   const file = checkText(command, 'command');
   if (file === '') throw wrongValue('command', 'a string that is not empty', file);
-  if (isRecord(args) && options === undefined) [args, options] = [[], args];
-  const list = arrayOf(checkArgument)(args ?? [], 'args');
+  if (isRecord(args) && options === undefined) return [file, [], args];
+  return [file, arrayOf(checkArgument)(args ?? [], 'args'), options];
+}
+
+/** Throws for bad input, before anything has started. */
+export function checkSpawnArguments(
+  platform: Platform,
+  ...given: [command: unknown, args: unknown, options: unknown]
+): [Launch, ContainOptions] {
+  const [file, args, options] = checkCommand(...given);
   const checked = checkOptions<SpawnTreeOptions>(withoutNulls(options), {
     ...START_CHECKS,
-    ...killChecks(platform),
-    signal: checkAbortSignal,
-    timeout: checkDuration,
-    leftovers: oneOf(['kill', 'wait']),
+    ...containChecks(platform),
+    encoding: () => null,
   });
-  const entries = Object.entries(checked);
-  const start = Object.fromEntries(entries.filter(([key]) => key in START_CHECKS));
-  const tree = Object.fromEntries(entries.filter(([key]) => !(key in START_CHECKS)));
-  return [toLaunch(file, list, start), tree];
+  const start = Object.entries(checked).filter(([key]) => isStartOption(key));
+  return [toLaunch(file, args, bare(Object.fromEntries(start))), checked];
+}
+
+export function checkContainArguments(
+  platform: Platform,
+  ...given: [command: unknown, args: unknown, options: unknown]
+): [Launch, ContainOptions] {
+  const [file, args, options] = checkCommand(...given);
+  const checked = checkOptions<ContainOptions>(options, containChecks(platform));
+  return [toLaunch(file, args, bare({ stdio: ['ignore', 'ignore', 'ignore'] })), checked];
 }

@@ -1,26 +1,73 @@
-import type { ChildProcess } from 'node:child_process';
+import type {
+  ChildProcess,
+  ChildProcessByStdio,
+  ChildProcessWithoutNullStreams,
+  SpawnOptionsWithoutStdio,
+  StdioNull,
+  StdioPipe,
+} from 'node:child_process';
+import type { Readable, Writable } from 'node:stream';
 import { abortError } from '../core/errors.js';
-import { planKill } from '../kill/options.js';
+import type { Signal } from '../core/signals.js';
+import { type Container, vacant } from '../system/container.js';
+import { KeptChild } from '../system/containers/kept-child.js';
 import { currentSystem } from '../system/current.js';
-import { Command } from './command.js';
-import { EnclosedTree } from './enclosed-tree.js';
-import { vacant } from './enclosure.js';
-import { startInJob } from './job-enclosure.js';
-import { startUnderKeeper } from './keeper-enclosure.js';
-import type { ProcessTree } from './process-tree.js';
+import { nextTick } from '../system/originals.js';
+import { ContainedCommand } from './contained-command.js';
+import type { ProcessTree, TreeResult } from './process-tree.js';
 import { checkSpawnArguments, type SpawnTreeOptions } from './spawn-options.js';
 
 /** The tree of a command that `spawnTree` started. */
-export interface SpawnedTree extends ProcessTree {
+export interface SpawnedTree<Child extends ChildProcess = ChildProcess> extends ProcessTree {
   /** The command, as `child_process.spawn` would return it. Its `kill` reaches the command alone. */
-  readonly child: ChildProcess;
+  readonly child: Child;
+  /**
+   * Resolves once the tree is empty and the command's status is known. Rejects if the command never
+   * started, or a kill failed. Once it has been called, `child`'s `'error'` needs no listener.
+   */
+  result(): Promise<TreeResult>;
+}
+
+type Piped = SpawnTreeOptions & Pick<SpawnOptionsWithoutStdio, 'stdio'>;
+type Triple = [StdioPipe | StdioNull, StdioPipe | StdioNull, StdioPipe | StdioNull];
+type StreamIf<Entry, Stream> = Entry extends StdioPipe ? Stream : null;
+type ChildOf<Stdio extends Triple> = ChildProcessByStdio<
+  StreamIf<Stdio[0], Writable>,
+  StreamIf<Stdio[1], Readable>,
+  StreamIf<Stdio[2], Readable>
+>;
+
+/** `spawn` would start the command and kill it at once. These are the events that follow from that. */
+function abortedBeforeStart(child: KeptChild, signal: AbortSignal, killSignal: Signal): Container {
+  child.killed = true;
+  nextTick(() => child.emit('error', abortError(signal)));
+  nextTick(() => child.exit(null, typeof killSignal === 'string' ? killSignal : 'SIGTERM'));
+  return vacant(child);
 }
 
 /**
  * Like `child_process.spawn`, but all that the command starts belongs to the tree, daemons
  * included, and the tree is killed when the calling process or Worker ends, even by SIGKILL.
  */
+export function spawnTree(
+  command: string,
+  options?: Piped,
+): SpawnedTree<ChildProcessWithoutNullStreams>;
+export function spawnTree<Stdio extends Triple>(
+  command: string,
+  options: SpawnTreeOptions & { stdio: Stdio },
+): SpawnedTree<ChildOf<Stdio>>;
 export function spawnTree(command: string, options?: SpawnTreeOptions): SpawnedTree;
+export function spawnTree(
+  command: string,
+  args?: readonly string[],
+  options?: Piped,
+): SpawnedTree<ChildProcessWithoutNullStreams>;
+export function spawnTree<Stdio extends Triple>(
+  command: string,
+  args: readonly string[] | undefined,
+  options: SpawnTreeOptions & { stdio: Stdio },
+): SpawnedTree<ChildOf<Stdio>>;
 export function spawnTree(
   command: string,
   args?: readonly string[],
@@ -29,15 +76,15 @@ export function spawnTree(
 export function spawnTree(command: unknown, args?: unknown, options?: unknown): SpawnedTree {
   const system = currentSystem();
   const [launch, treeOptions] = checkSpawnArguments(system.platform, command, args, options);
-  const plan = planKill(treeOptions);
+  const contained = new ContainedCommand(system, treeOptions);
   system.host(); // start nothing where the table cannot be read
   const { signal } = treeOptions;
-
-  if (signal?.aborted) {
-    const child = new Command(launch, system.platform);
-    process.nextTick(() => child.fail(abortError(signal)));
-    return new EnclosedTree(system, vacant(child), treeOptions);
-  }
-  const start = system.platform === 'win32' ? startInJob : startUnderKeeper;
-  return new EnclosedTree(system, start(system, launch, plan), treeOptions);
+  const container = signal?.aborted
+    ? abortedBeforeStart(new KeptChild(launch, system.platform), signal, contained.plan.killSignal)
+    : system.startContained(launch, contained.plan);
+  contained.start(container);
+  return Object.assign(contained.tree, {
+    child: container.child,
+    result: () => contained.result(),
+  });
 }

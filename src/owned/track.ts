@@ -1,37 +1,22 @@
-import { checkAbortSignal, checkBoolean, checkInterval, checkOptions } from '../core/checks.js';
+import { checkBoolean, checkOptions } from '../core/checks.js';
 import { checkTarget, type Target } from '../core/target.js';
-import { Membership } from '../kill/membership.js';
-import { killChecks, planKill } from '../kill/options.js';
-import { unverifiedTarget } from '../kill/verdict.js';
+import { planKill } from '../kill/options.js';
+import { DEFAULT_POLL_MS } from '../members/follower.js';
+import { Membership } from '../members/membership.js';
+import { treeReach } from '../members/reach.js';
+import { unverifiedTarget } from '../members/verdict.js';
 import { currentSystem } from '../system/current.js';
-import { DEFAULT_POLL_MS } from './follower.js';
-import { onProcessExit } from './on-exit.js';
+import { hasLimits, limitError, watchLimits } from './limits.js';
+import { killOnProcessExit } from './on-exit.js';
+import { killOnSignal } from './on-signal.js';
+import { killOptionsIn, ownChecks } from './own-options.js';
 import type { OwnOptions, ProcessTree } from './process-tree.js';
-import { TrackedTree } from './tracked-tree.js';
+import { OwnedTree } from './tree.js';
 
 /** Options of `track`. */
 export interface TrackOptions extends OwnOptions {
   /** Kill the tree on the `'exit'` event, which a fatal signal does not emit. Default: false. */
   killOnExit?: boolean | undefined;
-  /** The longest pause between looks for new members. Default: 250. */
-  pollMs?: number | undefined;
-}
-
-class PinnedTree extends TrackedTree {
-  constructor(membership: Membership, options: TrackOptions) {
-    const { signal, killOnExit, pollMs = DEFAULT_POLL_MS, ...defaults } = options;
-    const { system, root } = membership;
-    super({
-      system,
-      root: root ? { ...root.row } : null,
-      collect: () => membership,
-      defaults,
-      pollMs,
-    });
-    this.follow();
-    if (killOnExit) this.atEnd(onProcessExit(() => this.killSync()));
-    if (signal) this.whenAborted(signal, () => this.killUnasked());
-  }
 }
 
 /**
@@ -42,17 +27,41 @@ export function track(target: Target, options?: TrackOptions): ProcessTree {
   const system = currentSystem();
   const claim = checkTarget(target, 'target');
   const checked = checkOptions<TrackOptions>(options, {
-    ...killChecks(system.platform),
-    signal: checkAbortSignal,
+    ...ownChecks(system.platform),
     killOnExit: checkBoolean,
-    pollMs: checkInterval,
   });
+  const { signal, limits, pollMs = DEFAULT_POLL_MS } = checked;
+  const defaults = killOptionsIn(checked, system.platform);
   const membership = new Membership(system, [claim], {
-    ...planKill(checked),
-    reach: 'tree',
-    watch: true,
+    ...planKill(defaults),
+    reach: treeReach(system),
+    purpose: 'kill',
+    container: undefined,
   });
   const [finding] = membership.findings;
-  if (finding && 'error' in finding) throw unverifiedTarget(finding);
-  return new PinnedTree(membership, checked);
+  if (finding?.error) throw unverifiedTarget(finding);
+
+  const root = membership.root ? { ...membership.root.row } : null;
+  const tree = new OwnedTree({
+    system,
+    defaults,
+    offer: undefined,
+    root: () => root,
+    collect: () => membership,
+    pollMs: () => pollMs,
+  });
+  tree.follow();
+  if (checked.killOnExit) tree.atEnd(killOnProcessExit(tree));
+  if (checked.killOnSignal) killOnSignal(tree);
+  if (signal) tree.whenAborted(signal, () => tree.killInBackground({ reason: 'abort' }));
+  if (hasLimits(limits)) {
+    watchLimits(tree, limits, pollMs, (limit, used) =>
+      tree.inBackground(async () => {
+        await tree.killFor({ cause: { reason: 'limit', limit } });
+        // A tracked tree has no result, so its `wait` has to tell.
+        throw limitError(limit, used, limits[limit]);
+      }),
+    );
+  }
+  return tree;
 }

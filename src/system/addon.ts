@@ -1,10 +1,14 @@
+import type { NativeListenerQuery } from './listeners.js';
+import type { NativeQuery } from './native-query.js';
 import type { Delivery, Host, PidClock } from './system.js';
 
 export type NativeSampler = { readonly __brand: 'NativeSampler' };
 
-export type NativeJob = { readonly __brand: 'NativeJob' };
+export type NativeExitRecord = { readonly __brand: 'NativeExitRecord' };
 
-export type NativeQuery = [scope: number, pids: Int32Array, columns: number, bornAfter: number];
+export type NativeHold = { readonly __brand: 'NativeHold' };
+
+export type NativeJob = { readonly __brand: 'NativeJob' };
 
 export interface NativeHost extends Host {
   /** The unit of raw start times. */
@@ -15,10 +19,11 @@ export interface NativeHost extends Host {
 export interface Addon {
   host(): NativeHost;
   pidClock(): PidClock | null;
-  read(...query: NativeQuery): ArrayBuffer;
-  readAsync(...query: NativeQuery): Promise<ArrayBuffer>;
+  read(query: NativeQuery): ArrayBuffer;
+  readKin(query: NativeQuery, search: number): [ArrayBuffer, partlySearched: Int32Array] | null;
+  readAsync(query: NativeQuery): Promise<ArrayBuffer>;
 
-  createSampler(...args: [...query: NativeQuery, maxHandles: number]): NativeSampler;
+  createSampler(query: NativeQuery, maxHandles: number): NativeSampler;
   sample(sampler: NativeSampler): ArrayBuffer;
   closeSampler(sampler: NativeSampler): void;
 
@@ -29,19 +34,49 @@ export interface Addon {
   signalGroupOf(id: number, signal: number): Delivery | null;
   hasExited(id: number): boolean;
   setFrozen(id: number, bits: number): void;
-  watch(id: number): boolean;
+  watch(id: number, onExit: () => void): boolean;
   close(id: number): void;
   signalGroup(pgid: number, signal: number): Delivery;
 
-  /** Sets, once, the function to call when `takeExits` has something to give. */
-  listen(onExits: () => void): void;
-  takeExits(timeoutMs: number): Uint32Array;
+  /** Waits up to `timeoutMs` for an exit, and calls the listeners without the event loop. */
+  deliverExits(timeoutMs: number): void;
+
+  /** Returns a `ListenerReading` as JSON. */
+  listeners(...query: NativeListenerQuery): string;
+  listenersAsync(...query: NativeListenerQuery): Promise<string>;
+
+  openExitRecord(pid: number, start: bigint): NativeExitRecord | null;
+  /** The exit code, or the signal's number negated; null if withheld, and undefined if pending. */
+  readExitRecord(record: NativeExitRecord): number | null | undefined;
+  closeExitRecord(record: NativeExitRecord): void;
+
+  // Linux only.
+  isMainThread(): boolean;
+  isSubreaper(): boolean;
+  setSubreaper(on: boolean): void;
+  listZombies(): Int32Array;
+  reap(pid: number): void;
+  /** Each thread's id, and then its CPU time. */
+  listBusyThreads(): Float64Array;
 
   // POSIX only.
+  holdInterrupts(): NativeHold;
+  releaseInterrupts(hold: NativeHold): void;
+  /** These sockets, and that of `closeTicket`, close with a Worker until `settleLoan` is called. */
   socketPair(): [number, number];
-  sendAll(fd: number, text: string): void;
+  settleLoan(fd: number): void;
+  send(fd: number, text: string, wait: boolean): void;
   /** Null at the end of the stream; undefined if there is nothing yet and it is not to wait. */
   receive(fd: number, wait: boolean): Buffer | null | undefined;
+  ignoresSignal(pid: number, signal: number): boolean;
+  /** Returns the id by which the calls below know it. `onArrival` may be called in vain. */
+  openReception(address: string, onArrival: () => void): number;
+  offerTicket(reception: number, ticket: number, request: string): void;
+  /** The tickets that have been presented, and not yet closed. */
+  listArrivals(reception: number): Uint32Array;
+  /** Returns the socket of the stand-in that has presented it, if one has. */
+  closeTicket(reception: number, ticket: number): number | null;
+  closeReception(reception: number): void;
 
   // Windows only.
   createJob(): NativeJob;
@@ -49,6 +84,7 @@ export interface Addon {
   addToJob(job: NativeJob, pid: number, start: bigint): boolean;
   isInJob(job: NativeJob, pid: number, start: bigint): boolean;
   listJob(job: NativeJob): Int32Array;
+  jobCpuTime(job: NativeJob): number;
   terminateJob(job: NativeJob): void;
   /** Closes it without killing. */
   releaseJob(job: NativeJob): void;

@@ -1,8 +1,9 @@
-// Node modules that only spawnTree needs. Importing them would slow every user's start.
+// Node modules that only spawnTree and contain need. Importing them would slow every user's start.
 import { createRequire } from 'node:module';
 
 interface Builtins {
   'node:child_process': typeof import('node:child_process');
+  'node:crypto': typeof import('node:crypto');
   'node:net': typeof import('node:net');
   'node:stream': typeof import('node:stream');
 }

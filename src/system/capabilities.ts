@@ -1,5 +1,5 @@
+import { messageOf } from '../core/errors.js';
 import { currentSystem } from './current.js';
-import { unavailable } from './unavailable.js';
 
 /** What proctable can do here. */
 export interface Capabilities {
@@ -19,6 +19,6 @@ export function capabilities(): Capabilities {
     system.read({ scope: 'pids', pids: [system.pid] });
     return { available: true, raceFreeSignals };
   } catch (error) {
-    return unavailable(error);
+    return { available: false, reason: messageOf(error), raceFreeSignals: false };
   }
 }

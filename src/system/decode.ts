@@ -1,10 +1,13 @@
 // biome-ignore-all lint/style/noNonNullAssertion: every index here is below the table's size
-import type { BaseRow, Columns, ProcessRow } from '../core/rows.js';
+import { COLUMN_KINDS, type Column } from '../core/columns.js';
+import type { BaseRow, ProcessRow, Variables } from '../core/rows.js';
 import { tokenWriter } from '../core/token.js';
 import type { NativeHost } from './addon.js';
 import {
   EXITING_FLAG,
+  KEPT_FLAG,
   orNull,
+  type PackedColumn,
   type PackedTable,
   START_DIGITS,
   STATE_MASK,
@@ -39,22 +42,31 @@ export class Decoder {
   /** Appends rows until there are `end`, or all of them. */
   build(packed: PackedTable, rows: BaseRow[] = [], end = packed.size): BaseRow[] {
     this.#followClock(packed);
-    const begin = rows.length;
-    for (let i = begin; i < end; i++) rows.push(this.#row(packed, i));
-    addColumns(packed, rows as (BaseRow & Columns)[], begin);
+    const added: number[] = [];
+    for (let i = rows.length; i < end; i++) {
+      rows.push(this.#row(packed, i));
+      added.push(i);
+    }
+    addColumns(packed, rows, added);
     return rows;
   }
 
   /** Like `build`, but a row that has not changed is the same object, frozen as it is shared. */
   rebuild(packed: PackedTable, previous: Decoded | undefined): BaseRow[] {
-    if (packed.hasState || packed.numbers.length + packed.texts.length > 0)
-      return this.build(packed);
     const old = this.#followClock(packed) ? undefined : previous;
-    const rows: BaseRow[] = [];
+    const rows: OpenRow[] = new Array(packed.size);
+    const added: number[] = [];
     for (let i = 0, j = 0; i < packed.size; i++) {
       while (old && j < old.packed.size && old.packed.pid[j]! < packed.pid[i]!) j++;
-      const unchanged = old && isSameRow(packed, i, old.packed, j);
-      rows.push(unchanged ? old.rows[j]! : Object.freeze(this.#row(packed, i)));
+      const unchanged =
+        old && (packed.flags[i]! & KEPT_FLAG || isSameRow(packed, i, old.packed, j));
+      rows[i] = unchanged ? old.rows[j]! : this.#row(packed, i);
+      if (!unchanged) added.push(i);
+    }
+    addColumns(packed, rows, added);
+    for (const i of added) {
+      const row = Object.freeze(rows[i]!);
+      for (const { column } of packed.texts) Object.freeze(row[column]);
     }
     return rows;
   }
@@ -93,25 +105,61 @@ function isSameRow(a: PackedTable, i: number, b: PackedTable, j: number): boolea
     a.pgid[i] === b.pgid[j] &&
     a.sid[i] === b.sid[j] &&
     ((a.flags[i]! & STATE_MASK) === ZOMBIE) === ((b.flags[j]! & STATE_MASK) === ZOMBIE) &&
-    a.names?.[i] === b.names?.[j]
+    a.names?.[i] === b.names?.[j] &&
+    hasSameColumns(a, i, b, j)
   );
 }
 
-function addColumns(packed: PackedTable, rows: (BaseRow & Columns)[], begin: number): void {
+/** Both tables have the same layout. */
+function hasSameColumns(a: PackedTable, i: number, b: PackedTable, j: number): boolean {
+  if (a.hasState && (a.flags[i]! & STATE_MASK) !== (b.flags[j]! & STATE_MASK)) return false;
+  for (let k = 0; k < a.numbers.length; k++) {
+    if (!Object.is(a.numbers[k]!.values[i], b.numbers[k]!.values[j])) return false;
+  }
+  for (let k = 0; k < a.texts.length; k++) {
+    const [inA, inB] = [a.texts[k]!.offsets, b.texts[k]!.offsets];
+    if (a.bytes.compare(b.bytes, inB[j], inB[j + 1], inA[i], inA[i + 1]) !== 0) return false;
+  }
+  return true;
+}
+
+type OpenRow = BaseRow & Partial<Record<PackedColumn, unknown>>;
+
+/** Reads what `SelectVariables` in native/environment.h wrote. */
+function toVariables(text: string, names: readonly string[]): Variables['env'] {
+  const entries = text.split('\0');
+  return Object.fromEntries(
+    names.flatMap((name, index) => (entries[index] ? [[name, entries[index].slice(1)]] : [])),
+  );
+}
+
+function textDecoder(packed: PackedTable, column: PackedColumn): (text: string) => unknown {
+  if (column === 'env') return (text) => (text ? toVariables(text, packed.variables) : null);
+  switch (COLUMN_KINDS[column as Column]) {
+    case 'list':
+      return (text) => (text ? text.slice(0, -1).split('\0') : null);
+    case 'name':
+      return (text) => text;
+    default:
+      return (text) => text || null;
+  }
+}
+
+function addColumns(packed: PackedTable, rows: OpenRow[], indices: readonly number[]): void {
   if (packed.hasState) {
-    for (let i = begin; i < rows.length; i++) {
+    for (const i of indices) {
       rows[i]!.state = STATES[packed.flags[i]! & STATE_MASK] ?? null;
     }
   }
   for (const { column, values } of packed.numbers) {
-    for (let i = begin; i < rows.length; i++) rows[i]![column] = orNull(values[i]!);
+    for (const i of indices) {
+      rows[i]![column] = Number.isNaN(values[i]) ? null : values[i];
+    }
   }
   for (const { column, offsets } of packed.texts) {
-    for (let i = begin; i < rows.length; i++) {
-      const text = packed.bytes.toString('utf8', offsets[i], offsets[i + 1]);
-      if (text === '') rows[i]![column] = null;
-      else if (column === 'argv') rows[i]!.argv = text.slice(0, -1).split('\0');
-      else rows[i]![column] = text;
+    const decode = textDecoder(packed, column);
+    for (const i of indices) {
+      rows[i]![column] = decode(packed.bytes.toString('utf8', offsets[i], offsets[i + 1]));
     }
   }
 }

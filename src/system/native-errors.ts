@@ -1,13 +1,15 @@
 import { constants } from 'node:os';
 import { ProcessTableError } from '../core/errors.js';
 
+export function errnoName(errno: number | undefined): string {
+  return Object.entries(constants.errno).find(([, value]) => value === errno)?.[0] ?? 'UNKNOWN';
+}
+
 /** Gives an error thrown by the addon its public form. Any other passes through. */
 export function translate(error: unknown): unknown {
-  if (typeof error !== 'object' || error === null) return error;
+  if (typeof error !== 'object' || error === null || !Object.hasOwn(error, 'errno')) return error;
   const { errno, syscall, message } = error as NodeJS.ErrnoException;
-  if (errno === undefined) return error;
-  const code =
-    Object.entries(constants.errno).find(([, value]) => value === errno)?.[0] ?? 'UNKNOWN';
+  const code = errnoName(errno);
   const text = `${code}: ${message || `${syscall} failed on the process table`}`;
   return new ProcessTableError(text, { code, syscall, cause: error });
 }

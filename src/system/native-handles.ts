@@ -8,41 +8,31 @@ import type { Delivery, Handle } from './system.js';
 /** The bits of `Frozen` in native/glue/handles.cc. */
 const FROZEN_BITS = { process: 1, group: 2 } as const;
 
-type ExitListeners = Map<number, () => void>;
-
 /** Opens handles, and delivers their exit events. */
 export class NativeHandles {
   readonly #addon: Addon;
-  readonly #listeners: ExitListeners = new Map();
 
   constructor(addon: Addon) {
     this.#addon = addon;
-    callNative(() => addon.listen(() => this.deliverExits(0)));
   }
 
   open(ref: ProcessRef): Handle | null {
     const id = callNative(() => this.#addon.open(ref.pid, startOf(ref.startToken)));
-    return id === null ? null : new NativeHandle(this.#addon, this.#listeners, id);
+    return id === null ? null : new NativeHandle(this.#addon, id);
   }
 
   deliverExits(timeoutMs: number): void {
-    for (const id of this.#addon.takeExits(timeoutMs)) {
-      const listener = this.#listeners.get(id);
-      this.#listeners.delete(id);
-      listener?.();
-    }
+    callNative(() => this.#addon.deliverExits(timeoutMs));
   }
 }
 
 class NativeHandle implements Handle {
   readonly #addon: Addon;
-  readonly #listeners: ExitListeners;
   readonly #id: number;
   #frozen = 0;
 
-  constructor(addon: Addon, listeners: ExitListeners, id: number) {
+  constructor(addon: Addon, id: number) {
     this.#addon = addon;
-    this.#listeners = listeners;
     this.#id = id;
   }
 
@@ -63,9 +53,7 @@ class NativeHandle implements Handle {
   }
 
   watch(onExit: () => void): boolean {
-    const watched = callNative(() => this.#addon.watch(this.#id));
-    if (watched) this.#listeners.set(this.#id, onExit);
-    return watched;
+    return callNative(() => this.#addon.watch(this.#id, onExit));
   }
 
   setFrozen(what: 'process' | 'group', frozen: boolean): void {
@@ -76,7 +64,6 @@ class NativeHandle implements Handle {
   close(): void {
     // A leader's handle is closed once its group has ended, and the number may be a stranger's.
     if (this.#frozen & FROZEN_BITS.group) this.setFrozen('group', false);
-    this.#listeners.delete(this.#id);
     this.#addon.close(this.#id);
   }
 }

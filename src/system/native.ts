@@ -1,15 +1,27 @@
 import type { BaseRow, ProcessRef } from '../core/rows.js';
 import { type Platform, type Signal, signalNumber } from '../core/signals.js';
-import type { Addon, NativeHost, NativeQuery } from './addon.js';
+import type { Addon, NativeHost } from './addon.js';
+import { type Adoption, nativeAdoption } from './adoption.js';
+import type { Container, Launch, Offer, OrphanPlan } from './container.js';
+import { startInJob } from './containers/job-container.js';
+import { JobOffer } from './containers/job-offer.js';
+import { KeeperOffer } from './containers/keeper-offer.js';
+import { startUnderKeeper } from './containers/start-under-keeper.js';
 import { type Decoded, Decoder, toReading } from './decode.js';
+import { type ExitRecord, openExitRecord } from './exit-record.js';
+import { type ListenerQuery, type ListenerReading, toNativeListenerQuery } from './listeners.js';
 import { loadAddon } from './load.js';
 import { callNative, translate } from './native-errors.js';
 import { NativeHandles } from './native-handles.js';
-import { clearTimeout, platform, setImmediate, setTimeout } from './originals.js';
-import { columnBits, type PackedColumn, PackedTable } from './packed.js';
+import { toNativeQuery } from './native-query.js';
+import { clearTimeout, dateNow, platform, setImmediate, setTimeout, uptime } from './originals.js';
+import { PackedTable } from './packed.js';
+import { RULES } from './rules.js';
 import type {
   Delivery,
   Handle,
+  KinReading,
+  OrphanSearch,
   PidClock,
   Query,
   Reading,
@@ -17,29 +29,17 @@ import type {
   SamplerSource,
   System,
 } from './system.js';
+import { ORPHAN_SEARCHES } from './system.js';
 
-/** In the order of `Scope` in native/backend.h. */
-const SCOPES: readonly Query['scope'][] = ['all', 'pids', 'trees', 'group'];
 const ROWS_PER_TURN = 1000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 // A Worker can be terminated only between native calls.
 const LONGEST_BLOCK_MS = 100;
 
-function columnsOf(query: Query): PackedColumn[] {
-  return ['name', ...(query.columns ?? [])];
-}
-
-function toArguments(
-  query: Query,
-  columns: readonly PackedColumn[] = columnsOf(query),
-): NativeQuery {
-  const pids = new Int32Array(query.pids ?? []);
-  return [SCOPES.indexOf(query.scope), pids, columnBits(columns), query.bornAfter ?? 0];
-}
-
 /** The real operating system. The addon is loaded when it is first needed. */
 export class NativeSystem implements System {
   readonly platform: Platform = platform === 'darwin' || platform === 'win32' ? platform : 'linux';
+  readonly rules = RULES[this.platform];
   readonly pid = process.pid;
   #loaded: Addon | undefined;
   #host: NativeHost | undefined;
@@ -69,18 +69,20 @@ export class NativeSystem implements System {
 
   read(query: Query): Reading {
     const decoder = this.#decoder;
-    const buffer = callNative(() => this.#addon.read(...toArguments(query)));
-    const packed = new PackedTable(buffer, columnsOf(query));
+    const request = toNativeQuery(query);
+    const buffer = callNative(() => this.#addon.read(request));
+    const packed = new PackedTable(buffer, request);
     return toReading(packed, decoder.build(packed));
   }
 
   async readAsync(query: Query): Promise<Reading> {
     const decoder = this.#decoder;
-    const reading = callNative(() => this.#addon.readAsync(...toArguments(query)));
+    const request = toNativeQuery(query);
+    const reading = callNative(() => this.#addon.readAsync(request));
     const buffer = await reading.catch((error: unknown) => {
       throw translate(error);
     });
-    const packed = new PackedTable(buffer, columnsOf(query));
+    const packed = new PackedTable(buffer, request);
     const rows: BaseRow[] = [];
     while (packed.size - rows.length > ROWS_PER_TURN) {
       await new Promise((resolve) => setImmediate(resolve));
@@ -89,18 +91,31 @@ export class NativeSystem implements System {
     return toReading(packed, decoder.build(packed, rows));
   }
 
-  openSampler({ columns, pids, maxHandles = -1 }: SamplerQuery): SamplerSource {
+  readKin(ids: readonly number[], search: OrphanSearch): KinReading | null {
     const decoder = this.#decoder;
-    const query = toArguments(pids ? { scope: 'pids', pids } : { scope: 'all' }, columns);
-    const sampler = callNative(() => this.#addon.createSampler(...query, maxHandles));
+    const request = toNativeQuery({ scope: 'pids', pids: ids });
+    const answer = callNative(() => this.#addon.readKin(request, ORPHAN_SEARCHES.indexOf(search)));
+    if (!answer) return null;
+    const packed = new PackedTable(answer[0], request);
+    return { ...toReading(packed, decoder.build(packed)), partlySearched: new Set(answer[1]) };
+  }
+
+  openSampler({ columns, pids, maxHandles = -1, maxAgeMs }: SamplerQuery): SamplerSource {
+    const decoder = this.#decoder;
+    const query: Query = pids ? { scope: 'pids', pids } : { scope: 'all' };
+    const request = { ...toNativeQuery(query, columns), maxAgeMs };
+    // Rows with exact columns are the caller's own: not shared, and so not frozen.
+    const sharesRows = maxAgeMs > 0 || columns.every((column) => column === 'name');
+    const sampler = callNative(() => this.#addon.createSampler(request, maxHandles));
     let previous: Decoded | undefined;
     return {
       read: () => {
-        const packed = new PackedTable(
-          callNative(() => this.#addon.sample(sampler)),
-          columns,
-        );
-        const rows = decoder.rebuild(packed, previous);
+        // If this read throws, the addon's last table is no longer the one that we have.
+        const old = previous;
+        previous = undefined;
+        const buffer = callNative(() => this.#addon.sample(sampler));
+        const packed = new PackedTable(buffer, request, old?.packed);
+        const rows = sharesRows ? decoder.rebuild(packed, old) : decoder.build(packed);
         previous = { packed, rows };
         return toReading(packed, rows);
       },
@@ -123,8 +138,55 @@ export class NativeSystem implements System {
     return callNative(() => this.#addon.signalGroup(pgid, signalNumber(signal)));
   }
 
+  startContained(launch: Launch, plan: OrphanPlan): Container {
+    return this.platform === 'win32'
+      ? startInJob(this, launch)
+      : startUnderKeeper(this, launch, plan);
+  }
+
+  listeners(query: ListenerQuery): ListenerReading {
+    const addon = this.#addon;
+    return JSON.parse(callNative(() => addon.listeners(...toNativeListenerQuery(query))));
+  }
+
+  async listenersAsync(query: ListenerQuery): Promise<ListenerReading> {
+    const addon = this.#addon;
+    try {
+      return JSON.parse(await addon.listenersAsync(...toNativeListenerQuery(query)));
+    } catch (error) {
+      throw translate(error);
+    }
+  }
+
+  openExitRecord(ref: ProcessRef): ExitRecord | null {
+    return openExitRecord(this.#addon, ref);
+  }
+
+  adoption(): Adoption | null {
+    return this.platform === 'linux' ? nativeAdoption(this.#addon) : null;
+  }
+
+  holdInterrupts(): () => void {
+    const hold = callNative(() => this.#addon.holdInterrupts());
+    return () => this.#addon.releaseInterrupts(hold);
+  }
+
+  wallTime(): number {
+    return dateNow();
+  }
+
+  offerContainer(launch: Launch, plan: OrphanPlan, onStart: (container: Container) => void): Offer {
+    return this.platform === 'win32'
+      ? new JobOffer(this, launch, onStart)
+      : new KeeperOffer(this, launch, plan, onStart);
+  }
+
+  ignoresSignal(pid: number, signal: Signal): boolean {
+    return this.platform !== 'win32' && this.#addon.ignoresSignal(pid, signalNumber(signal));
+  }
+
   now(): number {
-    return process.uptime() * 1000;
+    return uptime() * 1000;
   }
 
   block(ms: number): void {
@@ -132,6 +194,13 @@ export class NativeSystem implements System {
   }
 
   setTimer(ms: number, callback: () => void, keepAlive: boolean): () => void {
+    if (ms <= 0 && keepAlive) {
+      let isCancelled = false;
+      setImmediate(() => isCancelled || callback());
+      return () => {
+        isCancelled = true;
+      };
+    }
     const timer = setTimeout(callback, Math.min(Math.max(Math.ceil(ms), 1), LONGEST_TIMER_MS));
     if (!keepAlive) timer.unref();
     return () => clearTimeout(timer);

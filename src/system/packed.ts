@@ -5,14 +5,28 @@
 //   int32    5 for each unreadable entry: pid, ppid, pgid, sid, exited
 //   int32    n lengths for each text column that was asked for
 //   bytes    those columns' texts, then the names, each ended by a NUL
-// A negative number or an empty text was withheld.
-import { COLUMNS, type Column, type ProcessState } from '../core/rows.js';
+// Columns come in the order in which they were asked for. NaN, a negative id or an empty text was
+// withheld.
+import { COLUMN_KINDS, type Column, type ProcessState } from '../core/columns.js';
 import type { Unreadable } from './system.js';
 
-export type PackedColumn = Column | 'name';
+export type PackedColumn = Column | 'name' | 'env';
 
-const NUMBER_COLUMNS = ['uid', 'threads', 'cpuTimeMs', 'rssBytes', 'tpgid'] as const;
-const TEXT_COLUMNS = ['argv', 'exe', 'cwd'] as const;
+/** What the buffer was asked to hold. */
+export interface Layout {
+  columns: readonly PackedColumn[];
+  /** The variables in the column `env`. */
+  env: readonly string[];
+}
+
+function isNumber(column: PackedColumn): boolean {
+  return column !== 'name' && column !== 'env' && COLUMN_KINDS[column] === 'number';
+}
+
+/** `state` travels in the flags, and `name` at the end. */
+function isText(column: PackedColumn): boolean {
+  return column !== 'state' && column !== 'name' && !isNumber(column);
+}
 
 export const STATES: readonly (ProcessState | null)[] = [
   null,
@@ -26,21 +40,16 @@ export const STOPPED = 4;
 export const ZOMBIE = 5;
 export const STATE_MASK = 0xff;
 export const EXITING_FLAG = 1 << 8;
+/** A sampler has not read the row again since its last table. */
+export const KEPT_FLAG = 1 << 9;
 export const START_DIGITS = 9;
-
-/** The bits of `Column` in native/backend.h. */
-export function columnBits(columns: readonly PackedColumn[]): number {
-  const bitOf = (column: PackedColumn): number =>
-    1 << (column === 'name' ? COLUMNS.length : COLUMNS.indexOf(column));
-  return columns.reduce((bits, column) => bits | bitOf(column), 0);
-}
 
 export function orNull(value: number): number | null {
   return value < 0 ? null : value;
 }
 
 export interface PackedText {
-  column: (typeof TEXT_COLUMNS)[number];
+  column: PackedColumn;
   /** Row i has the bytes from `offsets[i]` to `offsets[i + 1]`. */
   offsets: Uint32Array;
 }
@@ -52,7 +61,7 @@ export class PackedTable {
   readonly settled: boolean;
   readonly startOriginMs: number;
   readonly startHigh: Float64Array;
-  readonly numbers: { column: (typeof NUMBER_COLUMNS)[number]; values: Float64Array }[];
+  readonly numbers: { column: PackedColumn; values: Float64Array }[];
   readonly startLow: Int32Array;
   readonly pid: Int32Array;
   readonly ppid: Int32Array;
@@ -62,11 +71,14 @@ export class PackedTable {
   readonly unreadable: Unreadable[] = [];
   readonly texts: PackedText[];
   readonly names: string[] | undefined;
+  readonly variables: readonly string[];
   readonly hasState: boolean;
   readonly bytes: Buffer;
   #offset = 0;
 
-  constructor(buffer: ArrayBuffer, columns: readonly PackedColumn[]) {
+  /** `previous` is a sampler's last table. It lends its names, unless one has changed. */
+  constructor(buffer: ArrayBuffer, { columns, env }: Layout, previous?: PackedTable) {
+    this.variables = env;
     this.bytes = Buffer.from(buffer);
     const [size = 0, unreadable = 0, hidden, settled, origin = 0] = this.#doubles(5);
     this.size = size;
@@ -76,7 +88,7 @@ export class PackedTable {
     this.hasState = columns.includes('state');
 
     this.startHigh = this.#doubles(size);
-    this.numbers = NUMBER_COLUMNS.filter((column) => columns.includes(column)).map((column) => ({
+    this.numbers = columns.filter(isNumber).map((column) => ({
       column,
       values: this.#doubles(size),
     }));
@@ -88,13 +100,19 @@ export class PackedTable {
     this.flags = this.#integers(size);
     while (this.unreadable.length < unreadable) this.unreadable.push(this.#unreadable());
 
-    this.texts = TEXT_COLUMNS.filter((column) => columns.includes(column))
+    this.texts = columns
+      .filter(isText)
       .map((column) => ({ column, lengths: this.#integers(size) }))
       .map(({ column, lengths }) => ({ column, offsets: this.#offsets(lengths) }));
+    this.names = columns.includes('name') ? this.#names(previous) : undefined;
+  }
+
+  /** The names come last, so `#offset` stays at their start. */
+  #names(previous: PackedTable | undefined): string[] | undefined {
+    const rest = this.bytes.subarray(this.#offset);
+    if (previous?.bytes.subarray(previous.#offset).equals(rest)) return previous.names;
     // One decoding for all names. Invalid UTF-8 becomes U+FFFD, and never swallows a NUL.
-    this.names = columns.includes('name')
-      ? this.bytes.toString('utf8', this.#offset).split('\0')
-      : undefined;
+    return rest.toString().split('\0');
   }
 
   #doubles(count: number): Float64Array {

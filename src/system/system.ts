@@ -1,8 +1,15 @@
 // Everything that policy may know of the operating system. The addon implements it, and so does
 // the model kernel of the tests. A call that cannot tell throws a ProcessTableError.
-import type { BaseRow, Column, ProcessRef, ProcessRow } from '../core/rows.js';
+
+import type { Column } from '../core/columns.js';
+import type { BaseRow, ProcessRef, ProcessRow } from '../core/rows.js';
 import type { Platform, Signal } from '../core/signals.js';
 import type { TokenScope } from '../core/token.js';
+import type { Adoption } from './adoption.js';
+import type { Container, Launch, Offer, OrphanPlan } from './container.js';
+import type { ExitRecord } from './exit-record.js';
+import type { ListenerQuery, ListenerReading } from './listeners.js';
+import type { Rules } from './rules.js';
 
 export interface Host extends TokenScope {
   /** Some sandboxes report every start time as 0, so that no identity can be checked. */
@@ -12,7 +19,7 @@ export interface Host extends TokenScope {
 
 export interface Query {
   /**
-   * - `all`: every process; those in `pids` may be left out, unless born after `bornAfter`.
+   * - `all`: every process.
    * - `pids`: exactly those of `pids` that exist.
    * - `trees`: at least `pids` and their descendants.
    * - `group`: at least the process `pids[0]` and the members of the group with that id.
@@ -20,8 +27,8 @@ export interface Query {
   scope: 'all' | 'pids' | 'trees' | 'group';
   pids?: readonly number[];
   columns?: readonly Column[];
-  /** A `PidClock.lastPid`. */
-  bornAfter?: number;
+  /** Gives each row an `env` with these variables, and no others. */
+  env?: readonly string[];
 }
 
 /** A process that exists but would not be read. */
@@ -46,6 +53,19 @@ export interface Reading<Row extends BaseRow = ProcessRow> {
   stopped: ReadonlySet<number>;
   /** The PIDs of those past the point of no return, though not yet zombies (macOS). */
   exiting: ReadonlySet<number>;
+}
+
+/**
+ * Where to seek the orphans of a tree's sessions. `adopters` are the processes that an orphan
+ * usually goes to. In the order of `OrphanSearch` in native/backend.h.
+ */
+export const ORPHAN_SEARCHES = ['nowhere', 'adopters', 'everywhere'] as const;
+
+export type OrphanSearch = (typeof ORPHAN_SEARCHES)[number];
+
+export interface KinReading extends Reading {
+  /** The ids whose orphans were not sought everywhere, so that one may be missing. */
+  partlySearched: ReadonlySet<number>;
 }
 
 /** Where the kernel stands in handing out PIDs. */
@@ -77,9 +97,12 @@ export interface Handle {
 
 export interface SamplerQuery {
   columns: readonly (Column | 'name')[];
-  /** Without them, every process. */
-  pids?: readonly number[] | undefined;
-  maxHandles?: number | undefined;
+  /** Undefined for every process. */
+  pids: readonly number[] | undefined;
+  /** Undefined for the default. */
+  maxHandles: number | undefined;
+  /** How old a value may be, apart from who exists, the tokens, the links and `zombie`. */
+  maxAgeMs: number;
 }
 
 export interface SamplerSource {
@@ -90,12 +113,19 @@ export interface SamplerSource {
 
 export interface System {
   readonly platform: Platform;
+  readonly rules: Rules;
   /** The caller's. */
   readonly pid: number;
 
   host(): Host;
   read(query: Query): Reading;
   readAsync(query: Query): Promise<Reading>;
+  /**
+   * Reads at least the caller, its ancestors, and the kin of `ids`: each process that has one of
+   * them as its PID, parent, group or session, and then the kin of those. A search everywhere leaves no
+   * id partly searched. Null when only a read of the whole table can tell as much.
+   */
+  readKin(ids: readonly number[], search: OrphanSearch): KinReading | null;
   openSampler(query: SamplerQuery): SamplerSource;
   /** Null where the system does not tell. */
   pidClock(): PidClock | null;
@@ -105,11 +135,33 @@ export interface System {
   /** By number, so the caller must have proved that the group is the one that it means. */
   signalGroup(pgid: number, signal: Signal): Delivery;
 
+  /** Starts a command in a container of its own. Throws what `spawn` throws. */
+  startContained(launch: Launch, plan: OrphanPlan): Container;
+  /** The same, for a command that another library is to spawn. `onStart` is called once. */
+  offerContainer(launch: Launch, plan: OrphanPlan, onStart: (container: Container) => void): Offer;
+  /** False also where the system does not tell. */
+  ignoresSignal(pid: number, signal: Signal): boolean;
+
+  listeners(query: ListenerQuery): ListenerReading;
+  listenersAsync(query: ListenerQuery): Promise<ListenerReading>;
+  /** Null when the process is gone, or will tell us nothing. A zombie still opens. */
+  openExitRecord(ref: ProcessRef): ExitRecord | null;
+  /** Null on a system that gives no orphan to an ordinary program. */
+  adoption(): Adoption | null;
+
+  /** Puts off the signals that would end the program, until the function that it returns is called. */
+  holdInterrupts(): () => void;
+
+  /** Epoch milliseconds, as in a row's `startTime`. */
+  wallTime(): number;
   /** Monotonic milliseconds. */
   now(): number;
   /** Holds the thread for up to `ms`, or until it has delivered an exit event. */
   block(ms: number): void;
-  /** Returns a function that cancels the timer. A very long one may fire early. */
+  /**
+   * Returns a function that cancels the timer. A very long one may fire early. With 0 ms and
+   * `keepAlive` it fires at the end of this turn of the event loop.
+   */
   setTimer(ms: number, callback: () => void, keepAlive: boolean): () => void;
 }
 

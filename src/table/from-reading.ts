@@ -38,13 +38,13 @@ export function partialTable<Row extends BaseRow>(
   return ProcessTable.adopt(rows, complete, askSystem(system));
 }
 
-/** The table of a reading of `pids`, or without them of every process. */
+/** `isWhole`: the reading's rows are those of every process. */
 export function tableOf<Row extends BaseRow>(
   system: System,
   reading: Reading<Row>,
-  pids: readonly number[] | undefined,
+  isWhole: boolean,
 ): ProcessTable<Row> {
-  return pids
-    ? partialTable(system, reading.rows, isComplete(reading))
-    : wholeTable(system, reading);
+  return isWhole
+    ? wholeTable(system, reading)
+    : partialTable(system, reading.rows, isComplete(reading));
 }

@@ -8,12 +8,15 @@ import {
   integerFrom,
   isRecord,
   MAX_PID,
-  outOfRange,
   wrongType,
   wrongValue,
 } from '../core/checks.js';
+import { COLUMN_KINDS, COLUMNS, type ColumnKind } from '../core/columns.js';
 import { withCode } from '../core/errors.js';
+import { ownValue } from '../core/own.js';
 import type { BaseRow } from '../core/rows.js';
+import { dateNow } from '../system/originals.js';
+import { parseSavedText } from './saved-text.js';
 
 /** A table as `toJSON` gives it and `ProcessTable.from` takes it. */
 export interface TableJSON<Row> {
@@ -23,13 +26,27 @@ export interface TableJSON<Row> {
   rows: Row[];
 }
 
-const MAX_TEXT_LENGTH = 128 * 2 ** 20;
-
 function nullable<T>(check: Check<T>): Check<T | null> {
   return (value, name) => (value === null ? null : check(value, name));
 }
 
 const checkId = integerFrom(0, MAX_PID);
+
+const KIND_CHECKS: Record<ColumnKind, Check<unknown>> = {
+  number: nullable(checkNumber),
+  text: nullable(checkString),
+  name: checkString,
+  list: nullable(arrayOf(checkString)),
+  state: nullable(checkString),
+};
+
+/** Its complaint quotes nothing, since variables may be secrets. */
+const copyVariables: Check<object> = (value, name) => {
+  if (isRecord(value) && Object.values(value).every((text) => typeof text === 'string')) {
+    return { ...value };
+  }
+  throw withCode(new TypeError(`"${name}" must be an object of strings`), 'ERR_INVALID_ARG_TYPE');
+};
 
 // Checked where present: rows written by hand for a test rarely have them all.
 const FIELDS: [string, Check<unknown>][] = Object.entries({
@@ -38,25 +55,19 @@ const FIELDS: [string, Check<unknown>][] = Object.entries({
   startTime: checkNumber,
   zombie: checkBoolean,
   name: checkString,
-  state: nullable(checkString),
-  uid: nullable(checkNumber),
-  threads: nullable(checkNumber),
-  cpuTimeMs: nullable(checkNumber),
-  rssBytes: nullable(checkNumber),
-  tpgid: nullable(checkNumber),
-  argv: nullable(arrayOf(checkString)),
-  exe: nullable(checkString),
-  cwd: nullable(checkString),
+  env: nullable(copyVariables),
+  ...Object.fromEntries(COLUMNS.map((column) => [column, KIND_CHECKS[COLUMN_KINDS[column]]])),
 });
 
 const copyRow: Check<BaseRow> = (value, name) => {
   if (!isRecord(value)) throw wrongType(name, 'a row', value);
   const row = { ...value };
-  checkPid(row.pid, `${name}.pid`);
-  checkId(row.ppid, `${name}.ppid`);
-  checkString(row.startToken, `${name}.startToken`);
+  checkPid(ownValue(row, 'pid'), `${name}.pid`);
+  checkId(ownValue(row, 'ppid'), `${name}.ppid`);
+  checkString(ownValue(row, 'startToken'), `${name}.startToken`);
   for (const [key, check] of FIELDS) {
-    if (row[key] !== undefined) row[key] = check(row[key], `${name}.${key}`);
+    const field = ownValue(row, key);
+    if (field !== undefined) row[key] = check(field, `${name}.${key}`);
   }
   return row as unknown as BaseRow;
 };
@@ -68,23 +79,11 @@ function copyRows(value: unknown): BaseRow[] {
   return rows;
 }
 
-function parseText(text: string): unknown {
-  if (text.length > MAX_TEXT_LENGTH) {
-    throw outOfRange('json.length', `at most ${MAX_TEXT_LENGTH} characters`, text.length);
-  }
-  try {
-    return JSON.parse(text.replace(/^\ufeff/, ''));
-  } catch (cause) {
-    const error = new TypeError('The saved table is not valid JSON', { cause });
-    throw withCode(error, 'ERR_INVALID_ARG_VALUE');
-  }
-}
-
 /** Checks and copies rows, a saved table, or the JSON text of either. */
 export function readSaved(source: unknown): TableJSON<BaseRow> {
-  const saved = typeof source === 'string' ? parseText(source) : source;
+  const saved = typeof source === 'string' ? parseSavedText(source) : source;
   if (Array.isArray(saved)) {
-    return { version: 1, complete: true, takenAt: Date.now(), rows: copyRows(saved) };
+    return { version: 1, complete: true, takenAt: dateNow(), rows: copyRows(saved) };
   }
   if (!isRecord(saved)) throw wrongType('rowsOrJson', 'an array of rows or a saved table', saved);
   if (saved.version !== 1) {

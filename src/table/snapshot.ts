@@ -1,84 +1,83 @@
-import { arrayOf, checkOptions, checkPid, oneOf } from '../core/checks.js';
-import { COLUMNS, type Column, type RowWith } from '../core/rows.js';
-import { type Claim, checkTarget, type Target } from '../core/target.js';
-import { placeToken, uncheckableToken } from '../core/token.js';
+import { arrayOf, checkOptions, oneOf } from '../core/checks.js';
+import { COLUMNS, type Column } from '../core/columns.js';
+import type { AskedRow } from '../core/rows.js';
+import { type Claim, isTree, type Target, type TreeTarget } from '../core/target.js';
 import { currentSystem } from '../system/current.js';
 import type { Query, Reading, System } from '../system/system.js';
-import { partialTable, tableOf, wholeTable } from './from-reading.js';
+import { tableOf, wholeTable } from './from-reading.js';
+import { checkRoot, queryOfTrees, type Root, topsOf, treesIn } from './root.js';
+import { type Choice, checkChoices, pinNow, Selection } from './selection.js';
 import type { ProcessTable } from './table.js';
+import { checkVariableName } from './variables.js';
 
 /** What `snapshot` reads. With both `root` and `pids`, a process must satisfy both. */
-export interface SnapshotOptions<C extends Column = never> {
+export interface SnapshotOptions<C extends Column = never, E extends string = never> {
   /** Columns beyond the base row. One that is not asked for costs nothing. */
   include?: readonly C[] | undefined;
-  /** Only this process and its descendants. */
-  root?: Target | undefined;
+  /** Environment variables to read into `row.env`. No others are returned. */
+  env?: readonly E[] | undefined;
+  /** Only this process and its descendants, or the members of this tree. */
+  root?: Target | TreeTarget | undefined;
   /** Only these processes. */
-  pids?: readonly number[] | undefined;
+  pids?: readonly Target[] | undefined;
 }
 
 interface Request {
   include: Column[];
-  root: Claim;
-  pids: number[];
+  env: string[];
+  root: Root;
+  pids: Choice[];
 }
 
-const CHECKS = { include: arrayOf(oneOf(COLUMNS)), root: checkTarget, pids: arrayOf(checkPid) };
+const CHECKS = {
+  include: arrayOf(oneOf(COLUMNS)),
+  env: arrayOf(checkVariableName),
+  root: checkRoot,
+  pids: checkChoices,
+};
 
-/** The root's PID, unless it is known to be gone without looking. */
-function rootPids(system: System, root: Claim): number[] {
-  if (root.token !== undefined) {
-    const place = placeToken(root.token, system.host());
-    if (place === 'gone') return [];
-    if (place !== 'here') throw uncheckableToken(root.token, place);
-  }
-  return root.pid === undefined || root.exited ? [] : [root.pid];
+/** What to read, and how to make the table of it. */
+interface Plan {
+  query: Query;
+  toTable(reading: Reading): ProcessTable;
 }
 
-function toQuery(system: System, { include: columns, root, pids }: Partial<Request>): Query {
-  if (root) {
-    const roots = rootPids(system, root);
-    return { scope: roots.length > 0 ? 'trees' : 'pids', pids: roots, columns };
-  }
-  return pids ? { scope: 'pids', pids, columns } : { scope: 'all', columns };
+function scopeOf(system: System, tops?: Claim[], selection?: Selection): Query {
+  if (tops) return queryOfTrees(system, tops);
+  return selection ? { scope: 'pids', pids: selection.pids } : { scope: 'all' };
 }
 
-function toTable(system: System, { root, pids }: Partial<Request>, reading: Reading): ProcessTable {
-  if (!root) return tableOf(system, reading, pids);
-  const read = wholeTable(system, reading);
-  const top = root.pid === undefined ? undefined : read.get(root.pid);
-  const isRoot = top && (root.token === undefined || root.token === top.startToken);
-  const tree = isRoot ? [top, ...read.descendants(top)] : [];
-  const wanted = pids && new Set(pids);
-  const rows = wanted ? tree.filter((row) => wanted.has(row.pid)) : tree;
-  return partialTable(system, rows, read.complete);
+function plan(system: System, { include: columns, env, root, pids }: Partial<Request>): Plan {
+  const tops = root && topsOf(root);
+  const selection = pids && new Selection(system, pids);
+  return {
+    query: { ...scopeOf(system, tops, selection), columns, env },
+    toTable(reading) {
+      const inTree = tops ? treesIn(wholeTable(system, reading), tops) : reading.rows;
+      const rows = selection ? selection.filter(inTree) : inTree;
+      return tableOf(system, { ...reading, rows }, !root && !selection);
+    },
+  };
 }
 
 /** Reads the process table in one pass. Throws a `ProcessTableError` if it cannot. */
-export function snapshot<C extends Column = never>(
-  options?: SnapshotOptions<C>,
-): ProcessTable<RowWith<C>> {
+export function snapshot<C extends Column = never, E extends string = never>(
+  options?: SnapshotOptions<C, E>,
+): ProcessTable<AskedRow<C, E>> {
   const system = currentSystem();
-  const request = checkOptions<Request>(options, CHECKS);
-  const reading = system.read(toQuery(system, request));
-  return toTable(system, request, reading) as ProcessTable<RowWith<C>>;
+  const { query, toTable } = plan(system, checkOptions<Request>(options, CHECKS));
+  return toTable(system.read(query)) as ProcessTable<AskedRow<C, E>>;
 }
 
 /** The same as `snapshot`, read off the main thread. */
-export async function snapshotAsync<C extends Column = never>(
-  options?: SnapshotOptions<C>,
-): Promise<ProcessTable<RowWith<C>>> {
+export async function snapshotAsync<C extends Column = never, E extends string = never>(
+  options?: SnapshotOptions<C, E>,
+): Promise<ProcessTable<AskedRow<C, E>>> {
   const system = currentSystem();
   const request = checkOptions<Request>(options, CHECKS);
-  // A bare PID means whoever holds it now, not when the pool gets round to us.
-  if (request.root && request.root.token === undefined) {
-    const { rows, unreadable } = system.read({
-      scope: 'pids',
-      pids: rootPids(system, request.root),
-    });
-    if (rows[0]) request.root = { pid: rows[0].pid, token: rows[0].startToken };
-    else if (unreadable.length === 0) request.root.exited = true;
-  }
-  const reading = await system.readAsync(toQuery(system, request));
-  return toTable(system, request, reading) as ProcessTable<RowWith<C>>;
+  // A target without a token means whoever holds its PID now, not when the read gets its turn.
+  if (request.root && !isTree(request.root)) [request.root] = pinNow(system, [request.root]);
+  if (request.pids) request.pids = pinNow(system, request.pids);
+  const { query, toTable } = plan(system, request);
+  return toTable(await system.readAsync(query)) as ProcessTable<AskedRow<C, E>>;
 }

@@ -1,9 +1,27 @@
 import { checkNumber, checkString, isRecord, wrongType } from '../core/checks.js';
+import { hasField } from '../core/own.js';
 import { addTo, type BaseRow, isChildOf, type ProcessRef, type ProcessRow } from '../core/rows.js';
+import { checkTarget, type Target } from '../core/target.js';
+import { dateNow } from '../system/originals.js';
 import { type ConfirmExits, diffRows, type TableDiff } from './diff.js';
 import { readSaved, type TableJSON } from './saved.js';
 
 export const everyMissingRowExited: ConfirmExits = (missing) => missing;
+
+/** What to look a target up by. Undefined if it is known to have gone: its PID may be a stranger's. */
+function toKey(target: Target): number | ProcessRef | undefined {
+  if (typeof target === 'number') return target;
+  // Taken as it is, since the tokens of a table that was written by hand may be any text.
+  if (isRecord(target) && hasField(target, 'startToken')) {
+    const { pid, startToken } = target as Record<string, unknown>;
+    if (typeof pid === 'number') {
+      return { pid, startToken: checkString(startToken, 'target.startToken') };
+    }
+  }
+  const { pid, token, exited } = checkTarget(target, 'target');
+  if (pid === undefined || exited) return undefined;
+  return token === undefined ? pid : { pid, startToken: token };
+}
 
 /** The processes that one pass saw. A table never changes. */
 export class ProcessTable<Row extends BaseRow = ProcessRow> implements Iterable<Row> {
@@ -39,7 +57,7 @@ export class ProcessTable<Row extends BaseRow = ProcessRow> implements Iterable<
     complete: boolean,
     confirmExits: ConfirmExits,
   ): ProcessTable<Row> {
-    return new ProcessTable(rows, complete, Date.now(), confirmExits);
+    return new ProcessTable(rows, complete, dateNow(), confirmExits);
   }
 
   /** The number of rows. */
@@ -51,34 +69,29 @@ export class ProcessTable<Row extends BaseRow = ProcessRow> implements Iterable<
     return this.rows.values();
   }
 
-  /** The row of a PID, or of a ref if the tokens match. */
-  get(pidOrRef: number | ProcessRef): Row | undefined {
-    if (typeof pidOrRef === 'number') return this.#find(pidOrRef);
-    if (!isRecord(pidOrRef) || !('startToken' in pidOrRef)) {
-      throw wrongType(
-        'pidOrRef',
-        'a PID, such as child.pid, or an object with a startToken',
-        pidOrRef,
-      );
-    }
-    const row = this.#find(checkNumber(pidOrRef.pid, 'pidOrRef.pid'));
-    const token = checkString(pidOrRef.startToken, 'pidOrRef.startToken');
-    return row?.startToken === token ? row : undefined;
+  /** The row of a target. One with a token must match it. */
+  get(target: Target): Row | undefined {
+    const key = toKey(target);
+    if (key === undefined) return undefined;
+    if (typeof key === 'number') return this.#find(key);
+    const row = this.#find(key.pid);
+    return row?.startToken === key.startToken ? row : undefined;
   }
 
   /** In ascending order of PID. */
-  children(pidOrRef: number | ProcessRef): Row[] {
-    const parent = this.get(pidOrRef);
+  children(target: Target): Row[] {
+    const parent = this.get(target);
     if (parent) return this.#childrenOf(parent);
-    if (typeof pidOrRef !== 'number') return [];
+    const key = toKey(target);
+    if (typeof key !== 'number') return [];
     // A parent outside the table still has its children, but on Windows the link may be stale.
-    return this.#naming(pidOrRef).filter((row) => row.pgid !== null);
+    return this.#naming(key).filter((row) => row.pgid !== null);
   }
 
   /** Breadth first, without the process itself. */
-  descendants(pidOrRef: number | ProcessRef): Row[] {
-    const root = this.get(pidOrRef);
-    const found = this.children(pidOrRef);
+  descendants(target: Target): Row[] {
+    const root = this.get(target);
+    const found = this.children(target);
     // A row has one parent, so the only way round a cycle is through the root.
     for (const parent of found) {
       for (const child of this.#childrenOf(parent)) if (child !== root) found.push(child);
@@ -87,9 +100,9 @@ export class ProcessTable<Row extends BaseRow = ProcessRow> implements Iterable<
   }
 
   /** Nearest first. */
-  ancestors(pidOrRef: number | ProcessRef): Row[] {
+  ancestors(target: Target): Row[] {
     const line = new Set<Row>();
-    for (let row = this.get(pidOrRef); row && !line.has(row); ) {
+    for (let row = this.get(target); row && !line.has(row); ) {
       line.add(row);
       const parent = this.#find(row.ppid);
       row = parent && isChildOf(row, parent) ? parent : undefined;
@@ -111,8 +124,9 @@ export class ProcessTable<Row extends BaseRow = ProcessRow> implements Iterable<
 
   /** What has happened since `previous`, by token: a reused PID has both exited and started. */
   diff(previous: ProcessTable<Row>): TableDiff<Row> {
-    if (!(previous instanceof ProcessTable))
+    if (!(previous instanceof ProcessTable)) {
       throw wrongType('previous', 'a ProcessTable', previous);
+    }
     return diffRows(previous.rows, this.rows, this.#confirmExits);
   }
 

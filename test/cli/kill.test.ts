@@ -7,6 +7,7 @@ import { linuxTest, namespaceTest, posixTest, rootTest } from '../support/needs.
 import { outcomes } from '../support/report.js';
 import { NOBODY, withHidepid } from '../support/scenario.js';
 import {
+  each,
   earlierToken,
   fullPipe,
   inShell,
@@ -14,19 +15,12 @@ import {
   onTerminal,
   outcomesIn,
   proctable,
+  signalsSoFar,
   start,
   tokenOf,
 } from './support/cli.js';
 
-const { SIGHUP, SIGTERM, SIGUSR2 } = constants.signals;
-const each = (pids, outcome) => Object.fromEntries(pids.map((pid) => [pid, outcome]));
-
-/** All that an actor has been sent. It records in order, so a last signal of ours flushes the rest. */
-async function signalsSoFar(fixture, pid) {
-  process.kill(pid, 'SIGUSR2');
-  await until(() => fixture.signalsOf(pid).includes(SIGUSR2));
-  return fixture.signalsOf(pid).filter((signal) => signal !== SIGUSR2);
-}
+const { SIGHUP, SIGINT, SIGTERM } = constants.signals;
 
 test('kills the trees that it is given, and no other', async () => {
   const [first, second] = [nodeTree({ children: [{}] }), nodeTree({})];
@@ -71,6 +65,31 @@ posixTest('--signal is sent once, and SIGKILL after --grace', async () => {
   expect(outcomes(report)).toEqual({ [meek]: 'exited', [stubborn]: 'killed' });
   await tree.closed;
   expect(tree.signalsOf(stubborn)).toEqual([SIGHUP]);
+});
+
+posixTest("kill(1)'s -9 and -INT name the signal, and PIDs may come as a list", async () => {
+  const tree = actor('record 3*[ say ready ] [ say last ]');
+  const [pids, last] = [await tree.all('ready', 3), await tree.one('last')];
+  const { stdout } = await proctable('kill', '-9', `${pids[0]},${pids[1]}`, '-p', pids[2]);
+  expect([outcomesIn(stdout), living(pids)]).toEqual([each(pids, 'killed'), []]);
+
+  const patient = start(['kill', '-SIGINT', '--grace', 'inf', last]);
+  await until(() => tree.signalsOf(last).length > 0);
+  patient.child.kill('SIGINT');
+  await patient.ended;
+  expect(tree.lines.filter(([word]) => word === 'signal')).toEqual([['signal', last, SIGINT]]);
+});
+
+namespaceTest("kill(1)'s negative PIDs are refused, and never taken for a signal", async () => {
+  const pid = await actor('setpgid say ready').one('ready');
+  for (const args of [
+    ['-9', -1],
+    ['-9', -pid],
+    ['-s', 'TERM', -9, pid],
+    ['-9', '--', -pid],
+  ]) {
+    expect([(await proctable('kill', ...args)).status, isAlive(pid)]).toEqual([2, true]);
+  }
 });
 
 posixTest('--order holds the children back', async () => {
@@ -144,7 +163,7 @@ posixTest('a group whose leader is gone is listed, and left alone', async () => 
 
 namespaceTest('init, ancestors, 0 and -1 are refused before anyone is signalled', async () => {
   const pid = await actor('setpgid say ready').one('ready');
-  const refusals = [[1], [process.pid], [0], ['--', -1], ['--group', 1], ['--dry-run', 1]];
+  const refusals = [[1], [process.pid], [0], [-1], ['--', -1], ['--group', 1], ['--dry-run', 1]];
   const results = await Promise.all(refusals.map((args) => proctable('kill', pid, ...args)));
   expect(results.map(({ status }) => status)).toEqual(refusals.map(() => 2));
   expect(results[1].stderr).toContain('it is an ancestor');
@@ -205,6 +224,14 @@ posixTest('a terminal shows who is left, and Ctrl-C escalates', async () => {
   expect(screen.pop()).toMatch(/^1 exited, 1 killed in /);
   expect(outcomesIn(screen.join('\n'))).toEqual({ [meek]: 'exited', [stubborn]: 'killed' });
   expect([status, living([meek, stubborn])]).toEqual([0, []]);
+});
+
+posixTest('the terminal also shows a member that is born during the grace', async () => {
+  const tree = actor('setsid hold-term say ready await-term [ say late ] exit');
+  const kill = onTerminal(['kill', '--grace', 'inf', await tree.one('ready')]);
+  await kill.shows(new RegExp(`waiting for ${await tree.one('late')} \\(actor\\)`));
+  kill.child.stdin.write('\x03');
+  expect((await kill.ended).status).toBe(0);
 });
 
 linuxTest('a name reaches the terminal neither while waiting nor in the report', async () => {

@@ -1,7 +1,9 @@
+import { execFileSync, spawn } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { ProcessTable } from '../../dist/index.mjs';
-import { formatBytes, formatCpuTime } from '../../src/cli/output/format.js';
-import { ACTOR, actor, nodeTree } from '../support/fixtures.mjs';
+import { formatBytes, formatCpuTime, formatElapsed } from '../../src/cli/output/format.js';
+import { COLUMNS } from '../../src/core/columns.js';
+import { ACTOR, actor, listenTo, nodeTree } from '../support/fixtures.mjs';
 import { stateOf, until } from '../support/kernel.mjs';
 import { linuxTest, posixTest } from '../support/needs.js';
 import {
@@ -124,6 +126,84 @@ posixTest('a listing larger than a pipe arrives whole', async () => {
   expect(stdout.endsWith(`${word}\n`)).toBe(true);
 });
 
+linuxTest('one long cell pads no other row', async () => {
+  const crowd = await actor('300*[ say ready ]').all('ready', 300);
+  const long = await showing(...Array(15).fill('x'.repeat(120_000)));
+  const { status, stdout } = await proctable('list', '-o', 'command,pid', long, ...crowd);
+  const lengths = linesOf(stdout)
+    .map((line) => line.length)
+    .sort((a, b) => b - a);
+  expect([status, lengths.length]).toEqual([0, 302]);
+  expect(lengths[0]).toBeGreaterThan(15 * 120_000);
+  expect(lengths[1]).toBeLessThan(250);
+});
+
+posixTest('a rewritten title is not padded with blanks', async () => {
+  const script = `process.title = 'server'; console.log('ready', process.pid); setTimeout(() => {}, 60000)`;
+  const pid = await listenTo(spawn(process.execPath, ['-e', script])).one('ready');
+  expect((await proctable('list', '-o', 'args=', pid)).stdout).toBe('server\n');
+});
+
+posixTest('tree takes several targets, and draws each process once', async () => {
+  const [first, second] = [actor('[ [ say leaf ] say child ] say top'), actor('say top')];
+  const pids = await Promise.all([
+    first.one('top'),
+    first.one('child'),
+    first.one('leaf'),
+    second.one('top'),
+  ]);
+  const { status, stdout, stderr } = await proctable(
+    'tree',
+    '--json',
+    `${pids[3]},${pids[1]}`,
+    pids[0],
+    2 ** 31 - 1,
+  );
+  const placed = JSON.parse(stdout).rows.map(({ pid, depth }) => [pid, depth]);
+  expect(placed.sort()).toEqual(pids.map((pid, at) => [pid, at % 3]).sort());
+  expect([status, stderr]).toEqual([1, 'proctable: process 2147483647 is not running\n']);
+});
+
+linuxTest('--sort orders a list, and the siblings of a tree', async () => {
+  const tree = actor(`name top [ name b touch 10 say ready ] [ name c touch 30 say ready ]
+    [ name a touch 20 [ name z touch 40 say ready ] say ready ] say ready`);
+  const pids = await tree.all('ready', 5);
+  const names = async (...args) =>
+    (await proctable(...args, '-o', 'name', '--no-headers')).stdout.match(/\w+/g).join(' ');
+  expect(await names('list', '--sort', '-rss', ...pids)).toBe('z c a b top');
+  expect(await names('list', '--sort=threads,+comm', ...pids)).toBe('a b c top z');
+  expect(await names('tree', '--sort', '-rss', tree.pid)).toBe('top c a z b');
+});
+
+linuxTest("ps's names give ps's headings and values", async () => {
+  const pid = await actor('name busy threads 2 say ready').one('ready');
+  const words = (text) => linesOf(text).map((line) => line.trim().split(/\s+/));
+  for (const columns of ['pid,comm,nlwp,args', 'pid=,ppid=', 'pgrp cmd', 'pid=ID', 'user,ni']) {
+    const args = ['-o', columns, '-p', String(pid)];
+    const theirs = execFileSync('ps', ['-ww', ...args], { encoding: 'utf8' });
+    expect(words((await proctable('list', ...args)).stdout)).toEqual(words(theirs));
+  }
+});
+
+test('every column of the library can be chosen, under its key and in the help', async () => {
+  const { stdout } = await proctable('list', '--json', '-o', COLUMNS.join(), process.pid);
+  expect(Object.keys(JSON.parse(stdout).rows[0])).toEqual(COLUMNS);
+  const [refusal, help] = await Promise.all([
+    proctable('list', '-o', 'x'),
+    proctable('list', '-h'),
+  ]);
+  const names = /The columns are: (.*)\./.exec(refusal.stderr)[1].split(', ');
+  expect(help.stdout.split('Columns:')[1].match(/[%a-z]+/g)).toEqual(expect.arrayContaining(names));
+});
+
+posixTest('%cpu is the average over the life of a process', async () => {
+  const pid = await actor('burn 200 say ready').one('ready');
+  const { stdout } = await proctable('list', '--json', '-o', 'time,etime,%cpu', pid);
+  const [{ cpuTimeMs, elapsedMs, cpuPercent }] = JSON.parse(stdout).rows;
+  expect(Math.min(cpuTimeMs, elapsedMs)).toBeGreaterThan(150);
+  expect(cpuPercent).toBeCloseTo((100 * cpuTimeMs) / elapsedMs);
+});
+
 posixTest('colour is for a terminal that wants it', async () => {
   const args = ['tree', await actor('say ready').one('ready')];
   const shown = async (env) => (await onTerminal(args, { columns: 500, env }).ended).stdout;
@@ -142,4 +222,9 @@ test('sizes and times', () => {
   const sizes = [0, 4096, 1023 * 1024, 1.5 * 2 ** 20, 41 * 2 ** 20, 3 * 2 ** 30, 2 ** 50];
   expect(sizes.map(formatBytes)).toEqual(['0K', '4K', '1.0M', '1.5M', '41M', '3.0G', '1024T']);
   expect([999, 67_000, 360_007_000].map(formatCpuTime)).toEqual(['0:00', '1:07', '100:00:07']);
+  expect([7000, 11_107_000, 183_907_000].map(formatElapsed)).toEqual([
+    '00:07',
+    '03:05:07',
+    '2-03:05:07',
+  ]);
 });

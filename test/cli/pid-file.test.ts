@@ -3,11 +3,11 @@ import { symlinkSync, utimesSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { readPidFile } from '../../src/cli/input/pid-file.js';
-import { actor, nodeTree } from '../support/fixtures.mjs';
-import { isAlive } from '../support/kernel.mjs';
+import { actor, nodeTree, release } from '../support/fixtures.mjs';
+import { isAlive, living } from '../support/kernel.mjs';
 import { namespaceTest, posixTest } from '../support/needs.js';
 import { reusePid } from '../support/pids.mjs';
-import { fileWith, outcomesIn, proctable, tokenOf } from './support/cli.js';
+import { each, fileWith, outcomesIn, proctable, start, tokenOf } from './support/cli.js';
 import { scratchPath } from './support/install.js';
 
 const TOKEN = `pt1:4242:777:${'ab'.repeat(16)}:1-2`;
@@ -22,20 +22,24 @@ const SAVERS = {
   'as big-endian UTF-16': (text) => little(`\ufeff${text}\r\n`).swap16(),
   'as UTF-16 without a mark': (text) => little(text),
   'as big-endian UTF-16 without a mark': (text) => little(text).swap16(),
+  // The bytes of this space are a NUL and the digit 0.
+  'as UTF-16 with an ideographic space': (text) => little(`\ufeff${text}\u3000`),
   'among blank lines': (text) => `\n \r\n\t  ${text}\n\n`,
   'before further lines': (text) => `${text}\n/var/lib/postgresql\n5432\n`,
   'before a lone CR': (text) => `${text}\r5432\r`,
   'with a NUL at the end': (text) => `${text}\n\0`,
-  'at the limit of size': (text) => text.padEnd(65_536),
+  'at the limit of size': (text) => Buffer.from(text.padEnd(65_536)).subarray(0, 65_536),
 };
 
 test.each(Object.entries(SAVERS))('reads a file saved %s', (_, save) => {
-  const idIn = (text) => readPidFile(fileWith(save(text))).id;
+  const idIn = (text) => readPidFile(fileWith(save(text))).saved[0].id;
   for (const text of ['4242', '"4242"', '{"pid":4242}', '{"pid": "4242"}']) {
     expect(idIn(text)).toBe(4242);
   }
-  const ref = { pid: 4242, startToken: TOKEN, name: 'a "}" b' };
-  for (const text of [TOKEN, JSON.stringify(ref), JSON.stringify(ref, null, 2)]) {
+  const ref = { pid: 4242, startToken: TOKEN, name: 'a "}" b', cwd: 'C:\\Тимур\\小•' };
+  const jsons = [ref, [ref], { version: 1, rows: [ref] }];
+  const texts = [0, 2].flatMap((indent) => jsons.map((it) => JSON.stringify(it, null, indent)));
+  for (const text of [TOKEN, ...texts]) {
     expect(idIn(text)).toBe(TOKEN);
   }
 });
@@ -55,15 +59,19 @@ test.each([
   ['42\x0043', 'is not a PID'],
   ['pid\n42', 'its first line, "pid"'],
   [Buffer.from('fffe00003400000032000000', 'hex'), 'is not a PID'],
-  [little('\ufeff4242').subarray(0, -1), 'half a character'],
+  [little('\ufeff4242').subarray(0, -1), '"424\ufffd", is not a PID'],
   [TOKEN.slice(0, 30), 'is damaged'],
   ['{"pid": 42', 'not valid JSON'],
   ['[42]', 'not an object with "pid"'],
+  ['[]', 'its saved tree has no processes'],
+  ['[{"pid": 42}]', 'its row of process 42 has no "startToken"'],
+  ['{"version": 2, "rows": []}', '"version" 2, and only 1 can be read'],
   ['{"port": 42}', 'not an object with "pid"'],
   ['{"pid": 4.2}', '4.2 is not a PID'],
   ['{"pid": 42, "startToken": null}', '"startToken", null, is not a token'],
   [`{"pid": 42, "startToken": "${TOKEN}"}`, 'is 42, but its "startToken" is of process 4242'],
   ['42'.padEnd(65_537), 'over 64 KB'],
+  ['['.padEnd(2 ** 24 + 1), 'over 16 MB'],
 ])('refuses bad content %#', (content, cause) => {
   expect(() => readPidFile(fileWith(content))).toThrow(cause);
 });
@@ -89,9 +97,11 @@ posixTest('what is not a file is named for what it is, at once', async () => {
   const [fifo, link] = [scratchPath('fifo'), scratchPath('link')];
   execFileSync('mkfifo', [fifo]);
   symlinkSync('/dev/zero', link);
+  symlinkSync('myhost-4242', `${link}.lock`);
   const causes = {
     [fifo]: 'it is a pipe',
     [link]: 'it is a device',
+    [`${link}.lock`]: 'it is a symbolic link to "myhost-4242", which does not exist',
     '/dev/null': 'it is a device',
     [dirname(fifo)]: 'it is a directory',
     [`${fifo}.missing`]: 'no such file or directory',
@@ -138,4 +148,63 @@ namespaceTest('a PID that really is reused is never signalled', async () => {
     const { status, stdout } = await proctable('kill', '--pidfile', ...args);
     expect([status, outcomesIn(stdout), isAlive(pid)]).toEqual([0, { [pid]: 'reused' }, true]);
   }
+});
+
+test('further lines are never targets, and get a warning if all are live processes', async () => {
+  const pids = await Promise.all([1, 2, 3].map(() => nodeTree({}).one('ready')));
+  const postmaster = [pids[0], '/var/lib/postgresql/data', pids[1], pids[2], 'ready'];
+  for (const lines of [postmaster, [pids[0], 2 ** 31 - 1]]) {
+    const { stderr } = await proctable('status', '--pidfile', fileWith(lines.join('\n')));
+    expect(stderr).toBe('');
+  }
+  const { status, stderr } = await proctable(
+    'kill',
+    '--pidfile',
+    fileWith(`${pids.join('\r\n')}\r\n`),
+  );
+  expect(stderr).toMatch(/only the first line .* live processes too\n.*as arguments/);
+  expect([status, living(pids)]).toEqual([0, pids.slice(1)]);
+});
+
+test('- is the standard input', async () => {
+  const pid = await nodeTree({}).one('ready');
+  const statusOf = (input) => {
+    const { child, ended } = start(['status', '--pidfile', '-']);
+    child.stdin.end(input);
+    return ended;
+  };
+  expect(await statusOf(`${pid}\n`)).toEqual({ status: 0, stdout: 'alive\n', stderr: '' });
+  expect((await statusOf('')).stderr).toBe(
+    'proctable: cannot use the standard input: it is empty\n',
+  );
+});
+
+posixTest(
+  'a saved tree is killed after its root has gone, with what joined its group',
+  async () => {
+    const tree = actor('setsid [ say saved await [ [ say late ] exit ] ] say root await exit');
+    const [root, saved] = [await tree.one('root'), await tree.one('saved')];
+    const file = fileWith((await proctable('tree', '--json', root)).stdout.padEnd(100_000));
+    for (const pid of [saved, root]) release(pid);
+    const late = await tree.one('late');
+    await tree.exited;
+    const { status, stdout } = await proctable('kill', '--pidfile', file);
+    expect(outcomesIn(stdout)).toMatchObject({ [root]: 'gone', ...each([saved, late], 'exited') });
+    expect([status, living([saved, late])]).toEqual([0, []]);
+  },
+);
+
+posixTest('a saved tree does not reach the others of a group that it does not lead', async () => {
+  const group = actor('setsid [ say job ] [ say neighbour ]');
+  const [job, neighbour] = [await group.one('job'), await group.one('neighbour')];
+  await proctable('kill', '--pidfile', fileWith((await proctable('tree', '--json', job)).stdout));
+  expect(living([group.pid, job, neighbour])).toEqual([group.pid, neighbour]);
+});
+
+test("another tool's startToken gets a way to go on", async () => {
+  const pid = await nodeTree({}).one('ready');
+  const file = fileWith(JSON.stringify({ pid, startToken: 'Mon Jan  5 10:00:00 2026' }));
+  const { status, stderr } = await proctable('kill', '--pidfile', file);
+  expect(stderr).toMatch(new RegExp(`not a token of proctable's\\n.*list ${pid}.*give that PID`));
+  expect([status, isAlive(pid)]).toEqual([2, true]);
 });

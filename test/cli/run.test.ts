@@ -1,11 +1,12 @@
+import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { expect, test } from 'vitest';
 import { ACTOR, listenTo, NODE_TREE, release } from '../support/fixtures.mjs';
-import { isAlive, living, until } from '../support/kernel.mjs';
+import { isAlive, living, stateOf, statOf, until } from '../support/kernel.mjs';
 import { linuxTest, posixTest } from '../support/needs.js';
 import { fileWith, inShell, onTerminal, proctable, start } from './support/cli.js';
 
-const { SIGHUP, SIGINT, SIGKILL, SIGTERM, SIGUSR2 } = constants.signals;
+const { SIGHUP, SIGINT, SIGKILL, SIGTERM, SIGTSTP, SIGUSR2 } = constants.signals;
 
 function acting(script, ...flags) {
   return ['run', ...flags, '--', ACTOR, ...script.split(' ')];
@@ -153,3 +154,69 @@ posixTest('the command can use the terminal', async () => {
   run.child.stdin.write('this\n');
   expect(await run.ended).toMatchObject({ status: 0, stdout: expect.stringContaining('got this') });
 });
+
+posixTest('output that a filter still holds reaches a reader that starts late', async () => {
+  const script = 'exec > >(tee /dev/null); sleep 60 & echo idle $! >&2; seq 20000';
+  const [go, under] = [fileWith(''), 'until [ -s "$GO" ]; do sleep 0.02; done; wc -l'];
+  const run = start(['run', '--linger', '1m', 'bash', '-c', script], {
+    under: inShell(`"$@" | { ${under}; }`),
+    env: { GO: go },
+  });
+  const [, idle] = await run.shows(/idle (\d+)/);
+  await until(() => !isAlive(Number(idle)));
+  writeFileSync(go, 'go');
+  expect(Number((await run.ended).stdout)).toBe(20000);
+});
+
+for (const [flag, script, words] of [
+  ['--max-memory=30M', 'touch 60', 'more than 30M of memory'],
+  ['--max-cpu=100ms', 'burn 10000', 'more than 100ms of CPU time'],
+  ['--max-processes=2', '2*[ ]', 'more than 2 processes'],
+]) {
+  posixTest(`${flag} ends the command, with 124 and the reason`, async () => {
+    const run = runActor(`say ready ${script}`, flag);
+    const pid = await run.actors.one('ready');
+    const { status, stderr } = await run.ended;
+    expect([status, stderr, isAlive(pid)]).toEqual([124, expect.stringContaining(words), false]);
+  });
+}
+
+test('a limit of 0 is none, and a bad one is refused', async () => {
+  const version = [process.execPath, '--version'];
+  const results = await Promise.all(
+    ['--max-memory=0', '--max-memory=lots', '--max-processes=1.5'].map((flag) =>
+      proctable('run', flag, ...version),
+    ),
+  );
+  expect(results).toMatchObject([
+    { status: 0 },
+    { status: 125, stdout: '', stderr: expect.stringContaining('--max-memory must be a size') },
+    { status: 125, stdout: '', stderr: expect.stringContaining('a whole number') },
+  ]);
+});
+
+linuxTest('a command that stops does not stop the others in the group of proctable', async () => {
+  const script = `${ACTOR} say sibling & "$@"`;
+  const run = onTerminal(acting('say command stop'), {
+    under: ['bash', '-c', `set -m; sh -c '${script}' sh "$@"; true`, 'bash'],
+  });
+  const actors = listenTo(run.child);
+  const [sibling, command] = await Promise.all([actors.one('sibling'), actors.one('command')]);
+  const proctablePid = statOf(statOf(command).ppid).ppid;
+  await until(() => stateOf(proctablePid) === 'T');
+  expect(stateOf(sibling)).toBe('S');
+});
+
+for (const prefix of ['', 'setpgid ']) {
+  posixTest(
+    `a ${prefix}command that stops only itself stops the job, and fg resumes it`,
+    async () => {
+      const script = 'set -m; "$@"; echo "prompt $?"; fg >/dev/null; echo "status $?"';
+      const run = onTerminal(acting(`${prefix}stop say resumed exit`), {
+        under: ['bash', '-c', script, 'bash'],
+      });
+      const { stdout } = await run.ended;
+      expect(stdout).toMatch(new RegExp(`prompt ${128 + SIGTSTP}.*resumed.*status 0`, 's'));
+    },
+  );
+}

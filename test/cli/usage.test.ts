@@ -7,7 +7,19 @@ import { isAlive, until } from '../support/kernel.mjs';
 import { linuxTest } from '../support/needs.js';
 import { fullPipe, inShell, linesOf, proctable, start, tokenOf } from './support/cli.js';
 
-const COMMANDS = ['list', 'tree', 'watch', 'kill', 'token', 'status', 'wait', 'run'];
+const COMMANDS = [
+  'list',
+  'tree',
+  'top',
+  'ports',
+  'watch',
+  'kill',
+  'signal',
+  'token',
+  'status',
+  'wait',
+  'run',
+];
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
 
 test('--version is that of the package', async () => {
@@ -37,6 +49,14 @@ test.each(COMMANDS)(
   },
 );
 
+test("a variable's value is in no complaint", async () => {
+  for (const args of [['=hunter2'], ['A=1', 'TOKEN=hunter2'], ['A=1', 'URL=db://hunter2:5432']]) {
+    const { status, stderr } = await proctable('list', '--env', ...args);
+    expect([status, stderr]).toEqual([2, expect.stringContaining('--env')]);
+    expect(stderr).not.toContain('hunter2');
+  }
+});
+
 test('a bad command line names the cause, and nothing is signalled', async () => {
   const pid = await nodeTree({}).one('ready');
   const cases = [
@@ -45,7 +65,31 @@ test('a bad command line names the cause, and nothing is signalled', async () =>
     [['kill'], 'no target'],
     [['kill', pid, '--dryrun'], 'unknown option "--dryrun"'],
     [['kill', pid, '--dry-run=no'], '--dry-run takes no value'],
-    [['kill', '-9', pid], 'Name a signal with --signal'],
+    [['kill', pid, '-9'], 'One signal goes before the targets'],
+    [['kill', '-HUP', pid], "use 'proctable signal HUP'"],
+    [['kill', '-0', pid], "use 'proctable status'"],
+    [['kill', '-TREM', pid], 'must be a signal such as TERM, SIGINT or 9, not "TREM"'],
+    [['kill', `${pid},`], 'is not a PID or a token'],
+    [['list', 'node'], 'use --name node.'],
+    [['kill', ':3000'], 'use --port 3000.'],
+    [['wait', 'node server.js'], 'use --command "node server.js".'],
+    [['tree', 'RUN_ID=7'], 'use --env RUN_ID=VALUE.'],
+    [['ports', ':3000'], 'Name a port with --port'],
+    [['list', '--user', 2 ** 32], '--user must be a name, or an id'],
+    [['list', '--name', ''], '--name must not be empty'],
+    // What a shell makes of "$A $B", `$APP -9` and "$DIR/" when they are not set.
+    [['list', '--command', ' '], '--command must not be empty'],
+    [['kill', '--dry-run', '--command', '-9'], 'write --command=TEXT'],
+    ...(process.platform === 'win32' ? [] : [[['list', '--cwd', '/'], 'not be the root folder']]),
+    [['list', '--env', 'RUN_ID='], '--env must be NAME=VALUE'],
+    [['list', '--env', 'A=1', '--env', 'A=2'], '--env names A twice'],
+    [['list', '--name', 'a', '--name', 'b'], '--name can be given only once'],
+    [['list', '--port', '80,70000'], '--port must be a port from 1 to 65535, not "70000"'],
+    [['list', pid, '--user', 'root'], '--user cannot be combined with a target'],
+    [['signal'], 'no signal'],
+    [['signal', 'TERM'], 'no target'],
+    [['signal', 'TREM', pid], 'the first argument must be a signal'],
+    [['list', '--sort', '-colour'], 'unknown column "colour"'],
     [['kill', pid, '--grace'], '--grace needs a value'],
     [['kill', pid, '--grace', '--dry-run'], '--grace needs a value'],
     [['kill', pid, '--grace', '2 weeks'], '--grace must be a duration'],

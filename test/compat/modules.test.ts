@@ -1,4 +1,4 @@
-// What the five have in common: how they load, what they read, and how they fail.
+// What the drop-ins have in common: how they load, what they read, and how they fail.
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -18,6 +18,9 @@ test.each([
   ['ps-tree', [], ['default']],
   ['ps-list', ['default'], ['default']],
   ['pidusage', ['clear'], ['clear', 'default']],
+  ['pstree.remy', ['hasPS'], ['default']],
+  ['find-process', ['default'], ['default']],
+  ['kill-port', [], ['default']],
 ])('%s is one function by require and by import', (name, properties, exports) => {
   const script = `
     const required = require('proctable/${name}');
@@ -46,6 +49,9 @@ test.each([
   ['tree-kill', (kill) => promisify(kill)(process.pid)],
   ['pidtree', (pidtree) => pidtree(process.pid)],
   ['ps-tree', (psTree) => promisify(psTree)(process.pid)],
+  ['pstree.remy', (psTree) => promisify(psTree)(process.pid)],
+  ['find-process', (find) => find('port', 80)],
+  ['kill-port', (killPort) => killPort(80)],
   ['ps-list', (psList) => psList()],
   ['pidusage', (pidusage) => pidusage([process.pid, process.ppid])],
 ])('%s passes on a failed read', async (name, call) => {
@@ -55,12 +61,13 @@ test.each([
   const broken = withApi(name, () => ({
     snapshot: fail,
     snapshotAsync: fail,
+    listenersAsync: fail,
     sendSignal: vi.fn(),
   }));
   expect((await failureOf(() => call(broken))).code).toBe('EMFILE');
 });
 
-test.each(['pidtree', 'ps-tree', 'pidusage'])(
+test.each(['pidtree', 'ps-tree', 'pidusage', 'pstree.remy'])(
   '%s lets an exception in its callback go uncaught',
   async (name) => {
     const origin = await scenario(
@@ -93,7 +100,7 @@ async function readsOf(name, call) {
 test('pidusage and pidtree read only the processes that are asked for', async () => {
   const { pid } = process;
   expect(await readsOf('pidusage', (pidusage) => pidusage(pid))).toEqual([
-    { pids: [pid], include: ['cpuTimeMs', 'rssBytes'] },
+    { pids: [pid], include: ['cpuTimeMs', 'rssBytes', 'state'] },
   ]);
   expect(await readsOf('pidtree', (pidtree) => pidtree(pid))).toEqual([{ root: pid, include: [] }]);
 });
@@ -104,4 +111,17 @@ posixTest("ps-list with `all: false` reads nobody else's arguments", async () =>
     { include: ['uid'] },
     { pids: expect.arrayContaining([process.pid]) },
   ]);
+});
+
+test('no option is taken from Object.prototype', async () => {
+  const results = await scenario(async ({ require }) => {
+    const [pidtree, find] = [require('proctable/pidtree'), require('proctable/find-process')];
+    Object.assign(Object.prototype, { root: true, advanced: true, strict: true, skipSelf: true });
+    const [pids, found] = [
+      await pidtree(process.pid, {}),
+      await find('name', 'scenario-r.nner', {}),
+    ];
+    return [pids, found.some(({ pid }) => pid === process.pid)];
+  });
+  expect(results).toEqual([[], true]);
 });

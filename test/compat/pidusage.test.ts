@@ -60,10 +60,12 @@ describe('answers as the original does', () => {
     ];
     expect(Object.keys(ours)).toEqual(Object.keys(before));
     for (const pid of pids) {
-      const { elapsed, timestamp, ...exact } = before[pid];
+      const { elapsed, timestamp, ctime, ...exact } = before[pid];
       expect(Object.keys(ours[pid])).toEqual(Object.keys(before[pid]));
       expect(ours[pid]).toMatchObject(exact);
-      // The original's clock has ticks of 10 ms.
+      // The original's clocks have ticks of 10 ms. It rounds user and system time down to one each.
+      expect(ours[pid].ctime).toBeGreaterThanOrEqual(ctime);
+      expect(ours[pid].ctime).toBeLessThanOrEqual(ctime + 20);
       expect(ours[pid].elapsed).toBeGreaterThan(elapsed - 25);
       expect(ours[pid].elapsed).toBeLessThan(after[pid].elapsed + 25);
     }
@@ -148,9 +150,16 @@ describe('the history', () => {
   });
 
   linuxTest('serves a poll that comes every `maxage`, and so a little late', async () => {
-    const pid = await sampledThenBusy(pidusage);
-    const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 61_000);
-    const { cpu } = await pidusage(pid).finally(() => clock.mockRestore());
+    // A drop-in takes its clock when it is loaded.
+    const { uptime } = process;
+    let skipped = 0;
+    process.uptime = () => uptime() + skipped;
+    const polled = withApi('pidusage', () => ({}));
+    process.uptime = uptime;
+    const pid = await sampledThenBusy(polled);
+    skipped = 61;
+    const { cpu } = await polled(pid);
+    expect(cpu).toBeLessThan(1);
     expect(cpu).toBeGreaterThan(0);
   });
 

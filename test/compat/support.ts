@@ -1,7 +1,9 @@
+import { spawnSync } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { onTestFinished } from 'vitest';
 import { actor } from '../support/fixtures.mjs';
 import { stateOf, until } from '../support/kernel.mjs';
+import { testIf } from '../support/needs.js';
 import { reusePid, setNextPid } from '../support/pids.mjs';
 
 /** Finds the built package by its own name, and the originals. */
@@ -74,4 +76,11 @@ export function withApi(name, change) {
     api.exports = real;
     delete require.cache[path];
   }
+}
+
+/** For a test of an original that runs `program`, and finds or kills whatever that shows. */
+export function namespaceTestWith(program) {
+  const isThere = !spawnSync(program, ['-h']).error;
+  const isMet = isThere && Boolean(process.env.PROCTABLE_IN_NAMESPACE);
+  return testIf(isMet, `${program} and a Linux PID namespace`, { required: true });
 }

@@ -1,7 +1,8 @@
+import { spawn, spawnSync } from 'node:child_process';
 import { constants } from 'node:os';
 import { inspect } from 'node:util';
 import { describe, expect, test, vi } from 'vitest';
-import { actor, nodeTree, release } from '../support/fixtures.mjs';
+import { ACTOR, actor, listenTo, nodeTree, release } from '../support/fixtures.mjs';
 import { living, until } from '../support/kernel.mjs';
 import { namespaceTest, posixTest, rootTest } from '../support/needs.js';
 import { NEW_NAMESPACE, NOBODY, scenario, withHidepid } from '../support/scenario.js';
@@ -43,6 +44,19 @@ describe.each(['tree-kill', 'proctable/tree-kill'])('%s', (name) => {
       for (const pid of pids) expect(tree.signalsOf(pid)).toEqual(number ? [number] : []);
     });
   }
+
+  namespaceTest('gives no shell that runs `a; b` the time to start `b`', async () => {
+    const shell = `sh -c '"$0" say first; "$0" say second; :' "$0" &`;
+    for (let round = 0; round < 5; round++) {
+      const shells = listenTo(spawn('sh', ['-c', `${shell.repeat(8)} wait`, ACTOR]));
+      const pids = await shells.all('first', 8);
+      await callbackOf(kill, shells.pid);
+      // The pipe closes once all are dead, which a `b` that was started would prevent.
+      await Promise.race([shells.closed, shells.one('second').catch(() => {})]);
+      expect(shells.heard('second')).toEqual([]);
+      await until(() => living(pids).length === 0);
+    }
+  });
 
   posixTest('leaves alone an orphan in the same group', async () => {
     const tree = actor('setsid reap [ record [ say orphan await exit ] say parent exit ] say root');
@@ -137,15 +151,30 @@ describe('unlike the original', () => {
     expect(result).toEqual({ codes: Array(12).fill('ERR_OUT_OF_RANGE'), signals: [] });
   });
 
-  posixTest('goes leaves first', async () => {
+  posixTest('goes parents first', async () => {
     const chain = actor('[ [ [ say d ] say c ] say b ] say a');
-    const pids = await Promise.all(['d', 'c', 'b', 'a'].map((label) => chain.one(label)));
+    const pids = await Promise.all(['a', 'b', 'c', 'd'].map((label) => chain.one(label)));
     expect(await orderOf(chain.pid)).toEqual(pids);
   });
 
-  namespaceTest('goes leaves first when the PIDs have wrapped', async () => {
+  namespaceTest('goes parents first even when the PIDs have wrapped', async () => {
     const pids = await wrappedChain();
-    expect(await orderOf(pids[0])).toEqual(pids.toReversed());
+    expect(await orderOf(pids[0])).toEqual(pids);
+  });
+
+  rootTest('kills a job that has used up RLIMIT_NPROC, before the thread pool exists', async () => {
+    const uid = 54_321; // nobody else's processes count against its limit
+    const tree = actor(`uid ${uid} 3*[ say ready ] say ready`);
+    const pids = await tree.all('ready', 4);
+    const script = `
+      const kill = require(${JSON.stringify(require.resolve('proctable/tree-kill'))});
+      require(${JSON.stringify(require.resolve('proctable'))}).capabilities();
+      process.setuid(${uid});
+      console.log(require('node:child_process').spawnSync('true').error?.code);
+      kill(${tree.pid}, (error) => console.log(error ?? 'sent'));`;
+    const { status, stdout } = spawnSync('prlimit', ['--nproc=4', process.execPath, '-e', script]);
+    expect([status, String(stdout)]).toEqual([0, 'EAGAIN\nsent\n']);
+    await until(() => living(pids).length === 0);
   });
 
   posixTest('puts the caller last, after its ancestors', async () => {

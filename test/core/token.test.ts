@@ -47,6 +47,8 @@ describe('the place of a token', () => {
     ['a boot that was withheld', bootless.token, linux, 'foreign'],
     ['a boot that is withheld', linux.token, bootless, 'foreign'],
     ['another Mac boot', darwin.token, { ...darwin, boot: otherBoot }, 'gone'],
+    ['outside a Mac sandbox', darwin.token, { ...darwin, boot: '' }, 'foreign'],
+    ['inside a Mac sandbox', darwin.token.replace(darwin.boot, ''), darwin, 'foreign'],
     ['another system', windows.token, linux, 'gone'],
     ['a later version', linux.token.replace('pt1', 'pt2'), linux, 'unknown'],
     ['a line with its newline', `${linux.token}\n`, linux, 'unknown'],

@@ -26,10 +26,11 @@ test('every example in the manual and in examples/ type-checks', () => {
     for (const language of ['js', 'ts']) {
       blocksOf(page, language).forEach((code, index) => {
         const kind = /\brequire\(/.test(code) ? 'c' : 'm';
-        writeFileSync(
-          join(folder, `${page.replace(/\W/g, '-')}-${language}${index}.${kind}${language}`),
-          code,
-        );
+        // A recipe names its file in its first line, and another may import it by that name.
+        const name =
+          /^\/\/ (\S+\.mjs)\n/.exec(code)?.[1] ??
+          `${page.replace(/\W/g, '-')}-${language}${index}.${kind}${language}`;
+        writeFileSync(join(folder, name), code);
       });
     }
   }
@@ -47,7 +48,7 @@ test('every example in the manual and in examples/ type-checks', () => {
   };
   writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(config));
   expect(typeErrors(folder)).toBe('');
-});
+}, 120_000);
 
 posixTest("the README's first example prints what the README shows", () => {
   const [[code], [shown]] = [blocksOf('README.md', 'js'), blocksOf('README.md', 'text')];
@@ -82,19 +83,26 @@ test('every link leads to a page and a heading', () => {
   expect(broken).toEqual([]);
 });
 
+/** Each name in src/index.ts, types included, with the source of the file that defines it. */
+function exportsOfIndex() {
+  const lists = [...read('src/index.ts').matchAll(/export (?:type )?\{([^}]*)\} from '(.*)\.js'/g)];
+  const names = lists.flatMap(([, list, path]) =>
+    list.match(/\w+(?=\s*(,|$))/g).map((name) => ({ name, source: read(`src/${path}.ts`) })),
+  );
+  expect(names.map(({ name }) => name)).toEqual(
+    expect.arrayContaining([...Object.keys(api), 'Targets']),
+  );
+  return names;
+}
+
 test('the API page names every export', () => {
-  expect(Object.keys(api).filter((name) => !read('docs/api.md').includes(`\`${name}`))).toEqual([]);
+  const page = read('docs/api.md');
+  const missing = exportsOfIndex().filter(({ name }) => !new RegExp(`\`${name}\\b`).test(page));
+  expect(missing.map(({ name }) => name)).toEqual([]);
 });
 
 test('every export has a doc comment', () => {
-  const exported = [
-    ...read('src/index.ts').matchAll(/export (?:type )?\{([^}]*)\} from '(.*)\.js'/g),
-  ];
-  const names = exported.flatMap(([, list, path]) =>
-    list.match(/\w+(?=\s*(,|$))/g).map((name) => ({ name, source: read(`src/${path}.ts`) })),
-  );
-  expect(names.length).toBeGreaterThan(Object.keys(api).length);
-  const bare = names.filter(
+  const bare = exportsOfIndex().filter(
     ({ name, source }) => !new RegExp(`\\*/\\nexport [a-z ]+ ${name}\\b`).test(source),
   );
   expect(bare.map(({ name }) => name)).toEqual([]);

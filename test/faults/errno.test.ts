@@ -22,9 +22,7 @@ for (const [name, input] of Object.entries(cases)) {
       const points = input.lasting ? sized(2, 60) : sized(5, 10_000);
       const result = await drive('faults/sweep.cjs', { ...input, seed, points }, withInjector());
       expect(result.faults).toEqual([]);
-      // Without pidfds there are no exit events, and so no thread to wait for them.
-      const isInert = input.code === 'EAGAIN' && Boolean(process.env.PROCTABLE_NO_PIDFD);
-      expect(result.injected > 0).toBe(!isInert);
+      expect(result.injected).toBeGreaterThan(0);
     },
     timeout,
   );

@@ -42,27 +42,26 @@ posixTest('if it throws for a latecomer, that one is left running and the kill f
 });
 
 linuxTest('if it exits the program during the freeze, nothing is left stopped', async () => {
-  const tree = actor('setsid say root await [ say ready ] say ready');
-  const root = await tree.one('root');
-  const result = await scenario(
-    ({ allStats, input: root, killTreeSync, release, require, stateOf }) => {
-      const hasChild = () => allStats().some(({ ppid }) => ppid === root);
-      // The child is born after the first pass, so the freeze is the first to ask about it.
+  const pids = await scenario(
+    async ({ actor, allStats, killTreeSync, release, require, stateOf }) => {
+      const tree = actor('setsid say root await [ ] await');
+      const root = await tree.one('root');
+      const childOf = () => allStats().find(({ ppid }) => ppid === root);
+      // The child is born after the first look, so the freeze is the first to ask about it.
       const spare = ({ pid }) => {
         if (pid === root) {
           release(root);
-          while (!hasChild());
+          while (!childOf());
           return false;
         }
         while (stateOf(root) !== 'T');
-        require('node:fs').writeSync(1, '"frozen"');
+        require('node:fs').writeSync(1, JSON.stringify([root, pid]));
         process.exit(0);
       };
       killTreeSync(root, { spare, killSignal: 'SIGKILL' });
     },
-    { input: root },
   );
-  expect(result).toBe('frozen');
-  const pids = await tree.all('ready', 2);
+  expect(pids).toHaveLength(2);
   await until(() => pids.every((pid) => stateOf(pid) === 'S'));
+  for (const pid of pids) process.kill(pid, 'SIGKILL');
 });

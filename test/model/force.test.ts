@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { killTree, killTreeSync } from '../../src/index.js';
 import { failureOf } from '../support/failure.mjs';
 import { outcomes } from '../support/report.js';
+import { isPass } from './kernel/reading.js';
 import { EVERY_SYSTEM, LINUX, POSIX } from './kernel/rules.js';
 import { living, NEVER, on, recordSignals } from './support.js';
 
@@ -48,11 +49,11 @@ on(EVERY_SYSTEM, (boot) => {
     const root = machine.spawn().setsid();
     for (let i = 1; i < 100; i++) root.fork();
     const sizes = [];
-    machine.system.on('read', ({ scope }, { rows }) => scope === 'all' && sizes.push(rows.length));
+    machine.system.on('read', (query, { rows }) => isPass(query) && sizes.push(rows.length));
     expect((await machine.finish(killTree(root.pid, options))).processes).toHaveLength(100);
     expect(sizes.length).toBeLessThanOrEqual(5);
-    // With a PID clock, only the first pass reads the bystanders.
-    if (machine.kernel.is('linux')) expect(sizes.filter((size) => size > 100)).toHaveLength(1);
+    // The tree, the caller, its shell and init, and not one bystander.
+    if (machine.kernel.rules.readsKin) expect(Math.max(...sizes)).toBe(103);
   });
 });
 
@@ -99,6 +100,16 @@ on(POSIX, (boot) => {
   test('a member that never stops holds up the kill only briefly', () => {
     const report = killTreeSync(boot().spawn({ stopMs: NEVER }).pid, NOW);
     expect(report.durationMs).toBeLessThan(150);
+  });
+
+  test('a member gets its time to stop, even if the killer was held up before the signal', () => {
+    const machine = boot();
+    const root = machine.spawn({ stopMs: 5 });
+    let wasStopped = false;
+    machine.before('SIGSTOP', () => machine.clock.pass(1000));
+    machine.before('SIGKILL', () => (wasStopped = root.stopped));
+    killTreeSync(root.pid, NOW);
+    expect(wasStopped).toBe(true);
   });
 
   test('a stopped group dies before the parent whose death would thaw it', async () => {

@@ -64,6 +64,18 @@ on(POSIX, (boot) => {
     expect(helper.received).not.toContain('SIGTERM');
   });
 
+  test('a member that stops itself during the grace is continued', async () => {
+    const machine = boot();
+    const onSignal = (self) => machine.clock.after(40, () => self.deliver('SIGSTOP'));
+    const root = machine.spawn({ onSignal });
+    machine.system.on(
+      'signal',
+      (_, signal) => signal === 'SIGCONT' && machine.clock.after(1, () => root.exit()),
+    );
+    const report = await machine.finish(killTree(root.pid, { graceMs: NEVER }));
+    expect(report.durationMs).toBeLessThan(100);
+  });
+
   test('force cuts the grace short', async () => {
     const machine = boot();
     const root = machine.spawn({ onSignal: 'ignore' });

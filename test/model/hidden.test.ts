@@ -144,6 +144,27 @@ on(LINUX, (bootPlain) => {
       expect(outcomes(report)[late.child.pid]).toBe(holds ? 'killed' : 'unverified');
     });
 
+    test('nor of one that exits just after a look from which it was hidden', async () => {
+      const machine = boot();
+      const root = machine.spawn();
+      const child = root.fork();
+      machine.before('pass', () => (root.hidden = true));
+      machine.afterPass(() => root.exit());
+      const { report } = await failureOf(() => machine.kill(root));
+      expect(outcomes(report)[child.pid]).toBe('unverified');
+    });
+
+    test('an excluded root that is hidden at first is left alone once it comes into sight', async () => {
+      const machine = boot();
+      const outer = machine.spawn();
+      const inner = outer.fork({ hidden: true });
+      const doomed = outer.fork();
+      machine.before('pass', () => (inner.hidden = false));
+      const options = { ...QUICK, includeRoot: false };
+      await failureOf(() => machine.finish(killTree([outer.pid, inner.pid], options)));
+      expect(signalled(outer, inner, doomed)).toEqual([doomed.pid]);
+    });
+
     test.for(['probe', 'SIGTERM'])(
       'signalTree reaches the heir of a root that forks before the %s and exits unsignalled',
       (call) => {

@@ -112,6 +112,31 @@ on(MACOS, (boot) => {
 });
 
 on(LINUX, (boot) => {
+  test('a sibling that leaves the group as its shell exits is not taken for an orphan', async () => {
+    const machine = boot();
+    const { shell, app, tee } = pipeline(machine);
+    machine.afterPass(() => {
+      shell.exit();
+      tee.setsid();
+    });
+    await machine.finish(killTree(app.pid));
+    expect(living(app)).toEqual([]);
+    expect(signalled(tee)).toEqual([]);
+  });
+
+  test("an orphan is no sibling because a stranger has taken its parent's PID", async () => {
+    const machine = boot();
+    const { shell, app, tee } = pipeline(machine);
+    shell.setsid();
+    machine.afterPass(() => {
+      shell.exit();
+      machine.kernel.comeRoundTo(shell.pid);
+      machine.spawn();
+    });
+    await machine.finish(killTree(app.pid));
+    expect(living(app, tee)).toEqual([]);
+  });
+
   test('a bystander that passes skip is seen again when it could join our group', async () => {
     const machine = boot();
     const bystander = machine.spawn();

@@ -87,4 +87,35 @@ on(['Windows'], (boot) => {
     expect(outcomes(error.report)).toEqual({ [root.pid]: 'survived' });
     expect(status(root.pid)).toBe('unknown');
   });
+
+  test('a target is spared with its parent, though an unsettled list leaves both out', async () => {
+    const machine = boot();
+    const precious = machine.spawn({ name: 'precious' });
+    const child = precious.fork();
+    let lists = 0;
+    machine.system.unsettles = ({ scope }) =>
+      scope === 'all' && lists++ === 0 ? (it) => it === precious || it === child : undefined;
+    const spare = ({ name }) => name === 'precious';
+    await machine.finish(killTree([precious.pid, child.pid], { spare }));
+    expect(signalled(precious, child)).toEqual([]);
+  });
+
+  test('the console host of a process that is to live is left alone', async () => {
+    const machine = boot();
+    const [ownHost, child] = [machine.spawn({ name: 'Conhost.exe' }), machine.spawn()];
+    const childsHost = child.fork({ name: 'conhost.exe' });
+    const tree = track(machine.kernel.caller.pid, { includeRoot: false });
+    expect(tree.members().map(({ pid }) => pid)).toEqual([child.pid, childsHost.pid]);
+    await machine.finish(killTree(machine.kernel.caller.pid, { includeRoot: false }));
+    await machine.finish(tree.wait());
+    expect(living(ownHost, child, childsHost)).toEqual([ownHost.pid]);
+  });
+
+  test('so is one that a spared process shares with its parent', async () => {
+    const machine = boot();
+    const root = machine.spawn();
+    const [host, precious] = [root.fork({ name: 'conhost.exe' }), root.fork({ name: 'precious' })];
+    await machine.finish(killTree(root.pid, { spare: ({ name }) => name === 'precious' }));
+    expect(living(root, host, precious)).toEqual([host.pid, precious.pid]);
+  });
 });

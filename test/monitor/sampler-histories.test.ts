@@ -1,6 +1,7 @@
 // Random histories of real processes. After every step, each kind of sampler must agree with a
-// cold pass.
+// cold pass, but for the values that `maxAgeMs` lets it keep, which must be no older than that.
 import { spawn } from 'node:child_process';
+import { getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import fc from 'fast-check';
@@ -8,7 +9,7 @@ import { expect } from 'vitest';
 import { createSampler, snapshot } from '../../src/index.js';
 import { listenTo } from '../support/fixtures.mjs';
 import { isAlive, statOf, until } from '../support/kernel.mjs';
-import { namespaceTest } from '../support/needs.js';
+import { hasPidfds, namespaceTest } from '../support/needs.js';
 import { setNextPid } from '../support/pids.mjs';
 
 // The signals of test/fixtures/puppet.c.
@@ -44,6 +45,8 @@ class Troupe {
 
   async order(name, pid) {
     if (name === 'reuse') return this.#reuse(pid);
+    // The one change that the process does not make itself, so that its CPU clock stands still.
+    if (name === 'renice') return setPriority(pid, Math.min(getPriority(pid) + 1, 19));
     if (name === 'exit' && pid === this.root) return;
     process.kill(pid, ORDERS[name]);
     if (name === 'fork') this.live.push(await this.#answer());
@@ -76,8 +79,37 @@ class Troupe {
   }
 }
 
+const include = ['name', 'nice'];
+const base = ({ name: _name, nice: _nice, ...row }) => row;
+
+/** A sampler with `maxAgeMs`, and the cold tables that it may still be showing. */
+class AgedSampler {
+  /** How often it gave a value that was no longer true. */
+  lapses = 0;
+  #past = [];
+
+  constructor(options) {
+    this.options = options;
+    this.sampler = createSampler({ include, ...options });
+  }
+
+  check(everyone, ours) {
+    const { maxAgeMs, pids } = this.options;
+    const cold = everyone.filter(({ pid }) => pids?.includes(pid) ?? true);
+    this.#past = this.#past.filter(({ until }) => performance.now() - until <= maxAgeMs);
+    const rows = ours(this.sampler.snapshot());
+    this.#past.push({ cold, until: performance.now() });
+    expect(rows.map(base)).toEqual(cold.map(base));
+
+    const values = ({ startToken, name, nice }) => `${startToken} ${name} ${nice}`;
+    const recent = new Set(this.#past.flatMap((sample) => sample.cold.map(values)));
+    expect(rows.map(values).filter((it) => !recent.has(it))).toEqual([]);
+    this.lapses += rows.filter((row, index) => values(row) !== values(cold[index])).length;
+  }
+}
+
 const move = fc.tuple(
-  fc.constantFrom(...Object.keys(ORDERS), 'fork', 'fork', 'fork', 'reuse'),
+  fc.constantFrom(...Object.keys(ORDERS), 'fork', 'fork', 'fork', 'reuse', 'renice'),
   fc.nat(),
 );
 // Some changes hide one another only if they fall between the same two samples.
@@ -98,6 +130,7 @@ namespaceTest(
   "after every step a sampler's table equals a cold one",
   async () => {
     let reuses = 0;
+    let lapses = 0;
     const property = fc.asyncProperty(
       fc.array(step, { minLength: 20, maxLength: 40 }),
       async (steps) => {
@@ -109,6 +142,13 @@ namespaceTest(
         const named = createSampler({ include: ['name'] });
         const pids = Array.from({ length: 200 }, (_, index) => troupe.root + index);
         const limited = createSampler({ pids, include: ['name'] });
+        const aged = [
+          { maxAgeMs: 1 / 0 },
+          { maxAgeMs: 1 / 0, maxHandles: 8 },
+          { maxAgeMs: 1 / 0, pids: pids.filter((pid) => pid % 2) },
+          { maxAgeMs: 50 },
+          { maxAgeMs: 50, pids },
+        ].map((options) => new AgedSampler(options));
         const ours = (table) =>
           table.rows.filter(({ pid }) => troupe.live.includes(pid) || troupe.dead.includes(pid));
         try {
@@ -118,13 +158,17 @@ namespaceTest(
             const cold = ours(snapshot());
             expect(ours(named.snapshot())).toEqual(cold);
             expect(ours(limited.snapshot())).toEqual(cold.filter(({ pid }) => pids.includes(pid)));
+            const detailed = ours(snapshot({ include: ['nice'] }));
+            for (const sampler of aged) sampler.check(detailed, ours);
             for (const sampler of samplers) {
               expect(ours(sampler.snapshot())).toEqual(cold.map(({ name: _, ...row }) => row));
             }
           }
           reuses += troupe.reuses;
+          lapses += aged[0].lapses;
         } finally {
           for (const sampler of [...samplers, named, limited]) sampler.close();
+          for (const { sampler } of aged) sampler.close();
           await troupe.stop();
         }
       },
@@ -136,6 +180,8 @@ namespaceTest(
       endOnFailure: true,
     });
     expect(reuses).toBeGreaterThan(10);
+    // Without exit events nothing may be skipped. With them, the histories must reach the skipping.
+    expect(lapses > 0).toBe(hasPidfds);
   },
   120_000,
 );

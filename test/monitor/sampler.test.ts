@@ -157,6 +157,29 @@ pidfdTest('collecting it frees its handles', async () => {
   expect(held).toEqual([true, true]);
 });
 
+linuxTest(
+  'closing or collecting a sampler of a tree frees its handles, and kills nobody',
+  async () => {
+    const held = await scenario(async (tools) => {
+      const { actor, createSampler, isAlive, openDescriptors, require, until } = tools;
+      require('node:v8').setFlagsFromString('--expose-gc');
+      const collect = require('node:vm').runInNewContext('gc');
+      const count = () => openDescriptors().filter((link) => /pidfd|\/stat$/.test(link)).length;
+      const root = await actor('say ready').one('ready');
+      const sample = (then) => {
+        const sampler = createSampler({ root });
+        sampler.snapshot();
+        then?.(sampler);
+        return count();
+      };
+      const counts = [sample((sampler) => sampler.close()), sample()];
+      await until(() => collect() ?? count() === 0);
+      return [counts[0], counts[1] > 0, isAlive(root)];
+    });
+    expect(held).toEqual([0, true, true]);
+  },
+);
+
 namespaceTest('it chases births like any snapshot', async () => {
   const seen = await scenario(
     async ({ actor, createSampler }) => {

@@ -1,8 +1,8 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
-import { watch } from '../../src/index.js';
+import { createSampler, snapshot, watch } from '../../src/index.js';
 import { actor, nodeTree, release } from '../support/fixtures.mjs';
-import { openDescriptors, stateOf, until } from '../support/kernel.mjs';
+import { isAlive, openDescriptors, stateOf, until } from '../support/kernel.mjs';
 import { linuxTest, posixTest } from '../support/needs.js';
 
 const pids = (rows) => rows.map(({ pid }) => pid);
@@ -79,6 +79,41 @@ posixTest('with root it follows a member that is reparented, and what that start
   await updates.return();
 });
 
+posixTest("with root it follows an orphan that it never saw under the root's care", async () => {
+  const tree = actor('say root await [ [ say orphan await exit ] exit ] exit', { detached: true });
+  const root = await tree.one('root');
+  const updates = watch({ root, intervalMs: 1 });
+  const sampler = createSampler({ root, include: ['cpuTimeMs'], maxAgeMs: 1000 });
+  const live = ({ rows }) => pids(rows.filter((row) => !row.zombie));
+  const seen = async () => [live((await next(updates)).table), live(sampler.snapshot())];
+  expect(await seen()).toEqual([[root], [root]]);
+
+  release(root);
+  const orphan = await tree.one('orphan');
+  await tree.exited;
+  await until(
+    () =>
+      snapshot()
+        .session(root)
+        .filter((row) => !row.zombie).length === 1,
+  );
+  expect(await seen()).toEqual([[orphan], [orphan]]);
+
+  release(orphan);
+  await until(() => !isAlive(orphan));
+  expect(await seen()).toEqual([[], []]);
+  sampler.close();
+  await updates.return();
+});
+
+test('the caller and its ancestors may be the root', async () => {
+  for (const root of [process.pid, process.ppid]) {
+    const updates = watch({ root });
+    expect((await next(updates)).table.get(process.pid)).toBeDefined();
+    await updates.return();
+  }
+});
+
 linuxTest(
   'cpuPercent is of one core, over the last interval, whatever the wall clock does',
   async () => {
@@ -100,6 +135,33 @@ linuxTest(
     await updates.return();
   },
 );
+
+linuxTest('cpuPercent is never taken over a few ticks of the timer', async () => {
+  const busy = await actor('say ready burn 20000').one('ready');
+  const figures = new Set();
+  const began = performance.now();
+  for await (const { table } of watch({ pids: [busy], include: ['cpuTimeMs'], intervalMs: 3 })) {
+    if (figures.add(table.get(busy).cpuPercent).size === 4) break;
+  }
+  expect([...figures][0]).toBeNull();
+  expect(performance.now() - began).toBeGreaterThanOrEqual(300);
+});
+
+posixTest('with pids and maxAgeMs it reports their exits at once, and nobody else', async () => {
+  const [staying, leaving] = [actor('say ready'), actor('say ready await exit')];
+  await Promise.all([staying.one('ready'), leaving.one('ready')]);
+  const options = { include: ['cpuTimeMs'], intervalMs: 1, maxAgeMs: 600_000 };
+  const updates = watch({ pids: [staying.child, leaving.pid], ...options });
+  expect(pids((await next(updates)).started).sort()).toEqual([staying.pid, leaving.pid].sort());
+  await next(updates);
+  release(leaving.pid);
+  await leaving.exited;
+  const { table, exited } = await next(updates);
+  expect([pids(table.rows), pids(exited)]).toEqual([[staying.pid], [leaving.pid]]);
+  expect(table.rows[0]).toMatchObject({ name: 'actor' });
+  expect(table.rows[0]).toHaveProperty('cpuPercent');
+  await updates.return();
+});
 
 posixTest('a zombie in the first table has exited there, and not again', async () => {
   const parent = actor('[ say zombie exit ] await exit');

@@ -1,5 +1,5 @@
 // Compiled into everything that runs under a sanitizer, since a test may start it with an empty
-// environment and no stderr. scripts/test-native.mjs fails on any file that appears at REPORTS.
+// environment and no stderr. scripts/test/native.mjs fails on any file that appears at REPORTS.
 #define COMMON "log_path=" REPORTS ":"
 
 // No leak check. Node frees little when it exits. In the keeper the check can hang: it waits for a

@@ -1,10 +1,9 @@
-// What the keeper does by itself.
+// How the keeper learns of its owner's end. kill-loops.test.ts has what it does to the tree.
 import { constants } from 'node:os';
 import { describe, expect } from 'vitest';
-import { ACTOR as ACTOR_PATH } from '../support/fixtures.mjs';
 import { EVERY_SETTING, WITH_SUBREAPER } from './settings.js';
 
-const { SIGINT, SIGTERM } = constants.signals;
+const { SIGTERM } = constants.signals;
 
 /** Ends the owner of a tree in which `count` processes say "ready", and sees it through. */
 async function endOwner({
@@ -19,7 +18,7 @@ async function endOwner({
   signalTree,
 }) {
   const { script, count, how, options, after } = input;
-  const spec = { command: ACTOR, args: script.split?.(' ') ?? script, options, after };
+  const spec = { command: ACTOR, args: script.split(' '), options, after };
   const owner = require('node:child_process').spawn(
     process.execPath,
     [input.OWNER, JSON.stringify({ ...spec, inWorker: how === 'worker' })],
@@ -28,7 +27,6 @@ async function endOwner({
   const fixture = listenTo(owner);
   const [keeper, pids] = [await fixture.one('keeper'), await fixture.all('ready', count)];
   await fixture.one('owner');
-  if (input.stopped) await until(() => stateOf(pids[0]) === 'T');
 
   if (how === 'group') process.kill(-owner.pid, 'SIGKILL');
   else if (how === 'tree') {
@@ -87,45 +85,6 @@ describe.each(EVERY_SETTING)('$name', ({ test }) => {
   test("a tree that was signalled along with its owner's is not asked twice", async (run) => {
     const input = { how: 'tree', script: 'record say ready', count: 1, options: { graceMs: 500 } };
     expect(await run(endOwner, input)).toMatchObject({ left: 0, signals: [SIGTERM] });
-  });
-
-  test('the keeper follows killSignal and escalate', async (run) => {
-    const options = { killSignal: 'SIGINT', escalate: false, graceMs: 500 };
-    const seen = await run(endOwner, { script: 'record say ready', count: 1, options });
-    expect(seen).toMatchObject({ left: 1, signals: [SIGINT] });
-  });
-
-  test("killSignal: 'SIGKILL' waits for no grace", async (run) => {
-    const options = { killSignal: 'SIGKILL', graceMs: 60_000 };
-    const seen = await run(endOwner, { script: 'record 2*[ say ready ]', count: 2, options });
-    expect(seen).toMatchObject({ left: 0, signals: [] });
-  });
-
-  test('a stopped member is continued, so that it can clean up', async (run) => {
-    const script = 'hold-term say ready stop await-term say cleaned exit';
-    const options = { detached: true, graceMs: 60_000 };
-    const seen = await run(endOwner, { script, count: 1, options, stopped: true });
-    expect(seen).toMatchObject({ left: 0, said: ['cleaned'] });
-  });
-
-  test('a shell is asked before its command, and so does not go on to the next', async (run) => {
-    // The others widen the gap between the two signals.
-    const shell = ['sh', '-c', '"$0" say ready; echo finished $$', ACTOR_PATH];
-    const script = [...'200*[ say ready ] exec'.split(' '), ...shell];
-    expect(await run(endOwner, { script, count: 201 })).toMatchObject({ left: 0, said: [] });
-  });
-
-  test('a parent that forks until it is killed leaves nothing', async (run) => {
-    const script = 'ignore-term say ready spawner 500 1000';
-    // The scenario ends only when all have let go of stdout.
-    const seen = await run(endOwner, { script, count: 1, options: { graceMs: 20 } });
-    expect(seen.left).toBe(0);
-  });
-
-  test('orphans in a session whose leader has gone are killed', async (run) => {
-    const options = { detached: true, leftovers: 'wait' };
-    const script = '[ [ say ready ] exit ] exit';
-    expect(await run(endOwner, { script, count: 1, options })).toMatchObject({ left: 0 });
   });
 
   test('after release() the tree outlives the owner, and the keeper does not', async (run) => {

@@ -12,11 +12,11 @@ const scratch = process.env.PROCTABLE_FIXTURES;
 
 export const OWNER = join(root, 'test/owned/fixtures/owner.mjs');
 
-/** Compiles fixtures/NAME.c, and returns the program. */
-export function compiled(name) {
+/** Compiles fixtures/NAME.c, and returns the program, or with `-shared` the library. */
+export function compiled(name, ...extraFlags) {
   const program = join(scratch, name);
   const source = join(root, 'test/owned/fixtures', `${name}.c`);
-  const flags = ['-O1', '-Wall', '-Wextra', source, '-o', program];
+  const flags = ['-O1', '-Wall', '-Wextra', source, '-o', program, ...extraFlags];
   if (!existsSync(program)) execFileSync(process.env.CC ?? 'cc', flags, { stdio: 'inherit' });
   return program;
 }

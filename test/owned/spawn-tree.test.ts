@@ -66,9 +66,11 @@ test('a signal that is aborted already starts nothing', async () => {
   const { args, hasRun } = marker();
   const tree = spawnTree(process.execPath, args, { signal: AbortSignal.abort('why') });
   const closed = closeOf(tree.child);
+  const exited = new Promise((resolve) => tree.child.on('exit', (...status) => resolve(status)));
   const [error] = await once(tree.child, 'error');
   expect(error).toMatchObject({ name: 'AbortError', code: 'ABORT_ERR', cause: 'why' });
   await Promise.all([closed, tree.wait()]);
+  expect(await exited).toEqual([null, 'SIGTERM']); // as under spawn
   expect([tree.root, tree.child.pid, tree.child.kill(), hasRun()]).toEqual([
     null,
     undefined,

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { accessSync, existsSync } from 'node:fs';
 import { before, describe, it } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { copyCheckout, exercise, installedIn, newProject, run } from './support.mjs';
+import { copyCheckout, exercise, installedIn, installProject, run } from './support.mjs';
 
 describe('npm install GIT_URL', () => {
   let project;
@@ -12,7 +12,7 @@ describe('npm install GIT_URL', () => {
     run(repository, 'git', ['init', '--quiet']);
     run(repository, 'git', ['add', '.']);
     run(repository, 'git', [...author, 'commit', '--quiet', '--no-gpg-sign', '--message=test']);
-    project = newProject([`git+${pathToFileURL(repository)}`], { JOBS: 'max' });
+    project = installProject([`git+${pathToFileURL(repository)}`], { JOBS: 'max' });
   });
 
   it('builds from source', () => {

@@ -11,6 +11,7 @@ import {
   newFolder,
   newProject,
   run,
+  sandboxed,
 } from './support.mjs';
 
 const host = hostTarget();
@@ -71,6 +72,23 @@ describe('a failed load', () => {
     assertMentions(reasonIn(newProject(), ['--no-addons', 'failure.cjs']), 'without --no-addons');
   });
 
+  it('blames a noexec mount, and advises what helps', () => {
+    const project = newProject();
+    const remount = 'mount --bind "$0" "$0" && mount -o remount,bind,noexec "$0" && exec "$@"';
+    const onNoexec = (file, env) =>
+      JSON.parse(
+        sandboxed(project, 'sh', ['-c', remount, installedIn(project), 'node', file], env),
+      );
+    const { reason } = onNoexec('failure.cjs');
+    assertMentions(reason, installedIn(project, host.folder), 'noexec', 'PROCTABLE_PREBUILD');
+    assert.doesNotMatch(reason, /reinstall/i);
+
+    const env = { PROCTABLE_PREBUILD: newFolder('elsewhere') };
+    const copy = join(env.PROCTABLE_PREBUILD, 'prebuilds');
+    cpSync(installedIn(project, 'prebuilds'), copy, { recursive: true });
+    assert.equal(onNoexec('spawn-tree.cjs', env).containment, 'kernel');
+  });
+
   it('offers a build on another CPU, but not on another system', () => {
     const project = newProject();
     const reasonOn = (facts) => reasonIn(project, pretending(project, facts, 'failure.cjs'));
@@ -85,6 +103,20 @@ it('looks where PROCTABLE_PREBUILD points', () => {
   assertMentions(reasonIn(project, undefined, env), env.PROCTABLE_PREBUILD, 'PROCTABLE_PREBUILD');
   renameSync(installedIn(project, 'prebuilds'), join(env.PROCTABLE_PREBUILD, 'prebuilds'));
   exercise(project, 'node', ['require.cjs'], env);
+});
+
+// A folder stands in for the archive. Electron would show its files to Node, and run none of them.
+it('runs the keeper from app.asar.unpacked in a packaged Electron app', () => {
+  const resources = newFolder('resources');
+  const [archive, unpacked] = ['app.asar', 'app.asar.unpacked'].map((name) =>
+    join(resources, name),
+  );
+  renameSync(newProject(), archive);
+  writeFileSync(join(archive, 'electron.cjs'), "process.versions.electron = '38.0.0';");
+  mkdirSync(installedIn(unpacked, host.folder), { recursive: true });
+  renameSync(installedIn(archive, host.keeper), installedIn(unpacked, host.keeper));
+  const { keeper } = exercise(archive, 'node', ['--require=./electron.cjs', 'keeper.cjs']);
+  assert.equal(keeper, installedIn(unpacked, host.keeper));
 });
 
 describe('keeperPath()', () => {

@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, it } from 'node:test';
-import { ensureCached, ensureConda } from '../../scripts/toolchain.mjs';
+import { ensureBun, ensureConda } from '../../scripts/toolchain.mjs';
 import { exercise, newProject } from './support.mjs';
 
 const runtimes = [
@@ -13,17 +12,6 @@ const runtimes = [
   { name: 'bun', program: 'bun' },
   { name: 'deno', spec: 'deno=2', program: 'deno', flags: ['run', '--allow-all'] },
 ];
-
-// Its makers' build: conda-forge's 1.3.11 crashes when any Worker ends, even an empty one.
-const BUN = '@oven/bun-linux-x64@1.5.0';
-
-function ensureBun() {
-  return ensureCached('bun', BUN, (folder) => {
-    mkdirSync(folder, { recursive: true });
-    const unpack = 'tar -xzf "$(npm pack --silent "$0")" --strip-components=1 && rm ./*.tgz';
-    execFileSync('sh', ['-c', unpack, BUN], { cwd: folder });
-  });
-}
 
 let project;
 before(() => {
@@ -35,8 +23,9 @@ for (const { name, spec, program, flags = [] } of runtimes) {
     let command = process.execPath;
     before(async () => {
       if (name === `node ${Number.parseInt(process.versions.node, 10)}`) return;
-      const folder = spec ? await ensureConda(name.replace(' ', ''), [spec]) : await ensureBun();
-      command = join(folder, 'bin', program);
+      const fromConda = async () =>
+        join(await ensureConda(name.replace(' ', ''), [spec]), 'bin', program);
+      command = await (spec ? fromConda() : ensureBun());
     });
 
     for (const file of ['require.cjs', 'import.mjs', 'worker.cjs']) {
@@ -45,6 +34,11 @@ for (const { name, spec, program, flags = [] } of runtimes) {
         assert.equal(exercise(project, command, [...flags, file], env).runtime, name);
       });
     }
+
+    it('runs app.mjs', () => {
+      const env = { DENO_NO_UPDATE_CHECK: '1' };
+      assert.equal(exercise(project, command, [...flags, 'app.mjs'], env).containment, 'kernel');
+    });
 
     it('recovers from a first call without a free descriptor', () => {
       const limited = ['-c', 'ulimit -n 256 && exec "$@"', 'sh', command, ...flags];

@@ -4,7 +4,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { buildFixtures, unshareArguments } from '../../scripts/sandbox.mjs';
+import { buildFixtures, unshareArguments } from '../../scripts/test/sandbox.mjs';
 
 export const checkout = fileURLToPath(new URL('../..', import.meta.url));
 export const { PROCTABLE_TARBALL: tarball, PROCTABLE_SCRATCH: scratch } = process.env;
@@ -45,7 +45,7 @@ export function run(cwd, command, args, env) {
 }
 
 /** A project that holds the programs in consumer/, and has run `npm install ...args`. */
-export function newProject(args = ['--ignore-scripts', tarball], env = {}) {
+export function installProject(args, env = {}) {
   // With a space, as in many a home folder, unless it compiles: gyp's makefiles cannot bear one.
   const project = newFolder(args.includes(tarball) ? 'my project' : 'project');
   cpSync(fileURLToPath(new URL('consumer', import.meta.url)), project, { recursive: true });
@@ -54,19 +54,31 @@ export function newProject(args = ['--ignore-scripts', tarball], env = {}) {
   return project;
 }
 
+let template;
+
+/** A project with the tarball installed. npm installs the first, and the others are its copies. */
+export function newProject() {
+  template ??= installProject(['--ignore-scripts', tarball]);
+  const project = newFolder('my project');
+  cpSync(template, project, { recursive: true, verbatimSymlinks: true });
+  return project;
+}
+
 /** The path of a program on this machine's PATH. */
 export const which = (name) => run('.', 'sh', ['-c', `command -v ${name}`]).trim();
 
-/**
- * Runs a program of consumer/, and returns the object that it prints at its end. These
- * programs kill, so they get a PID namespace where one can be had.
- */
-export function exercise(project, command, args, env) {
+/** Like `run`, for a program that kills: it gets a PID namespace where one can be had. */
+export function sandboxed(project, command, args, env) {
   const unshare = unshareArguments();
   const sandbox = unshare ? [which('unshare'), ...unshare, join(buildFixtures(), 'init')] : [];
   const [program, ...rest] = [...sandbox, command, ...args];
+  return run(project, program, rest, env);
+}
+
+/** Runs a program of consumer/, and returns the object that it prints at its end. */
+export function exercise(project, command, args, env) {
   // Only a program that got to its end prints this, whatever its exit code says.
-  return JSON.parse(run(project, program, rest, env));
+  return JSON.parse(sandboxed(project, command, args, env));
 }
 
 /** A copy of the checkout as git sees it, with the changes that are not yet committed. */

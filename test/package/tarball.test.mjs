@@ -4,7 +4,15 @@ import { join } from 'node:path';
 import { before, describe, it } from 'node:test';
 import { filesOf } from '../../scripts/prebuild/stamp.mjs';
 import { targets } from '../../scripts/targets.mjs';
-import { exercise, installedIn, newFolder, newProject, run, tarball, which } from './support.mjs';
+import {
+  exercise,
+  installedIn,
+  installProject,
+  newFolder,
+  run,
+  tarball,
+  which,
+} from './support.mjs';
 
 /** An environment whose PATH has node, npm and a shell: no compiler, no make, no Python. */
 function withoutCompiler() {
@@ -21,7 +29,7 @@ for (const flags of [['--ignore-scripts'], []]) {
     let project;
     before(() => {
       env = withoutCompiler();
-      project = newProject([...flags, tarball], env);
+      project = installProject([...flags, tarball], env);
     });
 
     it('builds nothing', () => assert(!existsSync(installedIn(project, 'build'))));

@@ -22,12 +22,12 @@ test('require and import give the very same functions and classes', () => {
   expect(shared).toEqual(Object.keys(source).sort());
 });
 
-test('importing loads only the classes, starts nothing and installs no handler', () => {
+test('importing loads no addon, starts nothing and installs no handler', () => {
   const [before, after] = evaluate(`
     const state = () => [
       process.eventNames().map((name) => [String(name), process.listenerCount(name)]),
       process.getActiveResourcesInfo(),
-      Object.keys(require.cache).filter((file) => /(\\.node|calls\\.js)$/.test(file)),
+      Object.keys(require.cache).filter((file) => file.endsWith('.node')),
     ];
     const before = state();
     require('proctable');
@@ -71,12 +71,17 @@ posixTest('a platform and built-in modules that are faked for the first call do 
   expect(escalated).toBe(false);
 });
 
-// Evaluates to what came of each function, by name.
+// Evaluates to what came of each function, by name. No process has this PID.
 const CALL_EACH = `Promise.all(
-  Object.entries(api).filter(([name]) => /^[a-z]/.test(name)).map(async ([name, call]) => {
+  Object.entries({
+    ...Object.fromEntries(['capabilities', 'createSampler', 'snapshot', 'snapshotAsync', 'watch'].map((name) => [name, []])),
+    ...Object.fromEntries(['groupStatus', 'identify', 'killGroup', 'killTree', 'killTreeSync', 'status', 'track', 'waitForExit'].map((name) => [name, [2 ** 31 - 1]])),
+    ...Object.fromEntries(['sendSignal', 'signalGroup', 'signalTree'].map((name) => [name, [2 ** 31 - 1, 'SIGCONT']])),
+    spawnTree: ['true'],
+  }).map(async ([name, args]) => {
     const told = (how) => (error) => [name, [how, error instanceof api.ProcessTableError, error.code].join(' ')];
     try {
-      return Promise.resolve(call()).then((value) => [name, value.available ?? value], told('rejects'));
+      return Promise.resolve(api[name](...args)).then((value) => [name, value.available ?? value], told('rejects'));
     } catch (error) {
       return told('throws')(error);
     }
@@ -92,11 +97,10 @@ function failingWith(code) {
   ]);
 }
 
-function withFewDescriptors(before, code) {
+function withFewDescriptors(code) {
   const program = `
     const api = require('proctable');
     const fs = require('node:fs');
-    ${before};
     const taken = [];
     try { for (;;) taken.push(fs.openSync('/dev/null')); } catch {}
     Promise.resolve(${code}).then((result) => {
@@ -108,19 +112,13 @@ function withFewDescriptors(before, code) {
 }
 
 posixTest('a first call without a free descriptor says so, and the next one works', () => {
-  expect(withFewDescriptors('', CALL_EACH)).toEqual([
+  expect(withFewDescriptors(CALL_EACH)).toEqual([
     { ...failingWith('EMFILE'), capabilities: false, groupStatus: 'unknown', status: 'unknown' },
     'alive',
   ]);
 });
 
-posixTest('so does one that has only the addon left to load', () => {
-  const refused = 'try { api.identify(0); } catch {}';
-  const code = 'api.snapshotAsync().catch((error) => [error.name, error.code])';
-  expect(withFewDescriptors(refused, code)).toEqual([['ProcessTableError', 'EMFILE'], 'alive']);
-});
-
-test('a package that has lost a file fails as one without its addon does', () => {
+test('without the addon, every call says so in its own manner', () => {
   const folder = mkdtempSync(join(tmpdir(), 'proctable-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   copyFileSync(join(cwd, 'dist/index.js'), join(folder, 'index.js'));

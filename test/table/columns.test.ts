@@ -1,20 +1,20 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { COLUMNS } from '../../src/core/columns.js';
 import { snapshot, snapshotAsync } from '../../src/index.js';
 import { ACTOR, actor, NODE_TREE, nodeTree } from '../support/fixtures.mjs';
 import { stateOf, until } from '../support/kernel.mjs';
 import { linuxTest, namespaceTest, posixTest, rootTest } from '../support/needs.js';
 import { NEW_NAMESPACE, NOBODY, scenario } from '../support/scenario.js';
 
-const ALL = ['state', 'uid', 'threads', 'cpuTimeMs', 'rssBytes', 'tpgid', 'argv', 'exe', 'cwd'];
-const read = (pid) => snapshot({ pids: [pid], include: ALL }).get(pid);
+const read = (pid) => snapshot({ pids: [pid], include: COLUMNS }).get(pid);
 const ps = (pid, column) =>
   execFileSync('ps', ['-ww', '-o', `${column}=`, '-p', `${pid}`], { encoding: 'utf8' }).trim();
 
-test.for(ALL)('a row has %s when it is asked for, and no other column', async (column) => {
+test.for(COLUMNS)('a row has %s when it is asked for, and no other column', async (column) => {
   const base = Object.keys(snapshot().get(process.pid));
   for (const table of [
     snapshot({ include: [column] }),
@@ -80,6 +80,7 @@ linuxTest(
     );
     rmSync(paths[0]);
     expect(pids.map((pid) => read(pid).exe)).toEqual(paths);
+    expect(pids.map((pid) => read(pid).program)).toEqual(['removed', 'kept (deleted)']);
   },
 );
 
@@ -92,16 +93,51 @@ linuxTest('tpgid is the foreground group of the terminal, and null without one',
   expect(read(await actor('setsid say ready').one('ready')).tpgid).toBeNull();
 });
 
+linuxTest("program is the file's whole name, whatever the process calls itself", async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'proctable-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const path = join(folder, 'a-name-longer-than-fifteen-bytes');
+  copyFileSync(ACTOR, path);
+  const tree = actor(['exec', path, ...'name MainThread [ say zombie exit ] say ready'.split(' ')]);
+  const [pid, zombie] = [await tree.one('ready'), await tree.one('zombie')];
+  await until(() => stateOf(zombie) === 'Z');
+  const table = snapshot({ include: ['program'] });
+  expect(table.get(pid)).toMatchObject({ name: 'MainThread', program: basename(path) });
+  expect(table.get(zombie).program).toBe('MainThread');
+});
+
+linuxTest('a process whose main thread has exited keeps all its columns', async () => {
+  const pid = await actor('touch 16 exit-main say ready', { env: { A: '1' } }).one('ready');
+  await until(() => stateOf(pid) === 'Z');
+  const row = snapshot({ include: COLUMNS, env: ['A'] }).get(pid);
+  expect(row).toMatchObject({ zombie: false, program: 'actor', env: { A: '1' } });
+  expect(row.descriptors).toBeGreaterThanOrEqual(3);
+  for (const column of ['footprintBytes', 'rssBytes', 'virtualBytes']) {
+    expect(row[column]).toBeGreaterThan(15 * 2 ** 20);
+  }
+});
+
+posixTest('a column may be asked for twice, and in any order', async () => {
+  const pid = await actor('say ready').one('ready');
+  await until(() => stateOf(pid) === 'S');
+  const steady = COLUMNS.filter((column) => column !== 'footprintBytes');
+  const rowWith = (include) => snapshot({ pids: [pid], include }).get(pid);
+  expect(rowWith([...steady.toReversed(), ...steady])).toEqual(rowWith(steady));
+  for (const column of steady) expect(rowWith([column])[column]).toEqual(rowWith(steady)[column]);
+});
+
 rootTest("what is withheld of another user's process is null", async () => {
   const pid = await actor('uid 12345 say ready').one('ready');
   const row = await scenario(
     ({ snapshot, input }) => {
       process.setuid(input.user);
-      return snapshot({ include: input.include }).get(input.pid);
+      return snapshot({ include: input.include, env: ['PATH'] }).get(input.pid);
     },
-    { input: { pid, user: NOBODY, include: ALL } },
+    { input: { pid, user: NOBODY, include: COLUMNS } },
   );
-  expect(row).toMatchObject({ uid: 12345, exe: null, cwd: null, threads: 1 });
+  expect(row).toMatchObject({ uid: 12345, user: '12345', threads: 1, program: 'actor' });
+  expect(row).toMatchObject({ exe: null, cwd: null, env: null });
+  expect(row).toMatchObject({ footprintBytes: null, readBytes: null, writtenBytes: null });
 });
 
 namespaceTest('columns never mix two holders of a PID', async () => {

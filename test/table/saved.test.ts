@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { COLUMNS } from '../../src/core/columns.js';
 import { identify, killTree, ProcessTable, snapshot, track } from '../../src/index.js';
+import { parseSavedText } from '../../src/table/saved-text.js';
 import { nodeTree } from '../support/fixtures.mjs';
 import { isAlive } from '../support/kernel.mjs';
 import { outcomes } from '../support/report.js';
@@ -114,6 +116,61 @@ test.for(
   ].map(([name, source, message]) => ({ name, source, message })),
 )('refuses $name', ({ source, message }) => {
   expect(() => ProcessTable.from(source)).toThrow(message);
+});
+
+const ROW = '{"pid":1,"ppid":0,"startToken":"a"';
+
+// Parsing any of these would take hundreds of megabytes, and the worst of them half a minute.
+test.for([
+  ['[', '{},'],
+  ['[', '[],'],
+  ['[', '1.5,'],
+  ['[', '"",'],
+  ['', '['],
+  ['', '{"a":'],
+  ['[', '{"startToken":0},'],
+  ['{"version":1,"rows":[', '{},'],
+  ['{"version":1,"rows":[],"more":[', '{},'],
+  [`[${ROW},"more":[`, '{},'],
+  [`[${ROW},"argv":[`, '"",'],
+  [`[${ROW},`, '"a":"",'],
+])('%s and 60 MB of %s is refused before it is parsed', ([head, unit]) => {
+  const text = head + unit.repeat(6e7 / unit.length);
+  expect(() => ProcessTable.from(text)).toThrow(
+    expect.objectContaining({
+      code: 'ERR_OUT_OF_RANGE',
+      message: expect.stringMatching(/not a saved table: it holds too many/),
+    }),
+  );
+});
+
+test('large tables are still parsed, whatever their text holds', () => {
+  const row = (pid, more) => ({ pid, ppid: 0, startToken: `${pid}`, ...more });
+  const tables = [
+    Array.from({ length: 400_000 }, (_, index) => row(index + 1, { argv: [], env: {} })),
+    [1, 2].map((pid) => row(pid, { argv: new Array(600_000).fill('') })),
+    [row(1, { name: '\\', cwd: '"{[,:'.repeat(1_100_000) })],
+  ];
+  for (const rows of tables) {
+    expect(parseSavedText(JSON.stringify(rows)).length).toBe(rows.length);
+  }
+});
+
+test('a table with every column and some variables survives JSON', () => {
+  const table = snapshot({ include: COLUMNS, env: ['PATH', '__proto__'] });
+  expect(Object.keys(table.get(process.pid))).toEqual(expect.arrayContaining([...COLUMNS, 'env']));
+  expect(ProcessTable.from(JSON.stringify(table)).toJSON()).toStrictEqual(table.toJSON());
+});
+
+test.for(COLUMNS)('a saved %s of the wrong type is refused', (column) => {
+  expect(() => ProcessTable.from(`[${ROW},"${column}":{}}]`)).toThrow(`rows[0].${column}`);
+});
+
+test('a complaint about saved variables quotes none', () => {
+  for (const env of ['KEY=secret', { KEY: 'secret', OTHER: ['secret'] }]) {
+    const open = () => ProcessTable.from([{ pid: 1, ppid: 0, startToken: 'a', env }]);
+    expect(open).toThrow(/^"rows\[0\].env" must be an object of strings$/);
+  }
 });
 
 test('a table does not change with the rows that it was made from', () => {

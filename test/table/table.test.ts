@@ -53,7 +53,7 @@ describe('walks', () => {
       [],
       [],
     ]);
-    expect(() => table.get({ pid: 2 })).toThrow(/startToken/);
+    expect(() => table.get({ pid: 2, startToken: 2 })).toThrow(/startToken/);
     expect(() => table.get('2')).toThrow(TypeError);
   });
 

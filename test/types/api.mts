@@ -1,17 +1,23 @@
 // Compiled against the built package, never run. Each @ts-expect-error is misuse that must fail.
 import { spawn } from 'node:child_process';
 import {
+  contain,
   createSampler,
+  type ExitStatus,
+  find,
   identify,
   killTree,
+  listeners,
   type ProcessRow,
   ProcessTable,
+  reapOrphans,
   type SnapshotOptions,
   sendSignal,
   snapshot,
   snapshotAsync,
   spawnTree,
   track,
+  waitForExit,
   watch,
 } from 'proctable';
 
@@ -41,6 +47,16 @@ typeOf(
     .descendants(1)
     .map(({ uid }) => uid),
 ).is<(number | null)[]>(true);
+for (const row of snapshot({ include: ['program', 'nice'], env: ['RUN_ID'], root: track(1) })) {
+  typeOf(row.program).is<string>(true);
+  typeOf(row.nice).is<number | null>(true);
+  typeOf(row.env?.RUN_ID).is<string | undefined>(true);
+  // @ts-expect-error: not named
+  row.env?.HOME;
+}
+// @ts-expect-error: no variable was named
+snapshot().get(spawn('x'))?.env;
+watch({ root: spawnTree('x'), pids: [1, 'a token', spawn('x')], maxAgeMs: 1000 });
 const options: SnapshotOptions = { root: 1 };
 // @ts-expect-error: options that name no column give none
 snapshot(options).get(1)?.argv;
@@ -72,6 +88,8 @@ for await (const { table } of watch({ include: ['rssBytes'] })) {
 }
 
 const child = spawn('x');
+declare const transport: { readonly pid: number | null };
+await killTree(transport);
 await killTree([child, 1, 'token', { pid: 1, startToken: 'token' }, ...snapshot()]);
 // @ts-expect-error: identify may find nothing
 await killTree(identify(child));
@@ -87,3 +105,36 @@ typeOf(tracked.root).is<ProcessRow | null>(true);
 // @ts-expect-error: only spawnTree has a child
 tracked.child;
 typeOf(spawnTree('x', ['y'], { leftovers: 'wait' }).child.exitCode).is<number | null>(true);
+
+typeOf(find({ port: 1, include: ['user'] }).get(1)?.user).is<string | null | undefined>(true);
+typeOf(find({ env: { RUN_ID: true } }).get(1)?.env?.RUN_ID).is<string | undefined>(true);
+// @ts-expect-error: it was not named
+find({ env: { RUN_ID: true } }).get(1)?.env?.HOME;
+// @ts-expect-error: the variable may not be set
+find({ env: { RUN_ID: process.env.RUN_ID } });
+typeOf(listeners().map(({ holders }) => holders)).is<(ProcessRow[] | null)[]>(true);
+typeOf(waitForExit([child], {})).is<Promise<void>>(true);
+typeOf(await waitForExit(child, { status: true })).is<ExitStatus | null>(true);
+typeOf(await waitForExit([child], { status: true })).is<(ExitStatus | null)[]>(true);
+using reaper = reapOrphans();
+reaper.close();
+
+// The streams of `child` follow `stdio`, as those of `spawn` do.
+spawnTree('ls').child.stdout.on('data', () => {});
+spawnTree('ls', ['-l'], { cwd: '/', encoding: 'utf8' }).child.stdin.end();
+const outputOnly = spawnTree('ls', { stdio: ['ignore', 'pipe', 'inherit'] }).child;
+outputOnly.stdout.resume();
+typeOf(outputOnly.stderr).is<null>(true);
+// @ts-expect-error: it may be null
+spawnTree('ls', [], { stdio: 'inherit' }).child.stdout.resume();
+
+const contained = contain('ls', ['-l'], { limits: { processes: 5 }, lingerMs: 0 });
+contained.attach(spawn(contained.command, contained.args));
+typeOf((await contained.result()).exitCode).is<number | null>(true);
+typeOf(contained.members({ include: ['argv'] }).at(0)?.argv).is<string[] | null | undefined>(true);
+// @ts-expect-error: it was not asked for
+contained.members()[0]?.argv;
+// @ts-expect-error: the library that spawns takes this
+contain('ls', [], { cwd: '/' });
+// @ts-expect-error: a tracked tree has no command whose status it could give
+tracked.result();

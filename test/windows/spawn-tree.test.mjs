@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import childProcess from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
-import { identify, killTree, snapshot, spawnTree, waitForExit } from 'proctable';
+import { contain, identify, killTree, snapshot, spawnTree, waitForExit } from 'proctable';
 import { isAlive, makeFolder, pidsOf, TREE, test } from './support.mjs';
 
 const OWNER = fileURLToPath(new URL('fixtures/owner.mjs', import.meta.url));
@@ -141,4 +141,79 @@ test('what does not start is an error event, and an empty tree', async () => {
     assert.deepEqual([tree.root, tree.members()], [null, []]);
     await tree.wait();
   }
+});
+
+test('result() tells of the status, the leftovers and the reason', async (t) => {
+  const { tree, pids } = await startChain(t);
+  process.kill(pids[0]);
+  const { report, ...rest } = await tree.result();
+  assert.deepEqual([rest.exitCode, rest.reason, pids.filter(isAlive)], [1, 'exit', []]);
+  for (const pid of pids.slice(1)) assert.ok(pidsOf(report.processes).includes(pid));
+
+  const timedOut = spawnTree(process.execPath, [TREE, '0'], { stdio, timeout: 1 });
+  assert.equal((await timedOut.result()).reason, 'timeout');
+  assert.equal(timedOut.child.exitCode, 1);
+});
+
+test('a limit kills the tree, and the CPU time outlasts it', async () => {
+  const limits = { cpuTimeMs: 1500 };
+  const tree = spawnTree(process.execPath, ['-e', 'while (process.uptime() < 60);'], { limits });
+  const { reason, limit, cpuTimeMs } = await tree.result();
+  assert.deepEqual([reason, limit, isAlive(tree.child.pid)], ['limit', 'cpuTimeMs', false]);
+  assert.ok(cpuTimeMs > 1500);
+});
+
+test('contain() gives the command as it is, and attach() puts it in a Job', async (t) => {
+  const tree = contain(process.execPath, [TREE, '2']);
+  assert.deepEqual([tree.command, tree.args], [process.execPath, [TREE, '2']]);
+  const child = childProcess.spawn(tree.command, tree.args, { stdio, detached: true });
+  tree.attach(child);
+  const [pids] = await once(child, 'message');
+  pin(t, pids);
+
+  const second = childProcess.spawn(tree.command, [TREE, '0'], { stdio });
+  assert.throws(() => tree.attach(second), { code: 'ERR_INVALID_STATE' });
+  await once(second, 'exit');
+
+  child.kill();
+  const { signal, reason } = await tree.result();
+  assert.deepEqual([signal, reason, pids.filter(isAlive)], ['SIGTERM', 'exit', []]);
+});
+
+test('attach() refuses the caller, and a process that is older', async () => {
+  const script = `const tree = require('proctable').contain('x');
+    for (const pid of [process.pid, process.ppid]) {
+      try { tree.attach({ pid }); } catch (error) { console.log(error.code); }
+    }
+    tree.killSync();`;
+  const cwd = fileURLToPath(new URL('.', import.meta.url));
+  const { stdout, status } = childProcess.spawnSync(process.execPath, ['-e', script], { cwd });
+  assert.deepEqual([`${stdout}`, status], ['ERR_UNSAFE_TARGET\n'.repeat(2), 0]);
+});
+
+test('contain() learns the exit code of a process that is given by its PID', async () => {
+  const tree = contain(process.execPath, ['-e', 'process.stdin.on("data", () => process.exit(7))']);
+  const child = childProcess.spawn(tree.command, tree.args);
+  tree.attach({ pid: child.pid });
+  child.stdin.write('\n');
+  assert.equal((await tree.result()).exitCode, 7);
+});
+
+test('proctable run finds a batch file, and its arguments stay text', () => {
+  const folder = makeFolder('bin-');
+  const print = 'console.log(JSON.stringify(process.argv.slice(2)))';
+  writeFileSync(join(folder, 'print.js'), print);
+  writeFileSync(join(folder, 'tool.cmd'), `@"${process.execPath}" "%~dp0print.js" %*\r\n`);
+  const cli = fileURLToPath(new URL('cli.js', import.meta.resolve('proctable')));
+  const env = { ...process.env, PATH: `${folder};${process.env.PATH}` };
+  const run = (...args) =>
+    childProcess.spawnSync(process.execPath, [cli, 'run', '--', ...args], {
+      env,
+      encoding: 'utf8',
+    });
+
+  const words = ['a b', 'c&echo d', '(e)|f'];
+  assert.deepEqual(JSON.parse(run('tool', ...words).stdout), words);
+  assert.equal(run('tool', 'two\nlines').status, 125);
+  assert.equal(run('no-such-tool').status, 127);
 });

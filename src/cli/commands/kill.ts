@@ -1,4 +1,6 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import {
+  type KillMessage,
   type KillOptions,
   type KillReport,
   killGroup,
@@ -10,34 +12,43 @@ import {
 } from '../../index.js';
 import type { Command } from '../command.js';
 import { Exit, Failure } from '../failure.js';
-import { DURATION_HELP, TARGET_HELP } from '../help.js';
+import { DURATION_HELP, SELECTOR_HELP, TARGET_HELP } from '../help.js';
 import { parseArguments } from '../input/arguments.js';
-import { PIDFILE, type Pinned, pin, someTargets } from '../input/targets.js';
-import { DEFAULT_GRACE_MS, readChoice, readDuration, readSignal } from '../input/values.js';
+import { CHOICE_OPTIONS, chooseSome } from '../input/selectors.js';
+import { readHabitualSignal, readSignal } from '../input/signals.js';
+import { distinct, type Pinned } from '../input/targets.js';
+import { DEFAULT_GRACE_MS, readChoice, readDuration } from '../input/values.js';
 import { toJson } from '../output/escape.js';
 import { type Account, failureOf, outcomeLines, tally } from '../output/kill-report.js';
 import { warnIfIncomplete } from '../output/listing.js';
+import { learnPrograms, programOf } from '../output/names.js';
 import { Progress } from '../output/progress.js';
 import { print } from '../output/streams.js';
 import { paint, terminal } from '../output/terminal.js';
 
 const help = `\
-Usage: proctable kill [options] <target>...
+Usage: proctable kill [-9] [options] <target>...
 
 Kill the targets, their descendants, and the orphans in their groups and
 sessions: politely, then with SIGKILL. Ctrl-C skips the rest of the grace.
 
+What outlasts the grace gets SIGKILL, whatever --signal says. To send one signal
+and no more, such as HUP for a reload, use 'proctable signal'.
+
 Options:
   -s, --signal SIGNAL   the polite signal; default: TERM. KILL skips the grace
+  -9, -TERM, -INT       the same, as for kill(1); it goes before the targets
       --grace DURATION  how long they have to exit; default: 5s
       --order ORDER     together (default), root-first or leaves-first
       --group           kill only the process group that each target leads
       --dry-run         show whom the kill would reach, and signal nobody
       --json            print the report as one line of JSON
-      --pidfile FILE    take a target from FILE
+
+${DURATION_HELP}
 
 ${TARGET_HELP}
-${DURATION_HELP}
+
+${SELECTOR_HELP}
 
 Outcomes:
   exited  within the grace         denied      not permitted to signal it
@@ -46,20 +57,23 @@ Outcomes:
   reused  its PID is a stranger's, who was left alone
 
 Examples:
-  proctable kill --dry-run 4242
+  proctable kill --port 3000
+  proctable kill --dry-run --env RUN_ID=42
   proctable kill --signal INT --grace 30s --order root-first --pidfile db.pid
 
 Exit status: 0 once all are proven dead, also if they were before; otherwise 1.`;
 
 const OPTIONS = {
-  signal: { short: 's', read: readSignal },
+  signal: { short: 's', read: readSignal, readBare: readHabitualSignal },
   grace: { read: readDuration },
   order: { read: readChoice(['together', 'root-first', 'leaves-first']) },
   group: {},
   'dry-run': {},
   json: {},
-  pidfile: PIDFILE,
+  ...CHOICE_OPTIONS,
 } as const;
+
+const KILL_CHANNEL = 'proctable:kill';
 
 // A kill that spares everyone finds its members by the same code as one that does not.
 const SPARE_ALL: KillOptions = { spare: () => true, graceMs: 0, escalate: false };
@@ -94,7 +108,7 @@ async function groupKiller(leaders: Pinned[]): Promise<Killer> {
     }
     await settle(killGroup(target, SPARE_ALL));
   }
-  const targets = [...new Set(leaders.map(({ target }) => target))];
+  const targets = distinct(leaders).map(({ target }) => target);
   return async (options) => {
     const results = await Promise.all(targets.map((it) => settle(killGroup(it, options))));
     const reports = results.map(({ report }) => report);
@@ -128,28 +142,36 @@ async function rehearse(killer: Killer): Promise<Result> {
   return { report: { ...report, processes }, error };
 }
 
+/** Learns who is in a kill while they still live, and what it has sent them, until it is told to stop. */
+function follow(progress: Progress): () => void {
+  // The library calls this inside the kill, and tells of each member before it signals that one.
+  const hear = (heard: unknown): void => {
+    const message = heard as KillMessage;
+    if (message.type === 'signal' && message.signal === 'SIGKILL') progress.markForced();
+    if (message.type !== 'start' && message.type !== 'join') return;
+    learnPrograms(message.processes);
+    progress.add(message.processes);
+  };
+  subscribe(KILL_CHANNEL, hear);
+  return () => unsubscribe(KILL_CHANNEL, hear);
+}
+
 async function carryOut(killer: Killer, options: KillOptions & { graceMs: number }) {
   const force = new AbortController();
-  const progress = new Progress(
-    options.killSignal === 'SIGKILL' ? 0 : options.graceMs,
-    force.signal,
-  );
+  const progress = new Progress(options.graceMs, force.signal);
   process.on('SIGINT', () => force.abort());
-  // These still end us, but by way of the event loop, and so never while the tree is frozen.
+  // These still end us, once the terminal has been put back as it was.
   const endings = ['SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
   const end = (signal: NodeJS.Signals): void => {
     progress.close();
     process.kill(process.pid, signal);
   };
   for (const signal of endings) process.once(signal, end);
-  // `spare` is asked about every member, the late ones too.
-  const spare = (row: ProcessRow): boolean => {
-    progress.add(row);
-    return false;
-  };
+  const stopFollowing = follow(progress);
   try {
-    return await killer({ ...options, spare, force: force.signal });
+    return await killer({ ...options, force: force.signal });
   } finally {
+    stopFollowing();
     progress.close();
     // No handler would run while the report waits for room in a pipe.
     for (const signal of endings) process.off(signal, end);
@@ -159,14 +181,16 @@ async function carryOut(killer: Killer, options: KillOptions & { graceMs: number
 async function run(args: string[]): Promise<number> {
   const parsed = parseArguments(args, OPTIONS);
   const { signal, grace = DEFAULT_GRACE_MS, order, group, json, 'dry-run': isDry } = parsed.values;
-  const targets = someTargets(parsed).map(pin);
+  const { targets } = chooseSome(parsed);
   const killer = group ? await groupKiller(targets) : treeKiller(targets);
   const { report, error } = isDry
     ? await rehearse(killer)
     : await carryOut(killer, { killSignal: signal, graceMs: grace, order });
 
   if (json) {
-    await print([toJson(report)]);
+    learnPrograms(report.processes);
+    const processes = report.processes.map((entry) => ({ ...entry, program: programOf(entry) }));
+    await print([toJson({ ...report, processes })]);
   } else {
     const summary = isDry ? 'A dry run: nobody was signalled' : tally(report);
     await print([...outcomeLines(report), ...(terminal() ? [paint(summary, 'dim')] : [])]);

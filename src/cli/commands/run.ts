@@ -1,22 +1,25 @@
 import { once } from 'node:events';
 import { constants } from 'node:os';
-import { describe } from '../../core/checks.js';
 import {
-  type KillOptions,
   ProcessTreeKillError,
   type SpawnedTree,
+  type SpawnTreeOptions,
   spawnTree,
+  type TreeResult,
 } from '../../index.js';
+import { invocationOf } from '../batch-files.js';
 import type { Command } from '../command.js';
 import { codeOf, Exit, Failure } from '../failure.js';
 import { DURATION_HELP } from '../help.js';
 import { parseArguments } from '../input/arguments.js';
+import { readCount, readSize } from '../input/limits.js';
 import { DEFAULT_GRACE_MS, readDuration } from '../input/values.js';
-import { formatDuration, reasonOf } from '../output/format.js';
+import { stopWithCommand } from '../job-control.js';
+import { quote } from '../output/escape.js';
+import { countProcesses, formatBytes, formatDuration, reasonOf } from '../output/format.js';
 import { failureOf } from '../output/kill-report.js';
 import { complain } from '../output/streams.js';
 import { hasTerminal, Relay } from '../relay.js';
-import { after } from '../timer.js';
 
 const help = `\
 Usage: proctable run [options] -- <command> [argument...]
@@ -31,58 +34,74 @@ second Ctrl-C kills everything at once.
 Options:
       --timeout DURATION  stop it after this long; default: 0, which is never
       --grace DURATION    how long processes have to exit; default: 5s
+      --linger DURATION   how long a filter such as tee has to pass on the
+                          command's last output; default: 5s
+      --max-memory SIZE   stop it if all its processes together use more, as in
+                          512M or 2G; default: 0, which is no limit
+      --max-cpu DURATION  the same for CPU time
+      --max-processes N   the same for the number of its processes
 
 ${DURATION_HELP}
 
 Examples:
   proctable run --timeout 10m -- npm test
+  proctable run --max-memory 2G -- npm run build
   proctable run --grace 30s -- sh -c 'database & server'
 
 Exit status: that of the command, or, as for timeout(1):
-  124    it timed out              126    it cannot be executed
+  124    a time-out or a limit     126    it cannot be executed
   125    proctable itself failed   127    it was not found
   128+n  signal n ended it`;
 
-const OPTIONS = { timeout: { read: readDuration }, grace: { read: readDuration } } as const;
+const OPTIONS = {
+  timeout: { read: readDuration },
+  grace: { read: readDuration },
+  linger: { read: readDuration },
+  'max-memory': { read: readSize },
+  'max-cpu': { read: readDuration },
+  'max-processes': { read: readCount },
+} as const;
+
+const EXCESSES = {
+  footprintBytes: (most: number) => `used more than ${formatBytes(most)} of memory`,
+  cpuTimeMs: (most: number) => `used more than ${formatDuration(most)} of CPU time`,
+  processes: (most: number) => `had more than ${countProcesses(most)}`,
+};
 
 // The errors of an exec that are about the program, and not about a shortage.
 const NOT_EXECUTABLE =
   /^E(ACCES|PERM|NOEXEC|ISDIR|NOTDIR|LOOP|2BIG|NAMETOOLONG|TXTBSY|INVAL|FTYPE)$/;
 
-type Ending = [code: number, signal: null] | [code: null, signal: NodeJS.Signals];
-
 function startFailure(program: string, error: unknown): Failure {
   const code = codeOf(error) ?? '';
-  const message = `cannot run ${describe(program)}: ${reasonOf(error)}`;
+  const message = `cannot run ${quote(program)}: ${reasonOf(error)}`;
   if (code === 'ENOENT') return new Failure(Exit.notFound, message);
   return new Failure(NOT_EXECUTABLE.test(code) ? Exit.notExecutable : Exit.runFailed, message);
 }
 
-/** Resolves once the command runs, with a promise of its end. */
-async function launch(program: string, args: string[], kill: KillOptions) {
+/** Resolves once the command runs. */
+async function launch(
+  program: string,
+  operands: string[],
+  own: SpawnTreeOptions,
+): Promise<SpawnedTree> {
   // In a session of its own it gets each signal once, from us, even one that is sent to our whole
   // group. But there it could not use our terminal.
   const detached = !hasTerminal();
   try {
-    const tree = spawnTree(program, args, {
-      stdio: 'inherit',
-      detached,
-      leftovers: 'wait',
-      ...kill,
-    });
-    const ended = new Promise<Ending>((resolve) => {
-      tree.child.once('exit', (...ending) => resolve(ending as Ending));
-    });
+    const { command, args, options } = await invocationOf(program, operands);
+    const tree = spawnTree(command, args, { ...options, ...own, stdio: 'inherit', detached });
     await once(tree.child, 'spawn');
-    return { tree, ended };
+    if (!detached && process.platform !== 'win32') stopWithCommand(tree);
+    return tree;
   } catch (error) {
     throw startFailure(program, error);
   }
 }
 
-async function cleanUp(tree: SpawnedTree): Promise<void> {
+async function resultOf(tree: SpawnedTree): Promise<TreeResult> {
   try {
-    await tree.kill();
+    return await tree.result();
   } catch (error) {
     tree.child.unref(); // it may be among those that are left
     throw (error instanceof ProcessTreeKillError && failureOf(error.report, error)) || error;
@@ -91,25 +110,35 @@ async function cleanUp(tree: SpawnedTree): Promise<void> {
 
 async function run(args: string[]): Promise<number> {
   const { values, operands } = parseArguments(args, OPTIONS, { optionsFirst: true });
-  const { timeout = 0, grace: graceMs = DEFAULT_GRACE_MS } = values;
+  const { timeout = 0, grace: graceMs = DEFAULT_GRACE_MS, linger: lingerMs } = values;
   const [program, ...rest] = operands;
   if (!program) throw new Failure(Exit.runFailed, 'no command', 'Try: proctable run -- npm test');
+  const limits = {
+    footprintBytes: values['max-memory'] || undefined,
+    cpuTimeMs: values['max-cpu'] || undefined,
+    processes: values['max-processes'] || undefined,
+  };
 
   const relay = new Relay(graceMs);
-  const { tree, ended } = await launch(program, rest, { graceMs, force: relay.force });
-  const timer = new Promise<'timeout'>((resolve) => {
-    if (timeout > 0) after(timeout, () => resolve('timeout'));
+  const tree = await launch(program, rest, {
+    timeout,
+    limits,
+    graceMs,
+    lingerMs,
+    force: relay.force,
   });
-  const hasTimedOut = (await Promise.race([ended, relay.serve(tree), timer])) === 'timeout';
-  await cleanUp(tree);
+  relay.serve(tree);
+  const { exitCode, signal, reason, limit } = await resultOf(tree);
   // Said only now: Node would make a piped stderr non-blocking, for the command as well.
-  if (hasTimedOut) {
-    complain(`${describe(program)} timed out after ${formatDuration(timeout)}`);
-    return Exit.timedOut;
+  if (reason === 'timeout') {
+    complain(`${quote(program)} timed out after ${formatDuration(timeout)}`);
   }
-  const [code, signal] = await ended;
+  if (limit) complain(`${quote(program)} was stopped: it ${EXCESSES[limit](limits[limit] ?? 0)}`);
+  if (reason === 'timeout' || limit) return Exit.timedOut;
   if (signal === 'SIGINT') await relay.dieIfInterrupted();
-  return signal === null ? code : Exit.signalled + constants.signals[signal];
+  return signal === null
+    ? (exitCode ?? Exit.runFailed)
+    : Exit.signalled + constants.signals[signal];
 }
 
 export const runCommand: Command = {

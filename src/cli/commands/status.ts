@@ -3,7 +3,7 @@ import type { Command } from '../command.js';
 import { Exit } from '../failure.js';
 import { TARGET_HELP } from '../help.js';
 import { parseArguments } from '../input/arguments.js';
-import { type Named, oneTarget, PIDFILE, pin } from '../input/targets.js';
+import { type Named, oneTarget, pin, TARGET_OPTIONS } from '../input/targets.js';
 import { complain, print } from '../output/streams.js';
 
 const help = `\
@@ -16,9 +16,6 @@ Print one word for what has become of the target, and exit with its status:
   reused   1  it has exited, and another process has its PID
   foreign  3  its token is from another namespace, such as a container's
   unknown  3  the token or the process cannot be read
-
-Options:
-      --pidfile FILE  take the target from FILE
 
 ${TARGET_HELP}
 
@@ -46,7 +43,7 @@ function statusOf(named: Named): ProcessStatus {
 }
 
 async function run(args: string[]): Promise<number> {
-  const answer = statusOf(oneTarget(parseArguments(args, { pidfile: PIDFILE })));
+  const answer = statusOf(oneTarget(parseArguments(args, TARGET_OPTIONS)));
   await print([answer]);
   return EXITS[answer];
 }

@@ -1,74 +1,52 @@
-import { isChildOf } from '../../core/rows.js';
-import { type ProcessRow, type ProcessTable, snapshot } from '../../index.js';
+import { snapshot } from '../../index.js';
 import type { Command } from '../command.js';
-import { Exit } from '../failure.js';
-import { TARGET_HELP } from '../help.js';
+import { COLUMNS_HELP, SELECTOR_HELP, TARGET_HELP } from '../help.js';
 import { parseArguments } from '../input/arguments.js';
-import { notRunning, optionalTarget, pin } from '../input/targets.js';
-import { COLUMNS_HELP } from '../output/columns.js';
-import { type Entry, LISTING_OPTIONS, Listing } from '../output/listing.js';
-import { glyphs } from '../output/terminal.js';
+import { choose, reportAbsent } from '../input/selectors.js';
+import { forest } from '../output/forest.js';
+import { LISTING_OPTIONS, Listing } from '../output/listing.js';
 
 const DEFAULT_COLUMNS = 'pid,command';
 
 const help = `\
-Usage: proctable tree [options] [target]
+Usage: proctable tree [options] [target...]
 
-Show every process, or the target and its descendants, as a tree. A kill also
+Show every process, or the targets and their descendants, as a tree. A kill also
 reaches orphans, which 'proctable kill --dry-run' shows.
 
 Options:
   -o, --columns LIST  default: ${DEFAULT_COLUMNS}
+      --sort LIST     order siblings; -rss puts the largest first
+      --no-headers    leave out the line of headings
       --json          print one line of JSON, with a depth in each row
-      --pidfile FILE  take the target from FILE
 
 ${COLUMNS_HELP}
 
 ${TARGET_HELP}
 
+${SELECTOR_HELP}
+
 Examples:
   proctable tree $$
   proctable tree --columns pid,pgid,rss,name --pidfile server.pid
 
-Exit status: 1 if the target is gone. A zombie is shown.`;
-
-function isTop(table: ProcessTable, row: ProcessRow): boolean {
-  const parent = table.get(row.ppid);
-  return !parent || !isChildOf(row, parent);
-}
-
-/** Depth first and without recursion, as a chain of processes may be deeper than the stack. */
-function walk(table: ProcessTable): Entry[] {
-  const { branch, last, through, blank } = glyphs();
-  const entries = new Map<ProcessRow, Entry>();
-  // The rest come after the tops for the sake of cycles, which stale Windows links can make.
-  for (const top of [...table.rows.filter((row) => isTop(table, row)), ...table.rows]) {
-    const stack = [{ row: top, depth: 0, branches: '', indent: '' }];
-    for (let entry = stack.pop(); entry; entry = stack.pop()) {
-      if (entries.has(entry.row)) continue;
-      entries.set(entry.row, entry);
-      for (const [fromEnd, row] of table.children(entry.row).reverse().entries()) {
-        stack.push({
-          row,
-          depth: entry.depth + 1,
-          branches: entry.indent + (fromEnd === 0 ? last : branch),
-          indent: entry.indent + (fromEnd === 0 ? blank : through),
-        });
-      }
-    }
-  }
-  return [...entries.values()];
-}
+Exit status: 1 if a target is gone. A zombie is shown.`;
 
 async function run(args: string[]): Promise<number> {
   const parsed = parseArguments(args, LISTING_OPTIONS);
   const listing = new Listing(parsed.values, DEFAULT_COLUMNS);
-  const named = optionalTarget(parsed);
-  const root = named && pin(named);
-  const table = snapshot({ include: listing.include, root: root?.target });
-  if (root && table.size === 0) throw notRunning(root);
-  await listing.print(table, walk(table));
-  return Exit.ok;
+  const choice = choose(parsed);
+  const targets = choice?.targets ?? [];
+  // A snapshot takes one root. Several trees come from the whole table, and so from one moment.
+  const root = targets.length === 1 ? targets[0]?.target : undefined;
+  const table = snapshot({ include: listing.include, root });
+
+  const roots =
+    targets.length > 0 ? targets.flatMap(({ row }) => (row && table.get(row)) ?? []) : undefined;
+  const entries = forest(table, { roots, compare: listing.comparer(table) });
+  if (entries.length > 0) await listing.print(table, entries, choice?.complete);
+
+  return reportAbsent(choice, table);
 }
 
 export const treeCommand: Command = { summary: 'show processes as a tree', help, run };

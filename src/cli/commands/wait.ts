@@ -1,11 +1,11 @@
 import { status, waitForExit } from '../../index.js';
 import type { Command } from '../command.js';
 import { codeOf, Exit, Failure } from '../failure.js';
-import { DURATION_HELP, TARGET_HELP } from '../help.js';
+import { DURATION_HELP, SELECTOR_HELP, TARGET_HELP } from '../help.js';
 import { parseArguments } from '../input/arguments.js';
-import { PIDFILE, pin, someTargets } from '../input/targets.js';
+import { CHOICE_OPTIONS, chooseSome } from '../input/selectors.js';
 import { readDuration } from '../input/values.js';
-import { nameProcesses } from '../output/format.js';
+import { nameProcesses } from '../output/names.js';
 import { after } from '../timer.js';
 
 const help = `\
@@ -15,10 +15,12 @@ Wait until every target has exited. They need not be children of this shell.
 
 Options:
       --timeout DURATION  give up after this long; 0 looks once
-      --pidfile FILE      take a target from FILE
+
+${DURATION_HELP}
 
 ${TARGET_HELP}
-${DURATION_HELP}
+
+${SELECTOR_HELP}
 
 Examples:
   proctable wait --timeout 30s --pidfile server.pid && ./deploy
@@ -26,8 +28,8 @@ Examples:
 Exit status: 124 if a target is still running at the time-out.`;
 
 async function run(args: string[]): Promise<number> {
-  const parsed = parseArguments(args, { timeout: { read: readDuration }, pidfile: PIDFILE });
-  const rows = someTargets(parsed).flatMap((named) => pin(named).row ?? []);
+  const parsed = parseArguments(args, { timeout: { read: readDuration }, ...CHOICE_OPTIONS });
+  const rows = chooseSome(parsed).targets.flatMap(({ row }) => row ?? []);
   const limit = new AbortController();
   after(parsed.values.timeout ?? Number.POSITIVE_INFINITY, () => limit.abort());
   try {

@@ -2,13 +2,13 @@ import { type ProcessRow, snapshot, type WatchUpdate, watch } from '../../index.
 import type { Command } from '../command.js';
 import { Exit } from '../failure.js';
 import { DURATION_HELP, TARGET_HELP } from '../help.js';
-import { parseArguments, type Reader } from '../input/arguments.js';
-import { notRunning, optionalTarget, PIDFILE, pin } from '../input/targets.js';
-import { badValue, readDuration } from '../input/values.js';
-import { commandOf } from '../output/columns.js';
+import { parseArguments } from '../input/arguments.js';
+import { notRunning, optionalTarget, pin, TARGET_OPTIONS } from '../input/targets.js';
+import { readInterval } from '../input/values.js';
 import { escapeText, toJson } from '../output/escape.js';
 import { countProcesses, formatClock } from '../output/format.js';
 import { warnIfIncomplete } from '../output/listing.js';
+import { commandOf } from '../output/names.js';
 import { complain, print } from '../output/streams.js';
 import { columnsOf, glyphs, paint, terminal } from '../output/terminal.js';
 import { clip } from '../output/width.js';
@@ -22,7 +22,6 @@ tree until it is empty. One that lives for less than the interval may be missed.
 Options:
       --interval DURATION  how often to look; default: 100ms
       --json               print one JSON object a line
-      --pidfile FILE       take the target from FILE
 
 ${TARGET_HELP}
 ${DURATION_HELP}
@@ -38,13 +37,7 @@ const PID_WIDTH = 7;
 
 type Event = ProcessRow & { event: 'start' | 'exit'; time: number; argv: string[] | null };
 
-const readInterval: Reader<number> = (text, name) => {
-  const ms = readDuration(text, name);
-  if (ms > 0 && Number.isFinite(ms)) return ms;
-  throw badValue(name, 'finite and more than zero', text);
-};
-
-const OPTIONS = { interval: { read: readInterval }, json: {}, pidfile: PIDFILE } as const;
+const OPTIONS = { interval: { read: readInterval }, json: {}, ...TARGET_OPTIONS } as const;
 
 /** Turns updates into events. Arguments are costly to read, and gone by the time of the exit. */
 class Chronicle {

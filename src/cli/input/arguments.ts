@@ -1,7 +1,7 @@
 // `parseArgs` splits the command line. The checks are here, so that they speak of our options.
 import { parseArgs } from 'node:util';
-import { describe } from '../../core/checks.js';
 import { Exit, Failure } from '../failure.js';
+import { quote } from '../output/escape.js';
 
 /** Turns an option's text into its value, or throws a failure that calls it `name`. */
 export type Reader<T> = (text: string, name: string) => T;
@@ -10,10 +10,22 @@ export type Reader<T> = (text: string, name: string) => T;
 interface Option {
   short?: string;
   read?: Reader<unknown>;
+  /** Whether a repeat adds to a list. Otherwise the last value counts. */
   multiple?: true;
+  /** Whether a repeat is an error. */
+  once?: true;
+  /**
+   * Whether a value that begins with a dash must be joined on by `=`. With APP unset,
+   * `kill --command $APP -9` would otherwise kill whatever has "-9" in its arguments.
+   */
+  refusesDash?: true;
+  /** Reads the option in kill(1)'s form, where its value is the whole word: `-9` or `-TERM`. */
+  readBare?: Reader<unknown>;
 }
 
-type Values<Options> = {
+const BARE_VALUE = /^-(\d+|[A-Z][A-Z\d]+)$/;
+
+export type Values<Options> = {
   [Name in keyof Options]?: Options[Name] extends { read: Reader<infer T> }
     ? Options[Name] extends { multiple: true }
       ? T[]
@@ -35,11 +47,11 @@ function split(args: string[], options: Record<string, Option>) {
 
 function unknownOption(word: string, options: Record<string, Option>): Failure {
   const names = Object.keys(options).map((name) => `--${name}`);
-  const isKillHabit = 'signal' in options && /^-(\d+|[A-Z][A-Z\d]+)$/.test(word);
+  const isKillHabit = 'group' in options && BARE_VALUE.test(word);
   const hint = isKillHabit
-    ? 'Name a signal with --signal, and a process group with --group and its leader.'
+    ? 'One signal goes before the targets. Name a process group with --group and its leader.'
     : `The options are: ${names.join(', ')}.`;
-  return new Failure(Exit.usage, `unknown option ${describe(word)}`, hint);
+  return new Failure(Exit.usage, `unknown option ${quote(word)}`, hint);
 }
 
 /** With `optionsFirst`, all from the first operand on is left as it is, for another program. */
@@ -51,21 +63,36 @@ export function parseArguments<const Options extends Record<string, Option>>(
   const options: Record<string, Option> = { ...own, help: { short: 'h' } };
   const values: Record<string, unknown> = {};
   const operands: string[] = [];
+  const [bareName = '', { readBare } = {}] =
+    Object.entries(options).find(([, it]) => it.readBare) ?? [];
+  let bareIndex: number | undefined;
 
   for (const token of split(args, options)) {
     if (token.kind === 'positional' && optionsFirst) {
       return { values: values as Values<Options>, operands: args.slice(token.index) };
     }
     if (token.kind === 'positional') operands.push(token.value);
-    if (token.kind !== 'option') continue;
+    // `parseArgs` takes -TERM for four options, which share an index.
+    if (token.kind !== 'option' || token.index === bareIndex) continue;
 
     const { name, rawName, value, inlineValue } = token;
-    if (!Object.hasOwn(options, name)) throw unknownOption(args[token.index] ?? rawName, options);
+    const word = args[token.index] ?? rawName;
+    // After a signal or a target, kill(1) takes a negative number for a process group.
+    if (readBare && BARE_VALUE.test(word) && operands.length === 0 && !(bareName in values)) {
+      values[bareName] = readBare(word.slice(1), word);
+      bareIndex = token.index;
+      continue;
+    }
+    if (!Object.hasOwn(options, name)) throw unknownOption(word, options);
     if (name === 'help') throw new HelpRequest();
-    const { read, multiple } = options[name] as Option;
+    const { read, multiple, once, refusesDash } = options[name] as Option;
+    if (once && name in values) throw new Failure(Exit.usage, `${rawName} can be given only once`);
     if (!read) {
       if (value !== undefined) throw new Failure(Exit.usage, `${rawName} takes no value`);
       values[name] = true;
+    } else if (refusesDash && !inlineValue && value?.startsWith('-')) {
+      const hint = `For a value that begins with a dash, write ${rawName}=TEXT.`;
+      throw new Failure(Exit.usage, `${rawName} needs a value`, hint);
     } else if (value === undefined || (!inlineValue && value.startsWith('--'))) {
       throw new Failure(Exit.usage, `${rawName} needs a value`);
     } else {

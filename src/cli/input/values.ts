@@ -1,7 +1,7 @@
 // The readers of option values.
-import { describe } from '../../core/checks.js';
-import { checkSignal, type Platform, type Signal } from '../../core/signals.js';
-import { codeOf, Exit, Failure } from '../failure.js';
+
+import { Exit, Failure } from '../failure.js';
+import { quote } from '../output/escape.js';
 import type { Reader } from './arguments.js';
 
 export const DEFAULT_GRACE_MS = 5000;
@@ -9,7 +9,12 @@ export const DEFAULT_GRACE_MS = 5000;
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 export function badValue(name: string, expected: string, text: string): Failure {
-  return new Failure(Exit.usage, `${name} must be ${expected}, not ${describe(text)}`);
+  return new Failure(Exit.usage, `${name} must be ${expected}, not ${quote(text)}`);
+}
+
+/** For a message about a word that may be NAME=VALUE, whose value may be a secret. */
+export function withoutValue(word: string): string {
+  return word.replace(/^(\w+)=.+/s, '$1=VALUE');
 }
 
 /** In milliseconds. A bare number is seconds, as for sleep(1) and timeout(1). */
@@ -20,16 +25,22 @@ export const readDuration: Reader<number> = (text, name) => {
   return Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS];
 };
 
-/** Takes what kill(1) takes: TERM, SIGTERM, term or 15. */
-export const readSignal: Reader<Signal> = (text, name) => {
-  const spelt = /^\d+$/.test(text) ? Number(text) : `SIG${text.toUpperCase().replace(/^SIG/, '')}`;
-  try {
-    if (spelt !== 0) return checkSignal(spelt, name, process.platform as Platform);
-  } catch (error) {
-    if (codeOf(error) !== 'ERR_UNKNOWN_SIGNAL') throw error;
-  }
-  throw badValue(name, 'a signal such as TERM, SIGINT or 9', text);
+export const readInterval: Reader<number> = (text, name) => {
+  const ms = readDuration(text, name);
+  if (ms > 0 && Number.isFinite(ms)) return ms;
+  throw badValue(name, 'finite and more than zero', text);
 };
+
+export const readPort: Reader<number> = (text, name) => {
+  const port = Number(/^:?(\d+)$/.exec(text)?.[1]);
+  if (port >= 1 && port <= 65_535) return port;
+  throw badValue(name, 'a port from 1 to 65535', text);
+};
+
+/** The items of a list as ps(1) takes it and pgrep(1) prints it: between commas or white space. */
+export function itemsOf(text: string): string[] {
+  return text.trim().split(/\s*,\s*|\s+/);
+}
 
 export function readChoice<const T extends string>(choices: readonly T[]): Reader<T> {
   return (text, name) => {

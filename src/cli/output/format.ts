@@ -1,8 +1,6 @@
 // Values as people read them. None of this depends on the locale.
 import { getSystemErrorMap } from 'node:util';
-import { messageOf } from '../../core/errors.js';
-
-const MOST_NAMED = 8;
+import { messageOf } from '../failure.js';
 
 function two(number: number): string {
   return String(number).padStart(2, '0');
@@ -20,6 +18,17 @@ export function formatCpuTime(ms: number): string {
   const seconds = Math.floor(ms / 1000);
   const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
   return `${hours > 0 ? `${hours}:${two(minutes)}` : minutes}:${two(seconds % 60)}`;
+}
+
+/** As ps(1) has it: 05:07, 03:05:07 or 2-03:05:07. */
+export function formatElapsed(ms: number): string {
+  const days = Math.floor(ms / 86_400_000);
+  const clock = new Date(ms).toISOString().slice(11, 19);
+  return days > 0 ? `${days}-${clock}` : clock.replace(/^00:/, '');
+}
+
+export function formatPercent(percent: number): string {
+  return percent.toFixed(1);
 }
 
 export function formatDuration(ms: number): string {
@@ -40,14 +49,6 @@ export function formatDate(epochMs: number): string {
 
 export function countProcesses(count: number): string {
   return `${count} ${count === 1 ? 'process' : 'processes'}`;
-}
-
-export function nameProcesses(rows: readonly { pid: number; name?: string }[]): string {
-  const names = rows
-    .slice(0, MOST_NAMED)
-    .map(({ pid, name }) => (name ? `${pid} (${name})` : `${pid}`));
-  const rest = rows.length - names.length;
-  return `${names.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}`;
 }
 
 /** A system error's words alone, without Node's code, call and path. */

@@ -5,6 +5,8 @@ import { clip, widthOf } from './width.js';
 
 const GAP = '  ';
 const NARROWEST_TEXT = 12;
+// Where nothing is cut, a longer cell pushes the rest of its own line aside and widens no column.
+const WIDEST_ALIGNED = 200;
 
 export interface Heading {
   title: string;
@@ -27,25 +29,37 @@ function fit(headings: readonly Heading[], natural: readonly number[], room: num
   return cutTo(Math.max(most, NARROWEST_TEXT));
 }
 
-/** The lines of a table for stdout, under its headings. */
-export function layOut(headings: readonly Heading[], body: readonly Cell[][]): string[] {
-  const rows: Cell[][] = [
-    headings.map(({ title }) => ({ text: title, style: 'bold' })),
-    ...body.map((cells) => cells.map(({ text, style }) => ({ text: escapeText(text), style }))),
-  ];
-  const natural = headings.map((_, at) =>
-    rows.reduce((most, cells) => Math.max(most, widthOf(cells[at]?.text ?? '')), 0),
+/** The lines of a table for stdout. There is no line of headings if none has a title. */
+export function* layOut(headings: readonly Heading[], body: readonly Cell[][]): Generator<string> {
+  const titles = headings.map(({ title }): Cell => ({ text: title, style: 'bold' }));
+  const rows = (titles.some(({ text }) => text) ? [titles, ...body] : body).map((cells) =>
+    cells.map(({ text, style }) => ({ text: escapeText(text), style })),
   );
-  const widths = fit(headings, natural, columnsOf(terminal()));
+  const room = columnsOf(terminal());
+  const isCut = Number.isFinite(room);
+  const natural = headings.map((_, at) =>
+    rows
+      .map((cells) => widthOf(cells[at]?.text ?? ''))
+      .reduce(
+        (most, width) => (isCut || width <= WIDEST_ALIGNED ? Math.max(most, width) : most),
+        0,
+      ),
+  );
+  const widths = isCut ? fit(headings, natural, room) : natural;
   const { cut } = glyphs();
 
   const draw = ({ text, style }: Cell, at: number): string => {
     const width = widths[at] as number;
-    const shown = clip(text, width, cut);
+    const shown = isCut ? clip(text, width, cut) : text;
     const isRight = headings[at]?.kind === 'number';
     if (!isRight && at === headings.length - 1) return paint(shown, style);
-    const padding = ' '.repeat(width - widthOf(shown));
+    const padding = ' '.repeat(Math.max(width - widthOf(shown), 0));
     return isRight ? padding + paint(shown, style) : paint(shown, style) + padding;
   };
-  return rows.map((cells) => cells.map(draw).join(GAP));
+  for (const cells of rows) yield cells.map(draw).join(GAP);
+}
+
+/** For `--no-headers`. */
+export function untitled<H extends Heading>(headings: readonly H[]): H[] {
+  return headings.map((heading) => ({ ...heading, title: '' }));
 }

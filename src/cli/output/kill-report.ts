@@ -1,13 +1,16 @@
-// What `kill` and `run` say about a kill.
+// What `kill`, `signal` and `run` say about the processes that they signalled.
 import type { KillReport, Outcome, ProcessTreeKillError, ReportedProcess } from '../../index.js';
 import { Exit, Failure } from '../failure.js';
-import { formatDuration, nameProcesses, reasonOf } from './format.js';
+import { formatDuration, reasonOf } from './format.js';
 import { type Heading, layOut } from './grid.js';
+import { labelOf, learnPrograms, nameProcesses } from './names.js';
 import type { Style } from './terminal.js';
 
-/** A report, or what a dry run foresees. */
+type Result = Outcome | 'would-kill' | 'sent';
+
+/** A report, what a dry run foresees, or what came of one signal. */
 export interface Account extends Omit<KillReport, 'processes'> {
-  processes: (Omit<ReportedProcess, 'outcome'> & { outcome: Outcome | 'would-kill' })[];
+  processes: (Omit<ReportedProcess, 'outcome'> & { outcome: Result })[];
 }
 
 const HEADINGS: readonly Heading[] = [
@@ -16,7 +19,8 @@ const HEADINGS: readonly Heading[] = [
   { title: 'NAME', kind: 'text' },
 ];
 
-const STYLES: Record<Outcome | 'would-kill', Style> = {
+const STYLES: Record<Result, Style> = {
+  sent: 'green',
   'would-kill': 'yellow',
   exited: 'green',
   killed: 'yellow',
@@ -34,11 +38,12 @@ const FAULTS: readonly [Outcome, string][] = [
   ['survived', 'timed out waiting for'],
 ];
 
-export function outcomeLines({ processes }: Account): string[] {
-  const body = processes.map(({ pid, outcome, name = '-' }) => [
-    { text: String(pid) },
-    { text: outcome, style: STYLES[outcome] },
-    { text: name },
+export function outcomeLines({ processes }: Pick<Account, 'processes'>): Iterable<string> {
+  learnPrograms(processes);
+  const body = processes.map((entry) => [
+    { text: String(entry.pid) },
+    { text: entry.outcome, style: STYLES[entry.outcome] },
+    { text: labelOf(entry) ?? '-' },
   ]);
   return layOut(HEADINGS, body);
 }
@@ -54,7 +59,7 @@ export function tally({ processes, durationMs }: Account): string {
 
 /** The failure, if there is one. The library's own message advises on calls that a shell lacks. */
 export function failureOf(
-  { processes }: Account,
+  { processes }: Pick<Account, 'processes'>,
   error: ProcessTreeKillError | undefined,
 ): Failure | undefined {
   const faults = FAULTS.flatMap(([outcome, phrase]) => {

@@ -1,7 +1,7 @@
 // The line on a terminal that says whom a kill is still waiting for.
 import { type ProcessRow, ProcessTableError, snapshot } from '../../index.js';
 import { escapeText } from './escape.js';
-import { nameProcesses } from './format.js';
+import { nameProcesses } from './names.js';
 import { printToStderr } from './streams.js';
 import { columnsOf, glyphs, takesEscapes } from './terminal.js';
 import { clip } from './width.js';
@@ -14,7 +14,9 @@ export class Progress {
   readonly #timer: NodeJS.Timeout | undefined;
   readonly #deadline: number;
   readonly #force: AbortSignal;
-  #awaited: ProcessRow[] = [];
+  /** By token. */
+  readonly #awaited = new Map<string, ProcessRow>();
+  #isForced = false;
   #shown = '';
 
   constructor(graceMs: number, force: AbortSignal) {
@@ -23,8 +25,12 @@ export class Progress {
     if (takesEscapes(process.stderr)) this.#timer = setInterval(() => this.#draw(), TICK_MS);
   }
 
-  add(row: ProcessRow): void {
-    if (this.#timer) this.#awaited.push(row);
+  add(rows: readonly ProcessRow[]): void {
+    if (this.#timer) for (const row of rows) this.#awaited.set(row.startToken, row);
+  }
+
+  markForced(): void {
+    this.#isForced = true;
   }
 
   close(): void {
@@ -35,10 +41,13 @@ export class Progress {
 
   #dropTheDead(): void {
     try {
-      const table = snapshot({ pids: this.#awaited.map(({ pid }) => pid) });
-      this.#awaited = this.#awaited
-        .flatMap((row) => table.get(row) ?? [])
-        .filter((it) => !it.zombie);
+      const rows = [...this.#awaited.values()];
+      const table = snapshot({ pids: rows.map(({ pid }) => pid) });
+      for (const { pid, startToken } of rows) {
+        const row = table.get({ pid, startToken });
+        if (row && !row.zombie) this.#awaited.set(startToken, row);
+        else this.#awaited.delete(startToken);
+      }
     } catch (error) {
       // A stale line is better than a kill that ends half way.
       if (!(error instanceof ProcessTableError)) throw error;
@@ -46,15 +55,17 @@ export class Progress {
   }
 
   #outlook(): string {
-    const seconds = Math.ceil((this.#deadline - performance.now()) / 1000);
-    if (seconds <= 0 || this.#force.aborted) return 'SIGKILL sent';
+    if (this.#isForced) return 'SIGKILL sent';
+    const seconds = Math.max(Math.ceil((this.#deadline - performance.now()) / 1000), 0);
     return Number.isFinite(seconds) ? `SIGKILL in ${seconds}s or on Ctrl-C` : 'SIGKILL on Ctrl-C';
   }
 
   #draw(): void {
     this.#dropTheDead();
-    if (this.#awaited.length === 0) return;
-    const text = escapeText(`${this.#outlook()}; waiting for ${nameProcesses(this.#awaited)}`);
+    if (this.#awaited.size === 0) return;
+    const text = escapeText(
+      `${this.#outlook()}; waiting for ${nameProcesses([...this.#awaited.values()])}`,
+    );
     // A line that wraps cannot be erased, so leave room for the ^C too.
     const line = clip(text, columnsOf(process.stderr) - '^C '.length, glyphs().cut);
     if (line !== this.#shown) printToStderr(ERASE_LINE + line);

@@ -7,6 +7,8 @@ import { terminal } from './terminal.js';
 // Windows has its own words for a pipe whose reader has left.
 const READER_LEFT = ['EPIPE', 'ECONNRESET', 'EOF'];
 
+const CHUNK_LENGTH = 64 * 1024;
+
 function write(
   stream: NodeJS.WriteStream,
   text: string | Buffer,
@@ -26,14 +28,27 @@ function writeAtOnce(bytes: Buffer): Buffer {
   }
 }
 
-/** Writes to stdout. False if the reader has left, as `head` does, which is no failure. */
-export async function print(lines: readonly string[]): Promise<boolean> {
-  if (lines.length === 0) return true;
-  const rest = writeAtOnce(Buffer.from(`${lines.join('\n')}\n`));
+async function writeChunk(text: string): Promise<boolean> {
+  const rest = writeAtOnce(Buffer.from(text));
   const error = rest.length > 0 && (await write(process.stdout, rest));
   if (!error) return true;
   if (READER_LEFT.includes(codeOf(error) ?? '')) return false;
   throw new Failure(Exit.unknown, `cannot write the output: ${reasonOf(error)}`);
+}
+
+/**
+ * Writes lines to stdout as fast as its reader takes them, so the whole is never one string. False
+ * if the reader has left, as `head` does, which is no failure.
+ */
+export async function print(lines: Iterable<string>, lineEnd = '\n'): Promise<boolean> {
+  let chunk = '';
+  for (const line of lines) {
+    chunk += line + lineEnd;
+    if (chunk.length < CHUNK_LENGTH) continue;
+    if (!(await writeChunk(chunk))) return false;
+    chunk = '';
+  }
+  return chunk === '' || writeChunk(chunk);
 }
 
 /** If this fails there is nobody to tell. */

@@ -2,6 +2,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, constants, openSync, writeFileSync, writeSync } from 'node:fs';
+import os from 'node:os';
 import { onTestFinished } from 'vitest';
 import { until } from '../../support/kernel.mjs';
 import { PROCTABLE, PTY, scratchPath } from './install.js';
@@ -87,4 +88,16 @@ export function cellsOf(text) {
 /** The table that `kill` prints, as outcomes by PID. */
 export function outcomesIn(text) {
   return Object.fromEntries(cellsOf(text));
+}
+
+export function each(pids, outcome) {
+  return Object.fromEntries(pids.map((pid) => [pid, outcome]));
+}
+
+/** All that an actor has been sent. It records in order, so a last signal of ours flushes the rest. */
+export async function signalsSoFar(fixture, pid) {
+  const isLast = (signal) => signal === os.constants.signals.SIGUSR2;
+  process.kill(pid, 'SIGUSR2');
+  await until(() => fixture.signalsOf(pid).some(isLast));
+  return fixture.signalsOf(pid).filter((signal) => !isLast(signal));
 }

@@ -1,5 +1,7 @@
 import type * as theirPidtree from 'pidtree';
 import type theirUsage from 'pidusage';
+import find, { type FindFunction, type FindMethod, type ProcessInfo } from 'proctable/find-process';
+import killPort from 'proctable/kill-port';
 import pidtree, {
   type AdvancedResult,
   pidtree as named,
@@ -9,6 +11,7 @@ import pidtree, {
 import pidusage, { clear, type Status } from 'proctable/pidusage';
 import psList, { type Options as ListOptions, type ProcessDescriptor } from 'proctable/ps-list';
 import psTree, { type PS } from 'proctable/ps-tree';
+import remy from 'proctable/pstree.remy';
 import treeKill from 'proctable/tree-kill';
 import type * as theirList from 'ps-list';
 import type theirTree from 'ps-tree';
@@ -38,6 +41,10 @@ pidtree('1', (_, pids) => pids satisfies number[]);
 pidtree(1, { root: true, advanced: true }, (_, links) => links satisfies AdvancedResult[]);
 (await pidtree(1, { advanced: true })) satisfies AdvancedResult[];
 psTree(1, (_, children) => children satisfies readonly PS[]);
+remy('1', (_, pids) => pids satisfies number[]);
+(await killPort('3000', 'udp')).code satisfies number;
+(await find('port' satisfies FindMethod, 80)) satisfies ProcessInfo[];
+find satisfies FindFunction;
 pidusage(1, (_, stat) => stat.cpu satisfies number);
 pidusage([1, '2'], { useGwmi: true }, (_, stats) => stats[1].cpu satisfies number);
 (await pidusage('1', { maxage: 1 })) satisfies Status;
@@ -53,3 +60,7 @@ psTree(1);
 psList({ all: 'yes' });
 // @ts-expect-error: several processes have no one figure
 (await pidusage([1])).cpu satisfies number;
+// @ts-expect-error: there is no such search
+find('user', 'root');
+// @ts-expect-error: there is no such protocol
+killPort(3000, 'sctp');

@@ -17,6 +17,7 @@ const traits = fc.record({
   exitMs: weighted([0, 25], [0.5, 14], [NEVER, 1]),
   reapMs: weighted([0, 3], [2, 1], [NEVER, 2]),
   subreaper: oneIn(12),
+  strays: oneIn(4),
   precious: oneIn(8),
 });
 
@@ -59,7 +60,7 @@ const options = fc.record({
 
 function historyOf(weights) {
   return fc.record({
-    place: byName({ session: 4, group: 2, pipeline: 2, plain: 2 }),
+    place: byName({ session: 4, group: 2, pipeline: 2, plain: 2, wrapped: 1, 'wrapped leader': 1 }),
     root: traits,
     target: byName({ row: 3, pid: 1 }),
     hidepid: oneIn(4),

@@ -8,7 +8,7 @@ import { EVERY_SYSTEM, POSIX } from '../kernel/rules.js';
 import { history } from './arbitrary.js';
 import { CALLS, play } from './play.js';
 
-const histories = Number(process.env.PROCTABLE_HISTORIES ?? 4900);
+const histories = Number(process.env.PROCTABLE_HISTORIES ?? 5600);
 const seed = Number(process.env.PROCTABLE_SEED ?? 1);
 const calls = Object.keys(CALLS);
 

@@ -3,6 +3,12 @@ import { ADMITTED_RACES } from './races.js';
 
 const DEAD = ['exited', 'killed', 'gone', 'reused'];
 
+function isBelow({ parent, creator }, ancestor) {
+  return [...new Set([parent, creator])].some(
+    (it) => it && (it === ancestor || isBelow(it, ancestor)),
+  );
+}
+
 /** Watches one call of the library, and lists the promises that it breaks. */
 export class Judge {
   broken = [];
@@ -13,13 +19,39 @@ export class Judge {
   #raced = new Set();
   #stoppedGroups = new Set();
   #groupAtStart;
+  /** The ancestors of the processes that we have stopped, but for those that were stopped before. */
+  #wrappers = new Set();
+  /** The unseen children of those that were killed without being stopped, and their groups. */
+  #lastChildren = new Map();
+  #bornBefore;
+  #everExposed = new Set();
+  /** Those that some read found outside every group and session that another member leads. */
+  #everLoose = new Set();
 
   constructor(world, scope) {
     this.#world = world;
     this.#kernel = world.kernel;
     this.#scope = scope;
     this.#ledger = new Ledger(world, scope);
+    this.#bornBefore = new Set(world.kernel.born);
+    world.system.on('read', () => {
+      const { entitled, observed } = this.#ledger;
+      for (const it of entitled) {
+        const leads = (leader) => leader !== it && observed.has(leader);
+        const isTied = leads(it.group) || (scope.reach === 'tree' && leads(it.session));
+        if (!isTied || it.state !== 'running') this.#everLoose.add(it);
+      }
+      for (const it of observed) if (this.#isExposed(it)) this.#everExposed.add(it);
+    });
     this.#groupAtStart = this.#livingInGroup();
+    // A wrapper is noted just before the stop, whether or not the stop then arrives.
+    world.system.on('read', ({ columns }, { rows }) => {
+      const isAncestor = (it) => [...this.#ledger.entitled].some((member) => isBelow(member, it));
+      for (const { pid, state } of columns ? rows : []) {
+        const process = this.#kernel.processes.get(pid);
+        if (state !== 'stopped' && isAncestor(process)) this.#wrappers.add(process);
+      }
+    });
     world.system.on('signal', (process, signal, route) => this.#onSignal(process, signal, route));
     // The program may exit at any turn of its event loop.
     world.system.on('turn', () => this.#nothingIsStopped());
@@ -38,6 +70,17 @@ export class Judge {
     // A tracked tree goes on looking after its kill, which cannot answer for what those looks show.
     ledger.rewindTo(this.#world.killBeganAt + value.durationMs);
     const left = this.#living().filter((process) => !ledger.mayLive(process));
+    // It escapes only by leaving the group, or by finding a new parent that is in it, and not init.
+    const hasEscaped = ({ group, parent }, bornIn) =>
+      group !== bornIn || (parent.group === group && parent !== this.#kernel.init);
+    const isOwed = (it) =>
+      this.#lastChildren.has(it) && !it.hidden && !hasEscaped(it, this.#lastChildren.get(it));
+    this.#forbid('Success while the last child of a running member lives', left.filter(isOwed));
+    if (value.containment === 'kernel') {
+      const isHeir = (it) => it !== undefined && (it === this.#world.root || isHeir(it.creator));
+      const isInside = (it) => isHeir(it) && !ledger.mayLive(it) && !this.#sparesAnyone();
+      this.#forbid('Success while a contained process lives', this.#living().filter(isInside));
+    }
     this.#forbid(
       'Success while an observed member lives',
       left.filter((it) => ledger.observed.has(it)),
@@ -77,8 +120,9 @@ export class Judge {
 
   #afterAny(error) {
     this.#nothingIsStopped();
-    const { handles, timers } = this.#world.system;
+    const { handles, timers, interruptHolds } = this.#world.system;
     if (handles.size + timers.size > 0) this.broken.push('A handle or a timer was left behind');
+    if (interruptHolds > 0) this.broken.push('Interrupts are still held');
     if (error && !this.#hasReason(error))
       this.broken.push(`${error.code} for no reason: ${error.stack}`);
   }
@@ -88,7 +132,11 @@ export class Judge {
     const { hadFaults, hadDoubts, livedInGroupAtLastRead } = this.#ledger;
     const some = (test) => this.#kernel.born.some(test);
     const hides = some(({ hidden }) => hidden);
-    const isHurried = this.#scope.isHurried || this.#world.hasStalled;
+    // A freeze blocks while it waits for a straggler, and that uses up the time of another kill.
+    const wasHeldUp =
+      this.#world.hasTwoKills &&
+      some(({ stopMs, received }) => !Number.isFinite(stopMs) && received.includes('SIGSTOP'));
+    const isHurried = this.#scope.isHurried || this.#world.hasStalled || wasHeldUp;
     switch (code) {
       case 'EMFILE':
       case 'EAGAIN':
@@ -101,7 +149,11 @@ export class Judge {
           hadFaults || some((it) => it.denied && it !== this.#kernel.init) || livedInGroupAtLastRead
         );
       case 'EUNVERIFIED':
-        return hadFaults || hadDoubts || hides || isHurried;
+        // macOS counts a process that is stuck in its exit as dead, and its keeper cannot reap it.
+        if (this.#world.keeper && some(({ state }) => state === 'exiting')) return true;
+        return (
+          hadFaults || hadDoubts || hides || isHurried || some((it) => this.#mayBeLastChild(it))
+        );
       case 'ETIMEDOUT':
         return (
           hadFaults || hides || isHurried || some((it) => !Number.isFinite(it.exitMs + it.stopMs))
@@ -116,19 +168,31 @@ export class Judge {
     const stoppedGroups = this.#stoppedGroups;
     if (route.toGroup && signal === 'SIGSTOP') stoppedGroups.add(process.group.pid);
     if (process.state !== 'running') return;
-    const facts = { process, signal, route, ledger, stoppedGroups, rules: this.#kernel.rules };
+    // A `spawnTree` that throws kills what it has started, whatever its options say.
+    if (route.byContainer && this.#world.killBeganAt === Number.POSITIVE_INFINITY) return;
+    const wrappers = this.#wrappers;
+    const { rules } = this.#kernel;
+    const facts = { process, signal, route, ledger, stoppedGroups, wrappers, rules };
+    if (signal === 'SIGSTOP' && this.#world.system.interruptHolds === 0) {
+      this.#forbid('A stop that Ctrl-C could make for good', [process]);
+    }
     if (Object.values(ADMITTED_RACES).some((explains) => explains(facts))) {
       if (!route.toGroup) this.#raced.add(process);
       return;
     }
 
-    if (!ledger.entitled.has(process)) this.#forbid(`${signal} to a stranger`, [process]);
+    // A container kills what it holds, whether or not the library has ever read it.
+    const isStranger = !ledger.entitled.has(process) && !route.byContainer;
+    if (isStranger) this.#forbid(`${signal} to a stranger`, [process]);
     if (ledger.mustLive(process)) this.#forbid(`${signal} to one that is spared`, [process]);
     if (signal === 'SIGTERM' && process.received.includes(signal) && !this.#raced.has(process)) {
       this.#forbid('A second polite signal', [process]);
     }
     if (signal === 'SIGKILL' && this.#scope.isGentle) this.#forbid('Force unasked', [process]);
-    if (signal === 'SIGKILL' && this.#couldBeFrozen(process)) {
+    if (signal === 'SIGSTOP' && this.#isWatched(process) && !this.#mayNeedEveryStop()) {
+      this.#forbid('A stop that a process outside the tree can see', [process]);
+    }
+    if (signal === 'SIGKILL' && !route.byContainer && this.#couldBeFrozen(process)) {
       const isOurs = (it) => this.#scope.reach === 'tree' || it.group === this.#world.root;
       const missed = process.children.filter(
         (it) =>
@@ -138,8 +202,61 @@ export class Judge {
           isOurs(it) &&
           !ledger.groupAtPass.has(it),
       );
-      this.#forbid('SIGKILL without a freeze orphans a child that no pass has seen', missed);
+      const isLeftRunning = process.stop?.sender !== 'caller' && this.#isExposed(process);
+      const group = ledger.groupAtPass.get(process) ?? process.group;
+      if (isLeftRunning) for (const child of missed) this.#lastChildren.set(child, group);
+      else this.#forbid('SIGKILL without a freeze orphans a child that no pass has seen', missed);
     }
+  }
+
+  /** Whether its parent is neither the caller, nor a keeper, nor to die with it. */
+  #hasOutsideParent(parent) {
+    if (parent === this.#kernel.caller || parent === this.#world.keeper) return false;
+    const ledger = this.#ledger;
+    return !ledger.observed.has(parent) || ledger.mayLive(parent) || parent.denied || parent.hidden;
+  }
+
+  /** Whether the library may have thought so of it, or of one of its ancestors in the tree. */
+  #isExposed(process) {
+    const parent = this.#ledger.parentAtPass.get(process) ?? process.parent;
+    if (!parent || parent === this.#kernel.caller || parent === this.#world.keeper) return false;
+    if (parent === this.#kernel.init) return process === this.#world.root || this.#scope.namesAll;
+    return this.#hasOutsideParent(parent) || this.#isExposed(parent);
+  }
+
+  /** Whether it is an unseen newborn that a member which was left running may have orphaned. */
+  #mayBeLastChild(process) {
+    if (this.#bornBefore.has(process) || this.#ledger.observed.has(process)) return false;
+    const isOrphan = process.creator.isDead || process.parent.group !== process.group;
+    const groups = [process.group, process.creator.group];
+    const mayBeParent = (it) => it === process.creator || (isOrphan && groups.includes(it.group));
+    return [...this.#everExposed].some(mayBeParent);
+  }
+
+  /** Whether a stranger, which was its parent at the last pass too, is about to see it stop. */
+  #isWatched(process) {
+    const { parent } = process;
+    // One that was orphaned after we had stopped it is stopped again if the kernel continues it.
+    if (process.received.includes('SIGSTOP')) return false;
+    if (process.stop || parent !== this.#ledger.parentAtPass.get(process)) return false;
+    if (parent === this.#kernel.init && process !== this.#world.root) return false;
+    return this.#hasOutsideParent(parent) && !this.#ledger.entitled.has(parent);
+  }
+
+  /** Only these excuse it: a child that no group of ours would lead to, or no way of telling. */
+  #mayNeedEveryStop() {
+    const { hadFaults, taken } = this.#ledger;
+    const firstPass = Math.min(...[...taken.values()].filter((pass) => pass > 0));
+    const isLate = (it) => !this.#bornBefore.has(it) || taken.get(it) > firstPass || it.strays;
+    const hides = this.#kernel.born.some(({ hidden }) => hidden);
+    return (
+      hadFaults || hides || !this.#kernel.rules.tellsPidClock || [...this.#everLoose].some(isLate)
+    );
+  }
+
+  /** While a member is to live the keeper cannot say that it is empty, and so proves nothing. */
+  #sparesAnyone() {
+    return this.#scope.excludeRoot || this.#living().some((it) => this.#ledger.mayLive(it));
   }
 
   #couldBeFrozen({ stopMs, hidden, wasHungUp }) {
@@ -148,7 +265,10 @@ export class Judge {
   }
 
   #nothingIsStopped() {
-    const isLeft = (it) => it.stop?.sender === 'caller' && !this.#raced.has(it);
+    // A wrapper that stopped itself can be continued only if it can be read and signalled.
+    const isBeyondHelp = (it) => it.stop.isMirrored && (it.denied || it.hidden);
+    const isLeft = (it) =>
+      it.stop?.sender === 'caller' && !this.#raced.has(it) && !isBeyondHelp(it);
     this.#forbid('Left stopped', this.#kernel.all().filter(isLeft));
   }
 

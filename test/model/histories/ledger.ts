@@ -1,3 +1,5 @@
+import { isPass } from '../kernel/reading.js';
+
 // Reading the time takes a little of it, and less than any other call.
 const SLACK_MS = 0.005;
 
@@ -15,6 +17,8 @@ export class Ledger {
   taken = new Map();
   /** Each process's group at the last pass that came to rest. */
   groupAtPass = new Map();
+  /** And its parent. */
+  parentAtPass = new Map();
   /** Whether a call has failed, or a pass has not come to rest. */
   hadFaults = false;
   /** Whether some read met the number of a reaped member as a group's or a session's. */
@@ -42,6 +46,8 @@ export class Ledger {
     this.entitled.add(root);
     system.on('read', (query, _reading, missed) => this.#onRead(query, missed));
     system.on('open', (process) => {
+      // A wrapper that has stopped is opened only to be continued.
+      if (process?.stopped && !this.entitled.has(process)) return;
       if (!this.taken.has(process)) this.taken.set(process, this.#passes);
       this.observed.add(process);
       this.#certain.add(process);
@@ -107,7 +113,8 @@ export class Ledger {
     );
   }
 
-  #onRead({ scope }, missed) {
+  #onRead(query, missed) {
+    const { scope } = query;
     const all = this.#kernel.all();
     this.hadFaults ||= missed !== undefined;
     this.rootLedNoGroup ||= this.#root.group !== this.#root;
@@ -121,14 +128,18 @@ export class Ledger {
     this.livedInGroupAtLastRead =
       scope === 'group' &&
       all.some((it) => it.group.pid === this.#root.pid && it.state === 'running');
-    if (scope !== 'all') return;
+    if (!isPass(query)) return;
 
     this.#passes++;
     const { observed, groupAtPass } = this;
     this.#past.push({ until: this.#kernel.clock.now, observed: new Set(observed), groupAtPass });
     if (!missed) this.groupAtPass = new Map(all.map((process) => [process, process.group]));
+    if (!missed) this.parentAtPass = new Map(all.map((process) => [process, process.parent]));
+    // A read of the kin must do as well as one of the whole table, but for where it says otherwise.
+    const isOverlooked = (it) =>
+      scope === 'kin' && !query.pids.includes(it.pid) && query.partlySearched.has(it.session.pid);
     const isListed = (it) =>
-      !it.hidden && !missed?.(it) && !(it.isDead && this.#kernel.is('win32'));
+      !it.hidden && !missed?.(it) && !isOverlooked(it) && !(it.isDead && this.#kernel.is('win32'));
     const shown = new Set(all.filter(isListed));
     const isChild = ({ parent }) =>
       this.#scope.reach === 'tree' &&

@@ -9,9 +9,22 @@ async function trackThenKill(target, options, world) {
     // Two at once, as when a time-out meets a shutdown: they share one polite signal.
     world.killBeganAt = world.system.now();
     const kills = [tree.kill()];
-    if (world.isWaiting && options.order !== 'together') kills.push(tree.kill());
+    world.hasTwoKills = world.isWaiting && options.order !== 'together';
+    if (world.hasTwoKills) kills.push(tree.kill());
     await world.finish(Promise.allSettled(kills));
     return await kills[0];
+  } finally {
+    tree.release();
+  }
+}
+
+/** A tree that a keeper or a Job holds. Its leftovers are killed by the same call as the rest. */
+async function spawnThenKill(_target, options, world) {
+  const tree = api.spawnTree('root', { ...options, leftovers: 'wait' });
+  try {
+    await world.idle(2);
+    world.killBeganAt = world.system.now();
+    return await world.finish(tree.kill());
   } finally {
     tree.release();
   }
@@ -42,6 +55,7 @@ export const CALLS = {
   },
   killTreeSync: { reach: 'tree', verdict: 'afterKill', run: api.killTreeSync },
   track: { reach: 'tree', verdict: 'afterKill', run: trackThenKill },
+  spawnTree: { reach: 'tree', verdict: 'afterKill', run: spawnThenKill, isContained: true },
   toJSON: { reach: 'tree', verdict: 'afterKill', run: saveThenKill },
   signalTree: {
     reach: 'tree',
@@ -71,8 +85,8 @@ function toOptions({ gentle, excludeRoot, spares, ...options }) {
 
 /** Plays a history against one call on one system, and returns the promises that were broken. */
 export async function play(system, call, history) {
-  const { reach, verdict, run } = CALLS[call];
-  const world = new World(system, history);
+  const { reach, verdict, run, isContained } = CALLS[call];
+  const world = new World(system, history, isContained);
   const { root, kernel } = world;
   // Every saved member is a root, so that to exclude the roots would leave nothing to kill.
   const excludeRoot = history.options.excludeRoot && call !== 'toJSON';
@@ -85,6 +99,7 @@ export async function play(system, call, history) {
     spares: isKill && history.options.spares,
     excludeRoot: isKill && excludeRoot,
     isGentle,
+    namesAll: call === 'toJSON',
     isHurried: isKill && (isGentle || options.confirmMs === 0),
   });
 

@@ -12,6 +12,9 @@
 // - A process that leaves every parent, group and session of the tree between two passes was never
 //   observed, and survives. Only a keeper or a Job holds it. Once the tree is frozen that can no
 //   longer happen, and the judge checks that it does not.
+// - A member that is left running, because its parent would see it stop, can still do so in the
+//   instant before its SIGKILL. A child in the group where the last pass saw that member must be
+//   killed or named.
 // - So does one that only a session ties to the tree, if `hidepid` hid all of that session when its
 //   leader was reaped: no probe reaches a session.
 // - A stranger's group that has a dead member's number is taken for ours under `trustGroup`, or if a
@@ -34,6 +37,10 @@ export const ADMITTED_RACES = {
   /** A hidden process in our group cannot be told from a member, nor shown to `spare`. */
   'hidden in our group': ({ process, route, ledger }) =>
     route.toGroup && process.hidden && ledger.entitled.has(process.group),
+
+  /** An ancestor that stops during a freeze is taken to have stopped because its child did. */
+  'a wrapper is continued': ({ process, signal, wrappers }) =>
+    signal === 'SIGCONT' && wrappers.has(process) && process.stopped,
 
   /** A stopped group is continued whoever has come into it: the alternative is worse. */
   'thaw of a group': ({ process, signal, route, stoppedGroups }) =>

@@ -1,3 +1,4 @@
+import { forkKeeper } from '../kernel/container.js';
 import { Machine } from '../kernel/machine.js';
 
 const MANNERS = {
@@ -21,18 +22,24 @@ export class World extends Machine {
   hasStalled = false;
   /** Of a tracked tree. Any other kill is all that its history holds. */
   killBeganAt = Number.POSITIVE_INFINITY;
+  hasTwoKills = false;
   #failures = 0;
   #blindUntil = 0;
   #restlessPasses = 0;
   #shownUpTo = 0;
 
-  constructor(name, history) {
+  constructor(name, history, isContained) {
     super(name);
     const { kernel } = this;
     if (history.hidepid && kernel.is('linux')) kernel.withholding = 'hidden';
+    // A history may orphan the shell's group, and that SIGHUP must not take the caller with it.
+    kernel.shell.onSignal = 'ignore';
     this.spawn({ name: 'bystander' });
     if (history.late) kernel.comeRoundTo(kernel.rules.lastPid - 2 * kernel.rules.pidStep);
-    this.root = this.#place(history.place, this.#traits(history.root));
+    const traits = this.#traits(history.root);
+    this.root = isContained
+      ? this.#contain(history.place, traits)
+      : this.#place(history.place, traits);
     this.savedRow = this.rowOf(this.root);
     for (const deed of history.before) this.#play(deed, this.root);
   }
@@ -56,7 +63,21 @@ export class World extends Machine {
     this.system.unsettles = (query) => this.#unsettle(query);
   }
 
+  /** The root is there already when `spawnTree` comes to start it, so that it has a past. */
+  #contain(place, traits) {
+    const { kernel } = this;
+    this.keeper = kernel.is('win32') ? undefined : forkKeeper(kernel);
+    const root = (this.keeper ?? kernel.caller).fork({ ...traits, reapMs: 0 });
+    this.system.launch = () => root;
+    this.keeper?.setsid();
+    return place === 'session' ? root.setsid() : root;
+  }
+
   #place(place, traits) {
+    if (place.startsWith('wrapped')) {
+      const root = this.spawn({ name: 'su', mirrorsStops: true }).fork(traits);
+      return place === 'wrapped' ? root : root.setsid();
+    }
     if (place === 'pipeline') {
       const shell = this.spawn({ name: 'sh' });
       const root = shell.fork(traits).setpgid();
@@ -90,7 +111,7 @@ export class World extends Machine {
 
   #play({ deed, aimed, who, other, traits }, subject) {
     const { kernel } = this;
-    const ours = [kernel.init, kernel.shell, kernel.caller];
+    const ours = [kernel.init, kernel.shell, kernel.caller, this.keeper];
     // With a SIGSTOP on its way, a process can only finish a fork or an exit that it had begun.
     const mayAct = (it) => !it.stop || (!it.stopped && ['fork', 'exit'].includes(deed));
     const able = kernel

@@ -3,7 +3,8 @@ import { Process } from './process.js';
 
 // A Mac forks no faster than this, and the policy counts on it for want of a PID clock.
 const FORKS_PER_MS = 20;
-const LONGEST_TICK_MS = 10;
+// A lap of the PIDs takes a few ticks of the coarsest start time, at the least.
+const SHORTEST_LAP_MS = 30;
 
 /** The processes of a simulated machine, their numbers, and who inherits what at a death. */
 export class Kernel {
@@ -14,6 +15,8 @@ export class Kernel {
   born = [];
   /** What a pass makes of a hidden process: 'unreadable' (hidepid=1) or 'hidden' (hidepid=2). */
   withholding = 'unreadable';
+  /** Called at each death. */
+  watchers = new Set();
   lastPid = 0;
   forks = 0;
 
@@ -47,7 +50,7 @@ export class Kernel {
     const { firstPid, lastPid, pidStep } = this.rules;
     do {
       this.lastPid = this.lastPid >= lastPid ? firstPid : this.lastPid + pidStep;
-    } while (!this.isFree(this.lastPid));
+    } while (!this.isFree(this.lastPid) || this.#hasJustForked(this.lastPid));
     this.forks++;
     const process = new Process(this, this.lastPid, creator, traits);
     this.processes.set(process.pid, process);
@@ -62,7 +65,7 @@ export class Kernel {
     const forks = ahead >= 0 ? ahead : ahead + lastPid - firstPid + 1;
     this.forks += forks;
     this.lastPid = pid - pidStep;
-    this.clock.now += LONGEST_TICK_MS + (this.is('darwin') ? forks / FORKS_PER_MS : 0);
+    this.clock.now += SHORTEST_LAP_MS + (this.is('darwin') ? forks / FORKS_PER_MS : 0);
   }
 
   /** Makes a zombie of a process, and finds its children a new parent. */
@@ -81,6 +84,12 @@ export class Kernel {
       child.reap();
     }
     for (const group of attached) if (this.#isOrphaned(group)) this.#hangUp(group);
+  }
+
+  /** On Windows a PID's next holder would pass for the parent of a child born in that millisecond. */
+  #hasJustForked(pid) {
+    const isNewborn = ({ start }) => this.clock.now - start * this.rules.tickMs < 1;
+    return this.is('win32') && this.all().some((it) => it.parent?.pid === pid && isNewborn(it));
   }
 
   #isOrphaned(group) {

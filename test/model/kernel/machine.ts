@@ -1,7 +1,7 @@
 import { setImmediate as microtasksDone } from 'node:timers/promises';
 import { useSystem } from '../../../src/system/current.js';
 import { Kernel } from './kernel.js';
-import { rowOf } from './reading.js';
+import { isPass, rowOf } from './reading.js';
 import { RULES } from './rules.js';
 import { ModelSystem } from './system.js';
 
@@ -47,8 +47,8 @@ export class Machine {
 
   /** Changes the world just after the library's next pass has read it. */
   afterPass(action) {
-    const onRead = ({ scope }) => {
-      if (scope !== 'all') return;
+    const onRead = (query) => {
+      if (!isPass(query)) return;
       this.system.off('read', onRead);
       action();
     };
@@ -83,8 +83,9 @@ export class Machine {
     system.emit('turn');
     system.enter('wait');
     const dueAt = Math.min(limit, ...[...system.timers].map(({ at }) => at));
-    clock.runUntil(dueAt, () => system.exits.size > 0);
+    clock.runUntil(dueAt, () => system.exits.size + system.events.length > 0);
     system.deliverExits();
+    for (const event of system.events.splice(0)) event();
     for (const timer of [...system.timers]) {
       if (timer.at <= clock.now && system.timers.delete(timer)) timer.callback();
     }

@@ -13,6 +13,10 @@ const TRAITS = {
   /** The caller may not read it; see `Kernel.withholding`. */
   hidden: false,
   subreaper: false,
+  /** As an orphan it goes where only a thorough search looks, as it may after `nsenter`. */
+  strays: false,
+  /** It stops itself when a child of its own stops, as `su` does. */
+  mirrorsStops: false,
 };
 
 /** One simulated process. A group or a session is known by the process that founded it. */
@@ -31,6 +35,8 @@ export class Process {
   wasHeld = false;
   /** Whether the kernel has sent it SIGHUP and SIGCONT, its group being orphaned. */
   wasHungUp = false;
+  /** Whether a child's stop was reported to it, as to a shell that waits for its job. */
+  sawStop = false;
   #kernel;
   #pending = [];
 
@@ -87,7 +93,7 @@ export class Process {
   finishExit() {
     if (this.state !== 'exiting') return;
     this.#kernel.bury(this);
-    for (const watcher of this.watchers) watcher();
+    for (const watcher of [...this.watchers, ...this.#kernel.watchers]) watcher();
     this.#kernel.clock.after(this.#kernel.is('win32') ? 0 : this.reapMs, () => this.reap());
   }
 
@@ -112,7 +118,13 @@ export class Process {
     const stop = { ...origin };
     this.stop = stop;
     this.#kernel.clock.after(this.stopMs, () => {
-      if (this.stop === stop) this.stopped = true;
+      if (this.stop !== stop) return;
+      this.stopped = true;
+      const { parent } = this;
+      if (parent.state !== 'running' || parent.stop) return;
+      parent.sawStop = true;
+      if (parent.mirrorsStops)
+        parent.deliver('SIGSTOP', { ...stop, toGroup: false, isMirrored: true });
     });
   }
 

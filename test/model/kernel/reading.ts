@@ -25,6 +25,10 @@ export function rowOf(kernel, process) {
   };
 }
 
+function stateOf({ stopped }, { columns = [] }) {
+  return columns.includes('state') ? { state: stopped ? 'stopped' : 'sleeping' } : {};
+}
+
 function unreadableOf(kernel, process, { scope }) {
   const { pid, ppid, pgid, sid } = rowOf(kernel, process);
   const knowsParent = kernel.is('win32') || scope === 'trees';
@@ -41,20 +45,47 @@ function treesOf(kernel, roots) {
   return [...found];
 }
 
+/** Those that `ids` lead to, those that a search which is not thorough overlooks, and where. */
+export function kinOf(kernel, ids, search) {
+  const isThorough = search === 'everywhere';
+  const numbers = new Set(ids);
+  const isOverlooked = ({ strays, parent, creator, session }) =>
+    !isThorough &&
+    (strays || search === 'nowhere') &&
+    parent !== creator &&
+    numbers.has(session.pid);
+  const found = new Set();
+  for (const id of numbers) {
+    for (const it of kernel.all()) {
+      const carries = it.group.pid === id || it.session.pid === id;
+      if (it.pid !== id && it.parent?.pid !== id && (!carries || isOverlooked(it))) continue;
+      found.add(it);
+      numbers.add(it.pid);
+    }
+  }
+  for (let it = kernel.caller; it; it = it.parent) found.add(it);
+  const inOurSessions = kernel.all().filter(({ session }) => numbers.has(session.pid));
+  const carried = inOurSessions.flatMap(({ group, session }) => [group.pid, session.pid]);
+  return {
+    found: [...found],
+    partlySearched: new Set(isThorough ? [] : carried.filter((id) => numbers.has(id))),
+  };
+}
+
 /** As little as the query allows, so that policy cannot come to rely on more. */
-function select(kernel, { scope, pids = [], bornAfter }) {
+function select(kernel, { scope, pids = [] }) {
   const named = new Set(pids);
   const isNamed = ({ pid }) => named.has(pid);
   const all = kernel.all();
-  if (scope === 'pids') return all.filter(isNamed);
+  if (scope === 'pids' || scope === 'kin') return all.filter(isNamed);
   if (scope === 'trees') return treesOf(kernel, all.filter(isNamed));
   if (scope === 'group') return all.filter((it) => isNamed(it) || isNamed(it.group));
+  return all.filter((it) => isListed(kernel, it));
+}
 
-  const isNewborn = ({ pid }) =>
-    bornAfter <= kernel.lastPid
-      ? pid > bornAfter && pid <= kernel.lastPid
-      : pid > bornAfter || pid <= kernel.lastPid;
-  return all.filter((it) => isListed(kernel, it) && (!isNamed(it) || isNewborn(it)));
+/** Whether a query is a look at a tree, by either way of taking one. */
+export function isPass({ scope }) {
+  return scope === 'all' || scope === 'kin';
 }
 
 /** Whether a pass over the whole table comes across it. */
@@ -71,7 +102,7 @@ export function read(kernel, query, missed) {
   const shown = found.filter(({ hidden }) => !hidden);
   const pidsOf = (test) => new Set(shown.filter(test).map(({ pid }) => pid));
   return {
-    rows: shown.map((process) => rowOf(kernel, process)),
+    rows: shown.map((process) => ({ ...rowOf(kernel, process), ...stateOf(process, query) })),
     unreadable: found.filter(({ hidden }) => hidden).map((it) => unreadableOf(kernel, it, query)),
     hidden: kernel.withholding === 'hidden' && ['all', 'group'].includes(query.scope),
     settled: !missed,

@@ -15,6 +15,8 @@ const linux = {
   /** If not, a signal follows a check of the PID, and the PID can change hands in between. */
   raceFreeSignals: true,
   exitEvents: true,
+  /** Whether a tree can be read without the rest of the table. */
+  readsKin: true,
   groupSignalByHandle: true,
 };
 
@@ -25,6 +27,7 @@ const darwin = {
   lastPid: 99_999,
   tickMs: 0.001,
   tellsPidClock: false,
+  readsKin: false,
   holds: false,
   groupSignalByHandle: false,
 };
@@ -32,6 +35,7 @@ const darwin = {
 export const RULES = {
   'Linux 6.9': linux,
   'Linux 5.3': { ...linux, groupSignalByHandle: false },
+  'Linux without lists of children': { ...linux, readsKin: false },
   'Linux without pidfds': {
     ...linux,
     holds: false,

@@ -1,8 +1,10 @@
 import { EventEmitter } from 'node:events';
 import { ProcessTableError } from '../../../src/core/errors.js';
 import { startOf } from '../../../src/core/token.js';
+import { RULES } from '../../../src/system/rules.js';
+import { ModelContainer } from './container.js';
 import { ModelHandle, verify } from './handle.js';
-import { read, SCOPES } from './reading.js';
+import { kinOf, read, SCOPES } from './reading.js';
 
 const CALL_MS = 0.01;
 const LONGEST_BLOCK_MS = 100;
@@ -18,6 +20,12 @@ export class ModelSystem extends EventEmitter {
   /** The exit events that are waiting to be delivered, by handle. */
   exits = new Map();
   timers = new Set();
+  /** What waits for the next turn of the event loop, and is not delivered by `block`. */
+  events = [];
+  /** How many holds on the caller's interrupts are in force. */
+  interruptHolds = 0;
+  /** Gives the command that `startContained` is to start, from its parent-to-be. */
+  launch = (parent) => parent.fork();
   /** Whether this call fails for want of descriptors. */
   fails = (_call) => false;
   /** For a pass that does not come to rest, returns the test of whom it misses. */
@@ -28,6 +36,7 @@ export class ModelSystem extends EventEmitter {
     super();
     this.kernel = kernel;
     this.platform = kernel.rules.platform;
+    this.rules = RULES[this.platform];
     this.pid = kernel.caller.pid;
   }
 
@@ -42,6 +51,21 @@ export class ModelSystem extends EventEmitter {
     this.mayFail(call);
     const missed = this.unsettles(query);
     const reading = read(this.kernel, query, missed);
+    this.emit('read', query, reading, missed);
+    return reading;
+  }
+
+  readKin(ids, search) {
+    const { kernel } = this;
+    const isHidden = () => kernel.withholding === 'hidden' || kernel.all().some((it) => it.hidden);
+    if (!kernel.rules.readsKin || isHidden()) return null;
+    this.enter('pass');
+    this.mayFail('pass');
+    if (isHidden()) return null;
+    const { found, partlySearched } = kinOf(kernel, ids, search);
+    const query = { scope: 'kin', pids: found.map(({ pid }) => pid), partlySearched, search };
+    const missed = this.unsettles(query);
+    const reading = { ...read(kernel, query, missed), partlySearched };
     this.emit('read', query, reading, missed);
     return reading;
   }
@@ -79,6 +103,20 @@ export class ModelSystem extends EventEmitter {
     return this.sendToGroup(this.#inGroup(pgid), signal);
   }
 
+  startContained(launch) {
+    this.container = new ModelContainer(this, launch);
+    return this.container;
+  }
+
+  holdInterrupts() {
+    this.interruptHolds++;
+    return () => this.interruptHolds--;
+  }
+
+  wallTime() {
+    return this.kernel.clock.now;
+  }
+
   now() {
     // Reading the time takes time, or a loop that waits for it to pass would never end.
     this.kernel.clock.now += CALL_MS / 10;
@@ -93,7 +131,8 @@ export class ModelSystem extends EventEmitter {
   }
 
   setTimer(ms, callback, keepAlive) {
-    const timer = { at: this.kernel.clock.now + Math.max(Math.ceil(ms), 1), callback, keepAlive };
+    const delay = Math.max(Math.ceil(ms), keepAlive ? 0 : 1);
+    const timer = { at: this.kernel.clock.now + delay, callback, keepAlive };
     this.timers.add(timer);
     return () => this.timers.delete(timer);
   }

@@ -6,6 +6,8 @@ import { test } from 'node:test';
 const api = createRequire(import.meta.url)(process.argv[2]);
 const TREE = 5_000_000;
 const ZOMBIES = 6_000_000;
+const SERVER = 7_000_000;
+const BOOT = '0a1b2c3d4e5f60718293a4b5c6d7e8f9';
 
 test('rows and tokens', async () => {
   const table = await api.snapshotAsync({ root: TREE, include: ['argv', 'cpuTimeMs'] });
@@ -14,6 +16,36 @@ test('rows and tokens', async () => {
   assert.equal(Math.round(row.startTime / 1000), 1_700_000_001);
   assert.equal(table.get(TREE + 2).argv, null);
   assert.equal(api.status(row.startToken), 'alive');
+});
+
+test('usage, names and variables', () => {
+  const expected = {
+    systemTimeMs: 500,
+    childCpuTimeMs: 4500,
+    footprintBytes: 6 * 2 ** 30,
+    descriptors: 3,
+    nice: 0,
+    tty: null,
+    program: 'sh',
+  };
+  const table = api.snapshot({
+    root: TREE,
+    include: Object.keys(expected),
+    env: ['SECRET', 'UNSET'],
+  });
+  const [ours, setuid] = [table.get(TREE), table.get(TREE + 2)];
+  assert.deepEqual(ours, { ...ours, ...expected, env: ours.env });
+  assert.deepEqual({ ...ours.env }, { SECRET: '1' });
+  assert.deepEqual([setuid.footprintBytes, setuid.env, setuid.program], [null, null, 'sh']);
+});
+
+test('a token from across the wall of a sandbox is foreign, and its process is left alone', async () => {
+  const [version, pid, start, boot] = api.identify(TREE).startToken.split(':');
+  assert.equal(boot, process.env.FAKE_XNU_SANDBOX ? '' : BOOT);
+  const across = [version, pid, start, boot ? '' : BOOT, ''].join(':');
+  assert.equal(api.status(across), 'foreign');
+  await assert.rejects(api.killTree(across), { code: 'EUNVERIFIED' });
+  assert.equal(api.status(TREE), 'alive');
 });
 
 test('EPERM from a group of zombies means gone', () => {
@@ -27,4 +59,25 @@ test('a tree dies with its stubborn, setuid and orphaned members', async () => {
   const outcomes = Object.fromEntries(processes.map(({ pid, outcome }) => [pid - TREE, outcome]));
   assert.deepEqual(outcomes, { 0: 'exited', 1: 'killed', 2: 'exited', 3: 'exited' });
   assert.equal(api.status(TREE + 4), 'alive');
+});
+
+test('a port is found and freed, and its server tells how it ended', async () => {
+  const pidsOf = (rows) => [...rows].map(({ pid }) => pid - SERVER);
+  const [listener] = await api.listenersAsync({ root: SERVER });
+  assert.deepEqual(
+    [listener.address, listener.port, pidsOf(listener.holders)],
+    ['::', 3000, [0, 1]],
+  );
+  assert.deepEqual(pidsOf(api.find({ name: 'server', env: { RUN_ID: '1' } })), [0]);
+  assert.throws(() => api.find({ port: 5353 }), { code: 'EACCES' });
+
+  const status = api.waitForExit(SERVER + 1, { status: true });
+  await api.killTree(api.find({ port: 3000 }).rows);
+  assert.deepEqual(await status, { exitCode: null, signal: 'SIGTERM' });
+  assert.deepEqual([api.listeners({ port: 3000 }), api.status(SERVER + 2)], [[], 'alive']);
+});
+
+test('there are no orphans to reap or adopt', () => {
+  api.reapOrphans().close();
+  assert.throws(() => api.reapOrphans({ adopt: true }), { code: 'ENOTSUP' });
 });

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "check.h"
+#include "support.h"
 
 using Ids = std::vector<uint32_t>;
 

@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <condition_variable>
+#include <cstdio>
 #include <cstring>
 #include <mutex>
 
@@ -16,6 +18,9 @@ namespace xnu {
 namespace {
 
 constexpr size_t kArgMax = 1 << 20;
+constexpr uint64_t kTicksPerSecond = 24000000;
+constexpr uint64_t kUserTicks = kTicksPerSecond, kSystemTicks = kTicksPerSecond / 2;
+constexpr int kFirstTerminal = 16 << 24;
 
 struct Knote {
   struct kevent event;
@@ -66,10 +71,13 @@ kinfo_proc Describe(const Proc& p) {
   info.kp_proc.p_flag = p.life >= kExiting ? P_WEXIT : 0;
   info.kp_proc.p_stat = Status(p);
   info.kp_proc.p_pid = p.pid;
+  info.kp_proc.p_xstat = p.life == kZombie ? p.wait_status : 0;
   p.name.copy(info.kp_proc.p_comm, 16);
   info.kp_eproc.e_ucred.cr_uid = p.uid;
   info.kp_eproc.e_ppid = p.ppid;
   info.kp_eproc.e_pgid = p.pgid;
+  info.kp_proc.p_nice = p.nice;
+  info.kp_eproc.e_tdev = p.terminal < 0 ? -1 : kFirstTerminal + p.terminal;
   info.kp_eproc.e_tpgid = p.tpgid;
   info.kp_eproc.e_flag = p.sid == p.pid && p.life < kUnfindable ? EPROC_SLEADER : 0;
   return info;
@@ -94,12 +102,29 @@ int KernProc(int selector, int id, kinfo_proc* out, size_t* size) {
 int ProcArgs(int pid, char* out, size_t* size) {
   Enter("procargs");
   const Proc* p = Find(pid);
-  if (*size <= 4 || *size - 4 > kArgMax || !p || p->uid != kUser) return Fail(EINVAL);
+  if (*size <= 4 || *size - 4 > kArgMax || !p || p->uid != kOurUid) return Fail(EINVAL);
   std::string strings = p->exe;
   strings.resize((strings.size() + 8) / 8 * 8);
+  const size_t begin = strings.size();
   for (const std::string& argument : p->argv) strings += argument + '\0';
-  strings.append("SECRET=1", 9);
+  if (!p->title.empty()) {
+    // As libuv writes it: cut to fit the arguments' room, and padded with NULs.
+    const size_t room = strings.size() - begin;
+    strings.resize(begin);
+    strings.append(p->title, 0, room - 1).resize(begin + room);
+  }
+  for (const std::string& variable : p->environment) strings += variable + '\0';
+  strings.resize((strings.size() + 7) / 8 * 8);
+  for (const char* for_loader : {"ptr_munge=", "main_stack=", "executable_file=0x1a,0x2b"}) {
+    strings.append(for_loader).push_back('\0');
+  }
+
   const int argc = p->argv.size();
+  if (p->restricted) {
+    size_t end = strings.find_first_not_of('\0', p->exe.size());
+    for (int i = 0; i < argc && end < strings.size(); ++i) end = strings.find('\0', end) + 1;
+    strings.resize(end);
+  }
   const size_t length = std::min(strings.size(), *size - 4);
   std::memcpy(out, &argc, 4);
   strings.copy(out + 4, length, strings.size() - length);
@@ -107,13 +132,40 @@ int ProcArgs(int pid, char* out, size_t* size) {
   return 0;
 }
 
+// Those that some live process holds, by generation.
+std::map<uint64_t, Socket> OpenSockets(int protocol) {
+  std::map<uint64_t, Socket> open;
+  for (const auto& [pid, p] : procs) {
+    for (const auto& [fd, socket] : p.sockets) {
+      if (p.life != kZombie && socket.protocol == protocol) open[socket.generation] = socket;
+    }
+  }
+  return open;
+}
+
+int ListPcbs(int protocol, void* out, size_t* size) {
+  std::string reply;
+  AppendXinpgen(reply);
+  const auto open = OpenSockets(protocol);
+  for (const auto& [generation, socket] : open) {
+    if (!lists_only_own_sockets || socket.last_pid == getpid()) AppendPcb(reply, socket);
+  }
+  if (!open.empty()) AppendXinpgen(reply);
+  if (out && *size < reply.size()) return Fail(ENOMEM);
+  *size = out ? reply.copy(static_cast<char*>(out), *size) : reply.size();
+  return 0;
+}
+
 int Deliver(Proc& p, int signal) {
-  if (p.uid != kUser && p.real_uid != kUser) return EPERM;
+  if (p.uid != kOurUid && p.real_uid != kOurUid) return EPERM;
   if (signal == 0) return 0;
   p.signals.push_back(signal);
   if (signal == SIGSTOP && p.life == kLive) p.life = kStopped;
   if (signal == SIGCONT && p.life == kStopped) p.life = kLive;
-  if (signal == SIGKILL || (signal == SIGTERM && !p.ignores_sigterm)) Exit(p.pid);
+  if (signal == SIGKILL || (signal == SIGTERM && !p.ignores_sigterm)) {
+    p.wait_status = signal;
+    Exit(p.pid);
+  }
   return 0;
 }
 
@@ -140,6 +192,7 @@ int ApplyChange(int queue, const struct kevent& change) {
     if (change.filter == EVFILT_PROC) {
       if (const int failure = Enter("attach")) return Fail(failure);
       if (!Find(change.ident)) return Fail(ESRCH);
+      if ((change.fflags & NOTE_EXITSTATUS) && Deliver(*Find(change.ident), 0)) return Fail(EACCES);
     }
     knotes[key] = {change};
   }
@@ -164,9 +217,14 @@ std::map<int, Proc> procs = [] {
   return first;
 }();
 bool has_token_signals = true;
+bool lists_only_own_sockets = false;
 std::map<std::string, int> calls, failures;
 
 void Before(const std::string& call, std::function<void()> action) { actions[call] = action; }
+
+void EnterSandbox() {
+  for (const char* call : {"kern.bootsessionuuid", "hw.tbfrequency", "all"}) failures[call] = EPERM;
+}
 
 Proc& Fork(int parent, int pid) {
   const Lock lock(mutex);
@@ -198,6 +256,9 @@ void Exit(int pid) {
     const auto found = knotes.find({EVFILT_PROC, pid});
     if (found != knotes.end() && (found->second.event.fflags & NOTE_EXIT)) {
       found->second.active = true;
+      if (found->second.event.fflags & NOTE_EXITSTATUS) {
+        found->second.event.data = procs.at(pid).wait_status;
+      }
     }
   }
   activated.notify_all();
@@ -212,6 +273,20 @@ void Reap(int pid) {
 Proc& Recycle(int pid) {
   Reap(pid);
   return Fork(1, pid);
+}
+
+Socket& Hold(int pid, Socket socket) {
+  const Lock lock(mutex);
+  static uint64_t generations = 0;
+  Proc& p = procs.at(pid);
+  if (socket.generation == 0) {
+    socket.generation = ++generations;
+    socket.uid = p.uid;
+    socket.last_pid = pid;
+  }
+  const int fd = p.descriptors.size();
+  p.descriptors.push_back({fd, PROX_FDTYPE_SOCKET});
+  return p.sockets[fd] = socket;
 }
 
 size_t CountAttachments() {
@@ -240,8 +315,11 @@ int sysctlbyname(const char* name, void* out, size_t* size, void*, size_t) {
   const auto reply = [&](const auto& value) { return (*size = Reply(value, out, *size)) ? 0 : -1; };
   const std::string key = name;
   if (key == "kern.bootsessionuuid") return reply("0A1B2C3D-4E5F-6071-8293-A4B5C6D7E8F9");
+  if (key == "net.inet.tcp.pcblist_n") return ListPcbs(IPPROTO_TCP, out, size);
+  if (key == "net.inet.udp.pcblist_n") return ListPcbs(IPPROTO_UDP, out, size);
   if (key == "kern.argmax") return reply(int(kArgMax));
-  if (key == "hw.tbfrequency") return reply(int64_t{24000000});
+  if (key == "hw.tbfrequency") return reply(int64_t{kTicksPerSecond});
+  if (key == "hw.tbfrequency_compat") return reply(int32_t{kTicksPerSecond});
   return Fail(ENOENT);
 }
 
@@ -260,12 +338,18 @@ int proc_pidinfo(int pid, int flavor, uint64_t argument, void* buffer, int size)
   if (const int failure = Enter("info" + std::to_string(flavor))) return Fail(failure, 0);
   const Proc* p = Find(pid, argument && (flavor == 17 || flavor == 18));
   if (!p) return Fail(ESRCH, 0);
-  if (flavor != 17 && p->uid != kUser) return Fail(EPERM, 0);
+  if (flavor != 17 && p->uid != kOurUid) return Fail(EPERM, 0);
 
   if (flavor == PROC_PIDTASKINFO) {
-    // 1.5 seconds of CPU in all.
-    return Reply(proc_taskinfo{0, 5ull << 30, 24000000, 12000000, {}, 3, p->running, 0}, buffer,
-                 size);
+    const proc_taskinfo task{400ull << 30, 5ull << 30, kUserTicks, kSystemTicks,
+                             {},           3,          p->running, 0};
+    return Reply(task, buffer, size);
+  }
+  if (flavor == PROC_PIDLISTFDS) {
+    if (!buffer) return (p->descriptors.size() + 20) * sizeof(proc_fdinfo);
+    const size_t count = std::min(p->descriptors.size(), size / sizeof(proc_fdinfo));
+    std::copy_n(p->descriptors.begin(), count, static_cast<proc_fdinfo*>(buffer));
+    return count * sizeof(proc_fdinfo);
   }
   if (flavor == PROC_PIDVNODEPATHINFO) {
     proc_vnodepathinfo paths{};
@@ -282,12 +366,64 @@ int proc_pidinfo(int pid, int flavor, uint64_t argument, void* buffer, int size)
   return flavor == 18 ? Reply(info, buffer, size) : Fail(EINVAL, 0);
 }
 
+int proc_pidfdinfo(int pid, int fd, int flavor, void* buffer, int size) {
+  const Lock lock(mutex);
+  if (const int failure = Enter("fdinfo")) return Fail(failure, 0);
+  const Proc* p = Find(pid);
+  if (!p || p->uid != kOurUid) return Fail(p ? EPERM : ESRCH, 0);
+  if (flavor != PROC_PIDFDSOCKETINFO || !p->sockets.count(fd)) return Fail(EBADF, 0);
+  return Reply(ToFdInfo(p->sockets.at(fd)), buffer, size);
+}
+
+// The descriptor is a real socket, which is never bound.
+int bind(int fd, const sockaddr* address, socklen_t) noexcept {
+  const Lock lock(mutex);
+  if (const int failure = Enter("bind")) return Fail(failure);
+  int protocol = 0;
+  socklen_t size = sizeof protocol;
+  getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &size);
+  const int port = ntohs(reinterpret_cast<const sockaddr_in*>(address)->sin_port);
+  for (const auto& [generation, socket] : OpenSockets(protocol)) {
+    const int family = socket.address.find(':') == std::string::npos ? AF_INET : AF_INET6;
+    if (socket.port == port && family == address->sa_family) return Fail(EADDRINUSE);
+  }
+  return 0;
+}
+
+uid_t geteuid() noexcept { return kOurUid; }
+
 int proc_pidpath(int pid, void* buffer, uint32_t size) {
   const Lock lock(mutex);
   Enter("path");
   if (size < 1024 || size > 4096) return Fail(size < 1024 ? ENOMEM : EOVERFLOW, 0);
   const Proc* p = Find(pid);
   return p ? std::strlen(std::strcpy(static_cast<char*>(buffer), p->exe.c_str())) : Fail(ESRCH, 0);
+}
+
+int proc_pid_rusage(int pid, int flavor, rusage_info_t* buffer) {
+  const Lock lock(mutex);
+  if (const int failure = Enter("rusage")) return Fail(failure);
+  const Proc* p = Find(pid, true);
+  if (!p) return Fail(ESRCH);
+  if (p->uid != kOurUid) return Fail(EPERM);
+  if (flavor != RUSAGE_INFO_V2) return Fail(EINVAL);
+  rusage_info_v2 usage{};
+  usage.ri_user_time = kUserTicks;
+  usage.ri_system_time = kSystemTicks;
+  usage.ri_child_user_time = 3 * kUserTicks;
+  usage.ri_child_system_time = 3 * kSystemTicks;
+  usage.ri_phys_footprint = p->life == kZombie ? 0 : 6ull << 30;
+  usage.ri_diskio_bytesread = 7ull << 30;
+  usage.ri_diskio_byteswritten = 8ull << 30;
+  std::memcpy(buffer, &usage, sizeof usage);
+  return 0;
+}
+
+char* devname_r(dev_t device, mode_t type, char* buffer, int size) {
+  const Lock lock(mutex);
+  if (Enter("devname") || type != S_IFCHR) return nullptr;
+  std::snprintf(buffer, size, "ttys%03d", int(device - kFirstTerminal));
+  return buffer;
 }
 
 pid_t getsid(pid_t pid) noexcept {
@@ -324,7 +460,7 @@ int kqueue() {
 }
 
 int kevent(int queue, const struct kevent* changes, int change_count, struct kevent* events,
-           int capacity, const timespec*) {
+           int capacity, const timespec* no_wait) {
   Lock lock(mutex);
   if (change_count > 0) return ApplyChange(queue, *changes);
   int count = 0;
@@ -338,7 +474,7 @@ int kevent(int queue, const struct kevent* changes, int change_count, struct kev
       if (knote.event.flags & EV_CLEAR) knote.active = false;
       if (knote.event.flags & EV_ONESHOT) knotes.erase(at);
     }
-    return count > 0;
+    return count > 0 || no_wait;
   });
   auto action = actions.extract("delivered");
   lock.unlock();  // it stands for another thread of the caller's

@@ -1,45 +1,59 @@
 // A model of the few XNU calls that the back end makes. The build renames kill, getsid and dlsym,
 // so that nothing here can reach a real process.
 #pragma once
+#include <libproc.h>
+
 #include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "fake_sockets.h"
+
 namespace xnu {
 
-constexpr int kUser = 501;
+constexpr int kOurUid = 501;
 
 // In the order of an exit. From kUnfindable on, the calls for live processes answer ESRCH.
 enum Life { kLive, kStopped, kExiting, kUnfindable, kZombie };
 
 struct Proc {
   int pid = 0, ppid = 0, pgid = 0, sid = 0, tpgid = 0, id_version = 0;
-  int uid = kUser, real_uid = kUser;
+  int uid = kOurUid, real_uid = kOurUid;
+  int nice = 0, terminal = -1;  // the number in a name such as ttys003
   uint64_t start = 0;
   Life life = kLive;
   bool running = false, ignores_sigterm = false;
   std::string name = "sh", exe = "/bin/sh", cwd = "/tmp";
-  std::vector<std::string> argv = {"sh"};
+  std::vector<std::string> argv = {"sh"}, environment = {"SECRET=1"};
+  std::string title;        // written over the arguments, unless empty
+  bool restricted = false;  // one of Apple's programs, whose environment is withheld
+  std::vector<proc_fdinfo> descriptors = {{0, 1}, {1, 1}, {2, 1}};
+  std::map<int, Socket> sockets;  // by descriptor; a copy in another process is the same socket
+  int wait_status = 0;
   std::vector<int> signals;
 };
 
 extern std::map<int, Proc> procs;  // begins with the kernel and launchd
 extern bool has_token_signals;
+extern bool lists_only_own_sockets;  // as macOS 27 does
 
 // Calls go by these names: "all", "pid", "pgrp", "procargs", "fill" (between the sysctl's list of
 // PIDs and its rows), "listpids", "info<flavour>", "path", "getsid", "kill", "token", "attach",
-// "delivered" (as a kevent wait returns), and a sysctl's own name.
+// "rusage", "fdinfo", "bind",
+// "devname", "delivered" (as a kevent wait returns), and a sysctl's own name.
 extern std::map<std::string, int> calls;
 extern std::map<std::string, int> failures;  // an errno for each call; -1 for an empty reply
 void Before(const std::string& call, std::function<void()> action);  // the next one only
+void EnterSandbox();  // refuses the sysctls that the profiles of coding agents leave out
 
 Proc& Fork(int parent, int pid);
 Proc& Setsid(int pid);
 void Exec(int pid);
 void Exit(int pid);
-void Reap(int pid);         // exits first, if need be
-Proc& Recycle(int pid);     // reaps, and gives the PID to a child of launchd
-size_t CountAttachments();  // of every kqueue, to processes
+void Reap(int pid);                    // exits first, if need be
+Proc& Recycle(int pid);                // reaps, and gives the PID to a child of launchd
+Socket& Hold(int pid, Socket socket);  // a new one, unless it has a generation
+size_t CountAttachments();             // of every kqueue, to processes
 
 }  // namespace xnu

@@ -2,30 +2,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "check.h"
+#include <cstdlib>
 
-static auto& Tests() {
-  static std::map<std::string, void (*)()> tests;
-  return tests;
-}
-
-bool Register(const char* name, void (*test)()) { return Tests().emplace(name, test).second; }
+#include "../harness.h"
 
 int main() {
-  constexpr int kTimeoutSeconds = 30;
-  size_t passed = 0;
-  for (const auto& [name, test] : Tests()) {
+  return harness::RunTests([](const harness::Test& test) {
+    constexpr int kTimeoutSeconds = 30;
     const pid_t child = fork();
     if (child == 0) {
       alarm(kTimeoutSeconds);
-      test();
-      return 0;
+      std::exit(harness::Passes(test) ? 0 : 1);
     }
     int status;
-    CHECK(child > 0 && waitpid(child, &status, 0) == child);
-    if (status == 0) ++passed;
-    if (status != 0) std::fprintf(stderr, "FAILED: %s\n", name.c_str());
-  }
-  std::printf("%zu of %zu tests passed\n", passed, Tests().size());
-  return passed > 0 && passed == Tests().size() ? 0 : 1;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+  });
 }

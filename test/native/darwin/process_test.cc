@@ -1,4 +1,4 @@
-#include "check.h"
+#include "support.h"
 
 static Proc& ForkSetuid(int pid) {
   Proc& proc = Fork(1, pid);

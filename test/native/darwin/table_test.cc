@@ -1,18 +1,4 @@
-#include "check.h"
-
-using namespace std::string_literals;
-
-constexpr uint32_t kEveryColumn = kName * 2 - 1;
-
-static Table Read(Scope scope = Scope::kAll, Ints pids = {}, uint32_t columns = 0) {
-  Table table;
-  CHECK(!ReadTable({scope, pids, columns}, table));
-  return table;
-}
-
-static Row ReadOne(int pid, uint32_t columns = kEveryColumn) {
-  return Read(Scope::kPids, {pid}, columns).rows.at(0);
-}
+#include "support.h"
 
 static Ints PidsOf(const Table& table) {
   Ints pids;
@@ -24,8 +10,22 @@ TEST(HostNamesTheBootOrFails) {
   Host host;
   CHECK(!ReadHost(host) && host.race_free_signals && host.ticks_per_ms == 1000);
   CHECK(host.boot == "0a1b2c3d4e5f60718293a4b5c6d7e8f9" && host.name_space.empty());
-  failures["kern.bootsessionuuid"] = EPERM;
-  CHECK(ReadHost(host).code == EPERM);
+  failures["kern.bootsessionuuid"] = ENOMEM;
+  CHECK(ReadHost(host).code == ENOMEM);
+}
+
+TEST(ASandboxCostsOnlyTheBoot) {
+  EnterSandbox();
+  Host host;
+  CHECK(!ReadHost(host) && host.boot.empty());
+  for (int pid = 10; pid < 50; ++pid) Fork(1, pid);
+  Before("pid", [] {
+    Fork(49, 50);
+    Reap(49);
+  });
+  const Table table = Read(Scope::kAll, {}, kCpuTime);
+  CHECK(table.settled && table.rows.size() == 41 && table.rows.back().pid == 50);
+  CHECK(table.rows.back().cpu_time_ms == 1500);
 }
 
 TEST(RowsTellEveryStageOfLife) {
@@ -52,9 +52,13 @@ TEST(BuffersGrowWithTheTable) {
 
 TEST(AFailedReadIsNoTable) {
   Table table;
-  for (const int failure : {ENOMEM, EPERM, -1}) {
+  for (const int failure : {ENOMEM, -1}) {
     failures["all"] = failure;
     CHECK(ReadTable({}, table).code == (failure > 0 ? failure : EIO));
+  }
+  for (const char* other_way : {"listpids", "pid"}) {
+    failures = {{"all", EPERM}, {other_way, EPERM}};
+    CHECK(ReadTable({}, table).code == EPERM);
   }
 }
 
@@ -133,50 +137,4 @@ TEST(ScopesSelect) {
   procs[10].pgid = 1;
   CHECK(PidsOf(Read(Scope::kGroup, {10})) == Ints{10, 11, 12});
   CHECK(Read(Scope::kGroup, {99}).rows.empty());
-}
-
-TEST(ColumnsAreReadOnlyWhenAsked) {
-  Fork(1, 10).tpgid = 7;
-  Row row = ReadOne(10, 0);
-  CHECK(calls.size() == 3 && calls["getsid"] == 1 && row.uid == kUnknown && row.tpgid == kUnknown);
-  row = ReadOne(10);
-  CHECK(row.state == State::kSleeping && row.uid == kUser && row.threads == 3 && row.tpgid == 7);
-  CHECK(row.cpu_time_ms == 1500 && row.rss_bytes == 5ull << 30);
-  CHECK(row.argv == "sh\0"s && row.exe == "/bin/sh" && row.cwd == "/tmp");
-  procs[10].running = true;
-  procs[10].tpgid = 100000;
-  failures["hw.tbfrequency"] = EPERM;
-  row = ReadOne(10);
-  CHECK(row.state == State::kRunning && row.tpgid == kUnknown && row.cpu_time_ms == kUnknown);
-}
-
-TEST(AnotherUsersColumnsAreWithheld) {
-  const Row row = ReadOne(1);
-  CHECK(row.uid == 0 && row.exe == "/bin/sh" && row.argv.empty() && row.cwd.empty());
-  CHECK(row.state == State::kWithheld && row.threads == kUnknown && row.rss_bytes == kUnknown);
-}
-
-TEST(OddArgumentsSurvive) {
-  Proc& proc = Fork(1, 10);
-  const std::string longest(900000, 'x');
-  proc.argv = {"", "\xff\xfe", longest, ""};
-  for (proc.exe = "/"; proc.exe.size() < 18; proc.exe += 'a') {
-    CHECK(ReadOne(10).argv == "\0\xff\xfe\0"s + longest + "\0\0"s);
-  }
-  proc.argv.push_back(longest);
-  CHECK(ReadOne(10).argv.empty());
-}
-
-TEST(AStrangersValuesAreDropped) {
-  const uint64_t start = Fork(1, 10).start;
-  Before("getsid", [] { Recycle(10); });
-  const Row row = ReadOne(10);
-  CHECK(row.start == start && row.sid == kUnknown && row.argv.empty() && row.threads == kUnknown);
-}
-
-TEST(GroupAndSessionAgree) {
-  Fork(1, 10);
-  Before("getsid", [] { Setsid(10); });
-  const Row row = ReadOne(10);
-  CHECK(row.pgid == 10 && row.sid == 10);
 }

@@ -1,11 +1,14 @@
 // The machine that api.test.mjs sees. Its PIDs are beyond any that Linux hands out.
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "fake_xnu.h"
 
 static const bool populated = [] {
   using namespace xnu;
   constexpr int kTree = 5000000, kZombies = 6000000;
+  if (std::getenv("FAKE_XNU_SANDBOX")) EnterSandbox();
   Setsid(Fork(1, getppid()).pid);
   Fork(getppid(), getpid());
 
@@ -17,5 +20,15 @@ static const bool populated = [] {
 
   Setsid(Fork(getpid(), kZombies).pid);
   Exit(kZombies);
+
+  constexpr int kServer = 7000000;
+  Proc& server = Setsid(Fork(getpid(), kServer).pid);
+  server.name = "server";
+  server.environment = {"RUN_ID=1"};
+  const Socket shared = Hold(kServer, {IPPROTO_TCP, "::", 3000});
+  Hold(Fork(kServer, kServer + 1).pid, shared);
+  Hold(Fork(getpid(), kServer + 2).pid, {IPPROTO_TCP, "::1", 50000, 3000});
+  Fork(1, kServer + 3).uid = 0;
+  Hold(kServer + 3, {IPPROTO_UDP, "0.0.0.0", 5353});
   return true;
 }();

@@ -1,4 +1,4 @@
-// libFuzzer target for native/win32/parse.cc: the process list, UTF-16 text and command lines.
+// libFuzzer target for native/win32/parse.cc: the process list, and the texts in a process.
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -34,6 +34,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   for (const Row& row : rows) {
     Require(row.pid > 0 && row.ppid >= 0 && row.threads >= 0);
     Require(row.name.find('\0') == std::string::npos);
+  }
+
+  if (const auto variables = ParseEnvironment(input)) {
+    Require(variables->empty() || (variables->front() != '\0' && variables->back() == '\0'));
+    Require(variables->find(std::string(2, '\0')) == std::string::npos);
   }
 
   const std::string text = Utf16ToUtf8(data, size);

@@ -23,6 +23,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Require(ParseStat(line, stat) && stat.name == name && stat.state == 'S');
   Require(stat.ppid == 4 && stat.pgid == 5 && stat.sid == 6 && stat.tpgid == 8);
   Require(stat.cpu_ticks == 14 + 15 && stat.threads == 20 && stat.start == 22);
+  Require(stat.terminal == 7 && stat.system_ticks == 15 && stat.child_ticks == 16 + 17);
+  Require(stat.nice == 19 && stat.virtual_bytes == 23 && !stat.is_kernel_thread);
   Require(stat.rss_pages == 24 && stat.exit_signal == 38);
+  Require(!proctable::ShowsEmptyEnvironment(line));
+  std::string emptied = line;
+  Require(proctable::ShowsEmptyEnvironment(emptied.replace(emptied.rfind(" 51 "), 4, " 50 ")));
+  if (proctable::ShowsEmptyEnvironment(input)) Require(size > 50);
   return 0;
 }

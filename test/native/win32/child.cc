@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "check.h"
+#include "../harness.h"
 #include "hooks.h"
 
 namespace {

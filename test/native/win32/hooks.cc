@@ -22,6 +22,10 @@ SAME_OFFSET(NtProcess, kernel_time, SYSTEM_PROCESS_INFORMATION, KernelTime);
 SAME_OFFSET(NtProcess, ppid, SYSTEM_PROCESS_INFORMATION, InheritedFromUniqueProcessId);
 SAME_OFFSET(NtProcess, working_set, SYSTEM_PROCESS_INFORMATION,
             VirtualMemoryCounters.WorkingSetSize);
+SAME_OFFSET(NtProcess, handles, SYSTEM_PROCESS_INFORMATION, HandleCount);
+SAME_OFFSET(NtProcess, virtual_size, SYSTEM_PROCESS_INFORMATION, VirtualMemoryCounters.VirtualSize);
+SAME_OFFSET(NtProcess, read_bytes, SYSTEM_PROCESS_INFORMATION, IoCounters.ReadTransferCount);
+SAME_OFFSET(NtProcess, written_bytes, SYSTEM_PROCESS_INFORMATION, IoCounters.WriteTransferCount);
 SAME_OFFSET(NtThread, state, SYSTEM_THREADS, State);
 SAME_OFFSET(NtThread, wait_reason, SYSTEM_THREADS, WaitReason);
 SAME_OFFSET(NtBasicInfo, ppid, PROCESS_BASIC_INFORMATION, InheritedFromUniqueProcessId);
@@ -47,11 +51,18 @@ BOOL WINAPI HookedTerminate(HANDLE process, UINT exit_code) {
   return FALSE;
 }
 
+BOOL WINAPI HookedRead(HANDLE process, LPCVOID address, void* buffer, SIZE_T size, SIZE_T* read) {
+  if (hooks.read_memory) hooks.read_memory();
+  return InKernel32<decltype(HookedRead)>("ReadProcessMemory")(process, address, buffer, size,
+                                                               read);
+}
+
 }  // namespace
 
 // Calls to a DLL go through these slots, and the linker prefers ours to the import library's.
 extern "C" {
 auto* __imp_OpenProcess = HookedOpen;
+auto* __imp_ReadProcessMemory = HookedRead;
 auto* __imp_TerminateProcess = HookedTerminate;
 }
 

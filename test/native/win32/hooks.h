@@ -12,6 +12,7 @@ struct Hooks {
   std::function<decltype(proctable::QueryProcess)> query;
   std::function<DWORD(DWORD pid)> open;            // the error to fail with, or 0
   std::function<DWORD(HANDLE process)> terminate;  // the error to fail with
+  std::function<void()> read_memory;               // runs before the read
 };
 
 inline Hooks hooks;

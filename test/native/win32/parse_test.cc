@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "check.h"
+#include "../harness.h"
 #include "reply.h"
 
 using namespace proctable;
@@ -44,6 +44,37 @@ TEST(ParsesEveryEntryButTheIdleProcess) {
   CHECK(ParseProcessList(reply, kAddress, rows) && rows.size() == 2);
   CHECK(rows[1].pid == 812 && rows[1].ppid == 4 && rows[1].start == start);
   CHECK(rows[1].name == "ü.exe" && rows[1].threads == 2);
+}
+
+TEST(CountersAreReadAtTheirDocumentedOffsets) {
+  std::string reply = Reply({{4, 0, 1, u"", {}}}, kAddress);
+  const auto write = [&](size_t offset, uint64_t value) {
+    std::memcpy(reply.data() + offset, &value, sizeof value);
+  };
+  write(0x08, 5ull << 30);
+  write(0x28, 20000);
+  write(0x30, 5000);
+  write(0x60, 77);
+  write(0x78, 2ull << 40);
+  write(0xe8, 6ull << 30);
+  write(0xf0, 7ull << 30);
+  std::vector<Row> rows;
+  CHECK(ParseProcessList(reply, kAddress, rows));
+  const Row& row = rows.at(0);
+  CHECK(row.cpu_time_ms == 2.5 && row.system_time_ms == 0.5 && row.descriptors == 77);
+  CHECK(row.footprint_bytes == 5ull << 30 && row.virtual_bytes == 2ull << 40);
+  CHECK(row.read_bytes == 6ull << 30 && row.written_bytes == 7ull << 30);
+}
+
+TEST(AnEnvironmentCountsOnlyIfItIsWhole) {
+  using namespace std::literals;
+  const auto text = u"A=\u0100\0B=\0\0stale"sv;
+  const std::string_view block(reinterpret_cast<const char*>(text.data()), 2 * text.size());
+  for (size_t size = 0; size <= block.size(); size++) {
+    const auto parsed = ParseEnvironment(block.substr(0, size));
+    CHECK(size < 16 ? !parsed : parsed == "A=\u0100\0B=\0"s);
+  }
+  CHECK(ParseEnvironment("\0\0"sv) == ""s);
 }
 
 TEST(RejectsEveryTruncatedReply) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "check.h"
+#include "../harness.h"
 #include "child.h"
 #include "hooks.h"
 

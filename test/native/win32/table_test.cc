@@ -2,7 +2,7 @@
 #include <cstring>
 #include <optional>
 
-#include "check.h"
+#include "../harness.h"
 #include "child.h"
 #include "hooks.h"
 #include "reply.h"
@@ -96,8 +96,9 @@ TEST(ToolhelpFailsWithoutMemory) {
 
 TEST(AProcessThatWillNotOpenIsNeverMissing) {
   const Child child(0);
-  const Row row = ReadOne(child.pid, kArgv | kExe | kCwd);
+  const Row row = ReadOne(child.pid, ~uint32_t{0});
   CHECK(row.start == child.start && row.argv.empty() && row.exe.empty() && row.cwd.empty());
+  CHECK(row.env.empty() && row.user.empty() && row.nice == kUnknownNice && row.descriptors > 0);
 
   ForceToolhelp();
   const Table table = Read({Scope::kTrees, {Pid(GetCurrentProcessId())}});
@@ -118,7 +119,8 @@ TEST(OnePidNeedsNoList) {
 TEST(TheListOpensNothingUnasked) {
   int opens = 0;
   hooks.open = [&](DWORD) { return opens++, 0; };
-  CHECK(!Read({Scope::kAll, {}, kState | kThreads | kCpuTime | kRss}).rows.empty() && opens == 0);
+  const uint32_t opened = kArgv | kExe | kCwd | kEnv | kUser | kNice;
+  CHECK(!Read({Scope::kAll, {}, ~opened}).rows.empty() && opens == 0);
 }
 
 TEST(ANamedProcessIsAZombieWhileItIsHeld) {
@@ -158,14 +160,16 @@ TEST(ATreeSurvivesACycleAndLeavesOutTheRest) {
 
 TEST(ColumnsNeverComeFromALaterHolderOfThePid) {
   const Child child;
-  const Query query = {Scope::kAll, {}, kArgv | kExe | kCwd};
+  const Query query = {Scope::kAll, {}, kArgv | kExe | kCwd | kEnv | kUser | kNice};
   FakeList({{child.pid, 0, child.start, u"", {Thread(5)}}});
   Row row = Read(query).rows.at(0);
   CHECK(row.argv == "child\0idle\0"s && !row.exe.empty() && row.cwd == "C:\\");
+  CHECK(!row.env.empty() && !row.user.empty() && row.nice == 0);
 
   FakeList({{child.pid, 0, child.start - 1, u"", {Thread(5)}}});
   row = Read(query).rows.at(0);
   CHECK(row.argv.empty() && row.exe.empty() && row.cwd.empty());
+  CHECK(row.env.empty() && row.user.empty() && row.nice == kUnknownNice);
 }
 
 TEST(TheCommandLineNeedsNoAccessToMemory) {
@@ -178,24 +182,4 @@ TEST(TheCommandLineNeedsNoAccessToMemory) {
   };
   const Row row = ReadOne(child.pid, kArgv | kCwd);
   CHECK(row.argv == "a\0b\0"s && row.cwd.empty());
-}
-
-TEST(ReadsTheDirectoryOfA32BitProcess) {
-  const Child child;
-  constexpr uint32_t kPeb = 0x30000000;
-  uint32_t image[64] = {};
-  image[0x10 / 4] = kPeb + 0x40;
-  image[(0x40 + 0x24) / 4] = 10;
-  image[(0x40 + 0x28) / 4] = kPeb + 0xc0;
-  std::memcpy(&image[0xc0 / 4], u"D:\\x\\", 10);
-  void* remote = VirtualAllocEx(child.handle(), reinterpret_cast<void*>(uintptr_t{kPeb}),
-                                sizeof image, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
-  CHECK(remote && WriteProcessMemory(child.handle(), remote, image, sizeof image, nullptr));
-
-  hooks.query = [&](HANDLE process, ProcessInfo info, void* reply, ULONG size) {
-    if (info != ProcessInfo::kWow64Peb) return ReallyQuery(process, info, reply, size);
-    *static_cast<void**>(reply) = remote;
-    return NtStatus::kSuccess;
-  };
-  CHECK(ReadOne(child.pid, kCwd).cwd == "D:\\x");
 }

@@ -4,7 +4,7 @@
 
 enum { EVFILT_PROC = -5, EVFILT_USER = -10 };
 enum { EV_ADD = 1, EV_DELETE = 2, EV_ONESHOT = 0x10, EV_CLEAR = 0x20 };
-enum : uint32_t { NOTE_TRIGGER = 0x01000000, NOTE_EXIT = 0x80000000 };
+enum : uint32_t { NOTE_TRIGGER = 0x01000000, NOTE_EXITSTATUS = 0x04000000, NOTE_EXIT = 0x80000000 };
 
 struct kevent {
   uintptr_t ident;

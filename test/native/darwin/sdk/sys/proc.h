@@ -15,7 +15,10 @@ struct extern_proc {
   int p_flag;
   char p_stat;
   int32_t p_pid;
-  char unused2[199];
+  char unused2[198];
+  signed char p_nice;
   char p_comm[17];
-  char unused3[36];
+  char unused3[20];
+  uint16_t p_xstat;
+  char unused4[14];
 };

@@ -15,7 +15,7 @@ struct kinfo_proc {
       uint32_t cr_uid;
     } e_ucred;
     char unused2[136];
-    int32_t e_ppid, e_pgid, unused3[2], e_tpgid, unused4[8], e_flag, unused5[8];
+    int32_t e_ppid, e_pgid, unused3, e_tdev, e_tpgid, unused4[8], e_flag, unused5[8];
   } kp_eproc;
 };
 

@@ -1,0 +1,96 @@
+// macOS tells how a process ended in its exit event, to whoever may signal it, and in its row while
+// it is a zombie, to anyone.
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <optional>
+#include <utility>
+
+#include "backend.h"
+#include "darwin/xnu.h"
+#include "posix/fd.h"
+#include "posix/wait_status.h"
+
+namespace proctable {
+namespace {
+
+static_assert(offsetof(kinfo_proc, kp_proc.p_xstat) == 280);
+
+// Empty if the kernel refuses, or if a descriptor cannot be spared: they are handed out lowest
+// first, so a high one shows a full table.
+Fd SubscribeToExit(Pid pid) {
+  Fd queue(kqueue());
+  rlimit limit;
+  if (!queue || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+      static_cast<rlim_t>(queue.get()) >= limit.rlim_cur / 4 * 3) {
+    return {};
+  }
+  fcntl(queue.get(), F_SETFD, FD_CLOEXEC);
+  struct kevent change;
+  EV_SET(&change, static_cast<uintptr_t>(pid), EVFILT_PROC, EV_ADD | EV_ONESHOT,
+         NOTE_EXIT | NOTE_EXITSTATUS, 0, nullptr);
+  if (RetryOnEintr([&] { return kevent(queue.get(), &change, 1, nullptr, 0, nullptr); }) < 0) {
+    return {};
+  }
+  return queue;
+}
+
+// ESRCH unless `pid` is still the process that started at `start`, alive or not.
+Error ReadKinfo(Pid pid, uint64_t start, kinfo_proc& info) {
+  int name[] = {CTL_KERN, KERN_PROC, KERN_PROC_PID, pid};
+  size_t size = sizeof info;
+  if (sysctl(name, 4, &info, &size, nullptr, 0) != 0) return {errno, "sysctl"};
+  const auto& time = info.kp_proc.p_starttime;
+  if (size != sizeof info || Microseconds(time.tv_sec, time.tv_usec) != start) {
+    return {ESRCH, "sysctl"};
+  }
+  return {};
+}
+
+class DarwinExitRecord final : public ExitRecord {
+ public:
+  DarwinExitRecord(Pid pid, uint64_t start, Fd queue)
+      : pid_(pid), start_(start), queue_(std::move(queue)) {}
+
+  // In this order, as the event is sent before the process becomes a zombie.
+  Error Read(ExitStatus& status) override {
+    kinfo_proc info;
+    const Error error = ReadKinfo(pid_, start_, info);
+    if (!error && info.kp_proc.p_stat == SZOMB) {
+      wait_status_ = info.kp_proc.p_xstat;
+    } else {
+      TakeEvent();
+    }
+    status = wait_status_ ? FromWaitStatus(*wait_status_)
+                          : ExitStatus{error ? ExitStatus::kWithheld : ExitStatus::kPending};
+    return {};
+  }
+
+ private:
+  void TakeEvent() {
+    constexpr timespec kNoWait{};
+    struct kevent event;
+    if (queue_ && kevent(queue_.get(), nullptr, 0, &event, 1, &kNoWait) == 1 &&
+        (event.fflags & NOTE_EXITSTATUS)) {
+      wait_status_ = static_cast<int>(event.data & 0xffff);
+    }
+  }
+
+  const Pid pid_;
+  const uint64_t start_;
+  const Fd queue_;
+  std::optional<int> wait_status_;
+};
+
+}  // namespace
+
+Error OpenExitRecord(Pid pid, uint64_t start, std::unique_ptr<ExitRecord>& record) {
+  // The kernel attaches to whoever holds the PID, so the check comes second.
+  Fd queue = SubscribeToExit(pid);
+  kinfo_proc info;
+  if (Error error = ReadKinfo(pid, start, info)) return error;
+  record = std::make_unique<DarwinExitRecord>(pid, start, std::move(queue));
+  return {};
+}
+
+}  // namespace proctable

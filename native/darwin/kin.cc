@@ -1,0 +1,11 @@
+#include "backend.h"
+
+namespace proctable {
+
+// The kernel cannot select a tree, and one call reads the whole table.
+Error ReadKin(const Query& /*query*/, OrphanSearch /*search*/, Table& /*table*/,
+              std::vector<Pid>& /*partly_searched*/) {
+  return {ENOTSUP, "read"};
+}
+
+}  // namespace proctable

@@ -1,0 +1,125 @@
+#include "keeper/stand_in.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "keeper/descriptors.h"
+#include "keeper/start.h"
+#include "posix/local_socket.h"
+#include "posix/socket_pair.h"
+
+namespace proctable {
+namespace {
+
+constexpr int kOwnFailure = 125;  // as for env(1) and timeout(1)
+constexpr char kUsedUp[] = "it serves one spawn, and has been spawned, killed or released already";
+
+int keeper_socket = -1;  // for the signal handler
+
+[[noreturn]] void Fail(const char* reason) {
+  fprintf(stderr, "proctable: contain() did not start its command: %s\n", reason);
+  exit(kOwnFailure);
+}
+
+Fd FetchRequest(Pid owner, const std::string& address, Ticket ticket, Request& request) {
+  if (getppid() != owner) {
+    Fail(kill(owner, 0) < 0 && errno == ESRCH
+             ? "the process that called it has gone"
+             : "only the process that called it may spawn it, and not through a shell");
+  }
+  Fd socket;
+  const Error error = Connect(address, socket);
+  if (error && error.code != ECONNREFUSED && error.code != ENOENT) Fail(strerror(error.code));
+  // Once the owner has closed its address, anyone may listen there.
+  const Pid peer = error ? 0 : PeerOf(socket);
+  const bool is_served = (peer == owner || peer == getpid()) &&
+                         SendAll(socket, {reinterpret_cast<const char*>(&ticket), sizeof ticket}) &&
+                         ReadRequest(socket.get(), request.command, request.plan);
+  if (!is_served) Fail(kUsedUp);
+  return socket;
+}
+
+// A signal to a group that held both the stand-in and the command would reach the command twice.
+// A leader cannot leave its group, so the command gets one of its own. Else the stand-in leaves.
+Place PlaceOfCommand() {
+  if (getpgrp() != getpid()) return Place::kOurGroup;
+  const Fd terminal(open("/dev/tty", O_RDONLY | O_CLOEXEC));
+  return terminal ? Place::kOwnGroup : Place::kOwnSession;
+}
+
+void Relay(int number) {
+  const int saved = errno;
+  const char byte = static_cast<char>(number);
+  send(keeper_socket, &byte, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+  errno = saved;
+}
+
+void RelaySignalsTo(const Fd& keeper) {
+  keeper_socket = keeper.get();
+  struct sigaction relay = {};
+  relay.sa_handler = Relay;
+  sigfillset(&relay.sa_mask);
+  for (int number = 1; number < NSIG; number++) sigaction(number, &relay, nullptr);
+  signal(SIGCHLD, SIG_DFL);  // that one is about the keeper
+  sigprocmask(SIG_UNBLOCK, &relay.sa_mask, nullptr);
+}
+
+[[noreturn]] void DieOf(int number) {
+  // A core dump of the stand-in would overwrite the command's.
+  const rlimit none = {};
+  setrlimit(RLIMIT_CORE, &none);
+#ifdef __linux__
+  prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);  // a dump to a pipe obeys no limit
+#endif
+  signal(number, SIG_DFL);
+  raise(number);
+  _exit(128 + number);
+}
+
+[[noreturn]] void EndAsCommandDoes(const Fd& keeper, Pid keeper_pid) {
+  Report reports[2];
+  const ssize_t size = RetryOnEintr([&] { return read(keeper.get(), reports, sizeof reports); });
+  const size_t count = size > 0 ? static_cast<size_t>(size) / sizeof(Report) : 0;
+  // Left to init, the keeper would stay a zombie in a container whose PID 1 is Node.
+  if (count != 1) RetryOnEintr([&] { return waitpid(keeper_pid, nullptr, 0); });
+  if (count == 0) DieOf(SIGKILL);  // the status has gone with the keeper
+  const int value = static_cast<int>(reports[0].value);
+  if (reports[0].kind == Report::kSignalled) DieOf(value);
+  _exit(value);
+}
+
+}  // namespace
+
+void StandIn(Pid owner, const std::string& address, Ticket ticket) {
+  Request request;
+  Fd socket = FetchRequest(owner, address, ticket, request);
+  request.command.place = PlaceOfCommand();
+
+  Fd keeper, stand_in;
+  if (Error error = OpenSocketPair(keeper, stand_in)) Fail(strerror(error.code));
+  // An owner that speaks before it has an answer has given up on us, as when we were stopped.
+  if (pollfd news = {socket.get(), POLLIN, 0}; poll(&news, 1, 0) > 0) Fail(kUsedUp);
+  const Pid keeper_pid = fork();
+  if (keeper_pid < 0) Fail(strerror(errno));
+  if (keeper_pid == 0) {
+    keeper.Close();
+    Keep(std::move(request), owner, std::move(socket), std::move(stand_in));
+    exit(EXIT_SUCCESS);
+  }
+  if (request.command.place == Place::kOurGroup) setpgid(0, 0);
+  socket.Close();
+  stand_in.Close();
+  LetGoOfAllBut({&keeper});
+  RelaySignalsTo(keeper);
+  EndAsCommandDoes(keeper, keeper_pid);
+}
+
+}  // namespace proctable

@@ -1,0 +1,40 @@
+#include "keeper/start.h"
+
+#include <cstdio>
+#include <cstring>
+
+#include "keeper/descriptors.h"
+#include "keeper/keeper.h"
+#include "keeper/launch.h"
+#include "keeper/orphans.h"
+
+namespace proctable {
+namespace {
+
+// The library that spawned the stand-in learns of a failure as it would from a shell.
+void FailAsShell(const Fd& stand_in, const Command& command, int code) {
+  fprintf(stderr, "proctable: cannot run %s: %s\n", command.file.c_str(), strerror(code));
+  Send(stand_in, {{Report::kExited, code == ENOENT ? 127 : 126}, {Report::kEmpty, 0}});
+}
+
+}  // namespace
+
+void Keep(Request request, Pid owner, Fd socket, Fd stand_in) {
+  Tree tree;
+  tree.adopts_orphans = AdoptOrphans();
+  if (request.plan.linger_ms > 0) tree.stdio = ReadOwnStdio();
+  const Pid our_group = getpgrp();
+  if (Error error = Launch(request.command, tree.command)) {
+    Send(socket, {{Report::kFailed, error.code}});
+    if (stand_in) FailAsShell(stand_in, request.command, error.code);
+    return;
+  }
+  tree.group = request.command.place == Place::kOurGroup ? our_group : tree.command;
+  request.command = {};
+  LetGoOfAllBut({&socket, &stand_in});
+  const Report::Kind answer = tree.adopts_orphans ? Report::kContained : Report::kStarted;
+  Send(socket, {{Report::kKeeper, getpid()}, {answer, tree.command}});
+  Keeper(tree, request.plan, Owner(owner), std::move(socket), std::move(stand_in)).Run();
+}
+
+}  // namespace proctable

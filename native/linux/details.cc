@@ -1,0 +1,169 @@
+#include "linux/details.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "environment.h"
+#include "linux/procfs.h"
+
+namespace proctable {
+namespace {
+
+std::string FileName(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+Error ReadOwner(int dir, Row& row) {
+  // Unlike the files in it, the directory belongs to the effective user even after a setuid.
+  struct stat info;
+  if (fstat(dir, &info) < 0) return {errno, "fstat"};
+  row.uid = info.st_uid;
+  return {};
+}
+
+Error ReadArguments(int dir, Row& row) {
+  std::string text;
+  if (Error error = ReadFile(dir, "cmdline", text)) return error;
+  // A process that rewrote its title may have left the last argument open.
+  if (!text.empty() && text.back() != '\0') text.push_back('\0');
+  row.argv = std::move(text);
+  return {};
+}
+
+// The kernel marks the path of a deleted file with a suffix, which a real name may have too.
+Error ReadPath(int dir, const char* link, std::string& path) {
+  constexpr std::string_view kDeleted = " (deleted)";
+  if (Error error = ReadLink(dir, link, path)) return error;
+  if (path.size() <= kDeleted.size()) return {};
+  const size_t length = path.size() - kDeleted.size();
+  if (path.compare(length, path.npos, kDeleted) != 0) return {};
+  // Its link count would not tell: a deleted file may have another name.
+  struct stat linked;
+  struct stat named;
+  const bool is_real_name = fstatat(dir, link, &linked, 0) == 0 &&
+                            stat(path.c_str(), &named) == 0 && linked.st_dev == named.st_dev &&
+                            linked.st_ino == named.st_ino;
+  if (!is_real_name) path.resize(length);
+  return {};
+}
+
+Error ReadExecutable(int dir, Row& row) {
+  if (Error error = ReadPath(dir, "exe", row.exe)) return error;
+  row.program = FileName(row.exe);
+  return {};
+}
+
+Error ReadDirectory(int dir, Row& row) { return ReadPath(dir, "cwd", row.cwd); }
+
+Error ReadFootprint(int dir, Row& row) {
+  std::string text;
+  Error error = ReadFile(dir, "smaps_rollup", text);
+  // An exec has replaced the address space that we opened.
+  if (error.code == ESRCH) error = ReadFile(dir, "smaps_rollup", text);
+  // Before Linux 4.14, and in gVisor, there is only the list of mappings.
+  if (error.code == ENOENT) error = ReadFile(dir, "smaps", text);
+  if (error) return error;
+  if (const auto kibibytes = ParsePss(text)) {
+    row.footprint_bytes = static_cast<double>(*kibibytes) * 1024;
+  }
+  return {};
+}
+
+Error ReadDiskTraffic(int dir, Row& row) {
+  std::string text;
+  if (Error error = ReadFile(dir, "io", text)) return error;
+  if (const auto traffic = ParseIo(text)) {
+    row.read_bytes = static_cast<double>(traffic->read_bytes);
+    row.written_bytes = static_cast<double>(traffic->written_bytes);
+  }
+  return {};
+}
+
+Error CountDescriptors(int dir, Row& row) {
+  // Since Linux 6.2 the directory's size is the count, and anyone may see it. Before, it is 0.
+  struct stat info;
+  if (fstatat(dir, "fd", &info, 0) == 0 && info.st_size > 0) {
+    row.descriptors = static_cast<double>(info.st_size);
+    return {};
+  }
+  Fd folder;
+  std::vector<Pid> above_zero;
+  if (Error error = OpenAt(dir, "fd", O_DIRECTORY, folder)) return error;
+  if (Error error = ListPids(folder.get(), above_zero)) return error;
+  const bool has_zero = fstatat(folder.get(), "0", &info, AT_SYMLINK_NOFOLLOW) == 0;
+  row.descriptors = static_cast<double>(above_zero.size() + has_zero);
+  return {};
+}
+
+// The file stays with the address space that it was opened on, and simply ends if an exec or an
+// exit takes that away. It is also empty until an exec has finished. Neither may pass for the
+// whole.
+Error ReadEnvironment(int dir, std::string& block, bool& is_whole) {
+  Fd file;
+  if (Error error = OpenAt(dir, "environ", 0, file)) return error;
+  char chunk[4096];
+  const auto read_at = [&](size_t offset, size_t most) {
+    return RetryOnEintr([&] { return pread(file.get(), chunk, most, offset); });
+  };
+  for (ssize_t size; (size = read_at(block.size(), sizeof chunk)) != 0;) {
+    if (size < 0) return {errno, "read"};
+    block.append(chunk, size);
+  }
+  if (!block.empty()) {
+    is_whole = read_at(0, 1) == 1;
+    return {};
+  }
+  std::string stat;
+  if (Error error = ReadFile(dir, "stat", stat)) return error;
+  is_whole = ShowsEmptyEnvironment(stat);
+  return {};
+}
+
+Error ReadVariables(int dir, const std::vector<std::string>& names, Row& row) {
+  constexpr int kAttempts = 3;
+  bool is_whole = false;
+  for (int attempt = 0; attempt < kAttempts && !is_whole; attempt++) {
+    std::string block;
+    if (Error error = ReadEnvironment(dir, block, is_whole)) return error;
+    if (is_whole) row.env = SelectVariables(block, names);
+  }
+  return {};
+}
+
+constexpr struct {
+  uint32_t columns;
+  Error (*read)(int dir, Row& row);
+} kReaders[] = {
+    {kUid | kUser, ReadOwner},         {kArgv, ReadArguments},
+    {kExe | kProgram, ReadExecutable}, {kCwd, ReadDirectory},
+    {kFootprint, ReadFootprint},       {kReadBytes | kWrittenBytes, ReadDiskTraffic},
+    {kDescriptors, CountDescriptors},
+};
+
+Error IfShortage(Error error) { return IsShortage(error) ? error : Error{}; }
+
+}  // namespace
+
+Error ReadDetails(int dir, uint32_t columns, const std::vector<std::string>& variables, Row& row) {
+  for (const auto& reader : kReaders) {
+    if (!(columns & reader.columns)) continue;
+    if (Error error = IfShortage(reader.read(dir, row))) return error;
+  }
+  return columns & kEnv ? IfShortage(ReadVariables(dir, variables, row)) : Error{};
+}
+
+Error NameTerminal(uint32_t device, std::string& name) {
+  constexpr unsigned kPseudoTerminals = 136;  // the one major number that sysfs does not list
+  if (device == 0) return {};
+  const std::string unit = std::to_string(minor(device));
+  if (major(device) == kPseudoTerminals) {
+    name = "pts/" + unit;
+    return {};
+  }
+  const std::string link = "/sys/dev/char/" + std::to_string(major(device)) + ":" + unit;
+  std::string path;
+  if (Error error = ReadLink(AT_FDCWD, link.c_str(), path)) return IfShortage(error);
+  name = FileName(path);
+  return {};
+}
+
+}  // namespace proctable

@@ -1,0 +1,196 @@
+// Who holds a socket. The kernel keeps no such list, so every process's descriptors are searched.
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <charconv>
+#include <chrono>
+#include <iterator>
+#include <thread>
+
+#include "backend.h"
+#include "linux/pid_source.h"
+#include "linux/pidfd.h"
+#include "linux/row.h"
+#include "linux/socket_list.h"
+#include "linux/threads.h"
+
+namespace proctable {
+namespace {
+
+// The pauses between them double from 1 ms, and so add up to 63.
+constexpr int kMaxSecondLooks = 7;
+
+Socket* FindSocket(std::vector<Socket>& sockets, uint64_t inode) {
+  const auto place = std::partition_point(sockets.begin(), sockets.end(),
+                                          [inode](const Socket& it) { return it.inode < inode; });
+  return inode != 0 && place != sockets.end() && place->inode == inode ? &*place : nullptr;
+}
+
+// `inode` is 0 for a descriptor that is not a socket. ENOENT for one that is closed.
+Error ReadDescriptor(int dir, int number, uint64_t& inode) {
+  char name[12] = {};
+  std::to_chars(name, name + sizeof name - 1, number);
+  char link[32];  // a longer one is cut short, and is no socket
+  const ssize_t size = RetryOnEintr([&] { return readlinkat(dir, name, link, sizeof link); });
+  // A file whose path is too long to print is no socket either.
+  if (size < 0 && errno != ENAMETOOLONG) return {errno, "readlink"};
+  inode = size < 0 ? 0 : ParseSocketLink({link, static_cast<size_t>(size)});
+  return {};
+}
+
+// One thread's part of a search. It leaves the sockets as they are, for the threads share them.
+class Searcher {
+ public:
+  struct Holding {
+    Socket* socket;
+    Holder holder;
+  };
+
+  Searcher(const Procfs& proc, std::vector<Socket>& sockets) : proc_(proc), sockets_(sockets) {}
+
+  Error Search(PidSource& source) try {
+    for (std::vector<Pid> pids;;) {
+      if (Error error = source.Take(pids); error || pids.empty()) return error;
+      for (const Pid pid : pids) {
+        const Error error = SearchProcess(pid);
+        if (IsShortage(error)) return error;
+        if (error && IsProcess(pid)) withheld.push_back(pid);
+      }
+    }
+  } catch (const std::bad_alloc&) {
+    return {ENOMEM, "malloc"};
+  }
+
+  std::vector<Holding> holdings;
+  std::vector<Pid> withheld;
+
+ private:
+  Error SearchProcess(Pid pid) {
+    numbers_.clear();
+    const Error error = SearchFolder(pid, PidPath(pid, "fd"));
+    if (IsShortage(error) || (!error && numbers_.size() > 1)) return error;
+
+    // A main thread that has exited shows no descriptors, while the other threads still have them.
+    // The link count of `task` is two more than the number of threads.
+    struct stat task;
+    if (fstatat(proc_.fd(), PidPath(pid, "task").c_str(), &task, 0) < 0 || task.st_nlink <= 3) {
+      return error;
+    }
+    std::vector<Pid> threads;
+    if (Error unlisted = ListThreads(proc_.fd(), pid, threads)) return unlisted;
+    const auto other =
+        std::find_if(threads.begin(), threads.end(), [pid](Pid id) { return id != pid; });
+    return other == threads.end() ? error : SearchFolder(pid, PidPath(pid, *other, "fd"));
+  }
+
+  Error SearchFolder(Pid pid, const PidPath& path) {
+    Fd dir;
+    if (Error error = OpenAt(proc_.fd(), path.c_str(), O_DIRECTORY, dir)) return error;
+    // The listing leaves out 0, which is no PID, but is where inetd puts a server's socket.
+    numbers_.assign(1, 0);
+    for (size_t before = 0; numbers_.size() != before;) {
+      before = numbers_.size();
+      if (Error error = ListMorePids(dir.get(), SIZE_MAX, numbers_)) return error;
+    }
+
+    Row row;
+    for (const int number : numbers_) {
+      uint64_t inode = 0;
+      Error error = ReadDescriptor(dir.get(), number, inode);
+      if (!error && row.pid == 0 && FindSocket(sockets_, inode)) {
+        // The open folder stays with its process. If a link in it can still be read after the row
+        // has been, the PID did not change hands in between.
+        if (Error unread = ReadRow(proc_, pid, {}, row)) return unread;
+        error = ReadDescriptor(dir.get(), number, inode);
+      }
+      if (error && error.code != ENOENT) return error;
+      Socket* const socket = error ? nullptr : FindSocket(sockets_, inode);
+      if (socket) holdings.push_back({socket, {pid, row.start}});
+    }
+    return {};
+  }
+
+  const Procfs& proc_;
+  std::vector<Socket>& sockets_;
+  std::vector<int> numbers_;  // the descriptors of the process in hand
+};
+
+Error SearchAmong(const Procfs& proc, const ListenerQuery& query, const std::vector<Pid>& pids,
+                  std::vector<Socket>& sockets, std::vector<Pid>& withheld) {
+  PidSource source(pids);
+  const size_t count = CountThreads(pids.size(), query.in_background ? 1 : 0);
+  std::vector<Searcher> searchers(count, Searcher(proc, sockets));
+  std::vector<Error> errors(count);
+  RunOnThreads(count, [&](size_t i) { errors[i] = searchers[i].Search(source); });
+  for (size_t i = 0; i < count; i++) {
+    if (errors[i]) return errors[i];
+    for (const auto& [socket, holder] : searchers[i].holdings) socket->listener.Add(holder);
+    withheld.insert(withheld.end(), searchers[i].withheld.begin(), searchers[i].withheld.end());
+  }
+  return {};
+}
+
+bool IsUnexplained(const Socket& socket) {
+  return socket.inode != 0 && socket.listener.holders.empty();
+}
+
+Error DropClosed(const Procfs& proc, const ListenerQuery& query, std::vector<Socket>& sockets) {
+  std::vector<Socket> open;
+  if (Error error = ListSockets(proc, query, open)) return error;
+  const auto closed = [&](const Socket& it) {
+    return IsUnexplained(it) && !FindSocket(open, it.inode);
+  };
+  sockets.erase(std::remove_if(sockets.begin(), sockets.end(), closed), sockets.end());
+  return {};
+}
+
+// A socket with no holder may be a stranger's, but there are three other explanations. It was
+// closed after it was listed. Its holder forked and exited during the search, as a daemon does. Or
+// its holder is exiting: the kernel stops showing a process's descriptors before it closes them.
+Error SearchEveryone(const Procfs& proc, const ListenerQuery& query, std::vector<Socket>& sockets,
+                     std::vector<Pid>& withheld) {
+  const uid_t user = geteuid();
+  const auto should_be_visible = [user](const Socket& socket) {
+    return IsUnexplained(socket) && (user == 0 || socket.uid == user);
+  };
+  std::vector<Pid> searched;
+  for (int looks = 0;; looks++) {
+    std::vector<Pid> listed;
+    std::vector<Pid> born;
+    if (Error error = ListPids(proc.fd(), listed)) return error;
+    std::set_difference(listed.begin(), listed.end(), searched.begin(), searched.end(),
+                        std::back_inserter(born));
+    searched = std::move(listed);
+    if (Error error = SearchAmong(proc, query, born, sockets, withheld)) return error;
+
+    if (std::none_of(sockets.begin(), sockets.end(), IsUnexplained)) return {};
+    if (Error error = DropClosed(proc, query, sockets)) return error;
+    // A list of all ports does not wait: in a container, many are held from outside for good.
+    const int most_looks = query.port != 0 ? kMaxSecondLooks : 1;
+    if (looks == most_looks || std::none_of(sockets.begin(), sockets.end(), should_be_visible)) {
+      return {};
+    }
+    if (looks > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1 << (looks - 1)));
+  }
+}
+
+}  // namespace
+
+Error ReadListeners(const ListenerQuery& query, Listeners& found) {
+  Procfs proc;
+  if (Error error = proc.Open()) return error;
+  std::vector<Socket> sockets;
+  if (Error error = ListSockets(proc, query, sockets); error || sockets.empty()) return error;
+
+  if (!query.among.empty()) {
+    if (Error error = SearchAmong(proc, query, query.among, sockets, found.withheld)) return error;
+  } else {
+    if (Error error = proc.HidesProcesses(found.hidden)) return error;
+    if (Error error = SearchEveryone(proc, query, sockets, found.withheld)) return error;
+  }
+  for (Socket& socket : sockets) found.sockets.push_back(std::move(socket.listener));
+  return {};
+}
+
+}  // namespace proctable

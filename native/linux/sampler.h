@@ -1,0 +1,41 @@
+#ifndef PROCTABLE_LINUX_SAMPLER_H_
+#define PROCTABLE_LINUX_SAMPLER_H_
+
+#include "backend.h"
+#include "linux/procfs.h"
+
+namespace proctable {
+
+// What the two kinds of sampler share: a bounded set of handles, given up whenever they might
+// mislead or starve a read.
+class HoldingSampler : public Sampler {
+ public:
+  HoldingSampler(const Query& query, size_t max_handles)
+      : query_(query), max_handles_(max_handles) {}
+
+  Error Read(const Table*& table) final;
+
+ protected:
+  // Brings `table_` up to date. It has the rows of the last sample, or none after a Forget().
+  virtual Error Sample(const Procfs& proc) = 0;
+  virtual size_t CountHandles() const = 0;
+  virtual void Forget() = 0;
+
+  bool HasRoom() const { return CountHandles() < max_handles_; }
+
+  const Query query_;
+  Table table_;
+
+ private:
+  Error Update();
+  void Reset();
+
+  const size_t max_handles_;
+};
+
+// For the base row of every process, and for a query with a `max_age_ms`.
+std::unique_ptr<Sampler> OpenEventSampler(const Query& query, size_t max_handles);
+
+}  // namespace proctable
+
+#endif  // PROCTABLE_LINUX_SAMPLER_H_

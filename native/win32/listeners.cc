@@ -1,0 +1,160 @@
+// Windows lists every socket to every user, with the process that bound it. It does not know who
+// else has a handle to one.
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "backend.h"
+#include "win32/win32.h"
+// These need the definitions above, and each other's in this order.
+#include <winsock2.h>
+//
+#include <ws2tcpip.h>
+//
+#include <iphlpapi.h>
+
+namespace proctable {
+namespace {
+
+constexpr int kMaxGrowths = 8;
+
+// Loaded at first use, so that a program that never asks about ports does not pay for them.
+template <typename Function>
+Function* Load(const wchar_t* library, const char* name) {
+  const HMODULE module = LoadLibraryExW(library, nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
+  if (!module) return nullptr;
+  // Compilers take void (*)() as the one function type that may be cast to any other.
+  return reinterpret_cast<Function*>(reinterpret_cast<void (*)()>(GetProcAddress(module, name)));
+}
+
+struct Calls {
+  decltype(GetExtendedTcpTable)* tcp_table;
+  decltype(GetExtendedUdpTable)* udp_table;
+  decltype(inet_ntop)* format;
+};
+
+const Calls* LoadCalls() {
+  static const Calls calls{
+      Load<decltype(GetExtendedTcpTable)>(L"iphlpapi.dll", "GetExtendedTcpTable"),
+      Load<decltype(GetExtendedUdpTable)>(L"iphlpapi.dll", "GetExtendedUdpTable"),
+      Load<decltype(inet_ntop)>(L"ws2_32.dll", "inet_ntop"),
+  };
+  return calls.tcp_table && calls.udp_table && calls.format ? &calls : nullptr;
+}
+
+uint64_t Now() {
+  FILETIME now;
+  GetSystemTimePreciseAsFileTime(&now);
+  return uint64_t{now.dwHighDateTime} << 32 | now.dwLowDateTime;
+}
+
+struct Binding {
+  Listener listener;
+  Pid pid;
+  uint64_t bound_by;  // no earlier than the bind, in the unit of Row::start
+};
+
+// The OWNER_MODULE tables, unlike the OWNER_PID ones, say when each socket was bound. `reply` is in
+// words for the sake of its alignment, and stays empty on a system without this family.
+Error Fetch(const Calls& calls, Protocol protocol, ULONG family, std::vector<uint64_t>& reply) {
+  DWORD size = 16 * 1024;
+  for (int growths = 0;; growths++) {
+    reply.resize((size + size / 4) / sizeof reply[0]);
+    size = static_cast<DWORD>(reply.size() * sizeof reply[0]);
+    const DWORD result = protocol == kTcp ? calls.tcp_table(reply.data(), &size, FALSE, family,
+                                                            TCP_TABLE_OWNER_MODULE_LISTENER, 0)
+                                          : calls.udp_table(reply.data(), &size, FALSE, family,
+                                                            UDP_TABLE_OWNER_MODULE, 0);
+    if (result == NO_ERROR) return {};
+    if (result == ERROR_NOT_SUPPORTED && family == AF_INET6) {
+      reply.clear();
+      return {};
+    }
+    // A table that changes during the call can also fail it with STATUS_UNSUCCESSFUL.
+    constexpr DWORD kUnsuccessful = 0xc0000001;
+    if ((result != ERROR_INSUFFICIENT_BUFFER && result != kUnsuccessful) ||
+        growths == kMaxGrowths) {
+      SetLastError(result);
+      return LastError(protocol == kTcp ? "GetExtendedTcpTable" : "GetExtendedUdpTable");
+    }
+  }
+}
+
+template <typename MibTable, typename Entry, typename Address>
+Error AppendBindings(const Calls& calls, const ListenerQuery& query, Protocol protocol,
+                     Address Entry::*address, std::vector<Binding>& bindings) {
+  if (!(query.protocols & protocol)) return {};
+  constexpr int kFamily = sizeof(Address) == 4 ? AF_INET : AF_INET6;
+  std::vector<uint64_t> reply;
+  if (Error error = Fetch(calls, protocol, kFamily, reply); error || reply.empty()) return error;
+  const uint64_t listed_at = Now();
+
+  const auto* const table = reinterpret_cast<const MibTable*>(reply.data());
+  const Entry* const entries = table->table;
+  for (DWORD i = 0; i < table->dwNumEntries; i++) {
+    const Entry& entry = entries[i];
+    char text[INET6_ADDRSTRLEN] = "";
+    calls.format(kFamily, &(entry.*address), text, sizeof text);
+    // The low two bytes are the port, in network order.
+    const auto port =
+        static_cast<uint16_t>((entry.dwLocalPort & 0xff) << 8 | (entry.dwLocalPort >> 8 & 0xff));
+    const Listener listener{protocol, text, port, {}};
+    if (port == 0 || !query.Wants(listener)) continue;
+    const auto bound_at = static_cast<uint64_t>(entry.liCreateTimestamp.QuadPart);
+    bindings.push_back(
+        {listener, static_cast<Pid>(entry.dwOwningPid), bound_at != 0 ? bound_at : listed_at});
+  }
+  return {};
+}
+
+Error ListBindings(const ListenerQuery& query, std::vector<Binding>& bindings) {
+  const Calls* const calls = LoadCalls();
+  if (!calls) return {ENOSYS, "LoadLibraryExW", "iphlpapi.dll, which lists sockets, will not load"};
+  if (Error error = AppendBindings<MIB_TCPTABLE_OWNER_MODULE>(
+          *calls, query, kTcp, &MIB_TCPROW_OWNER_MODULE::dwLocalAddr, bindings)) {
+    return error;
+  }
+  if (Error error = AppendBindings<MIB_TCP6TABLE_OWNER_MODULE>(
+          *calls, query, kTcp, &MIB_TCP6ROW_OWNER_MODULE::ucLocalAddr, bindings)) {
+    return error;
+  }
+  if (Error error = AppendBindings<MIB_UDPTABLE_OWNER_MODULE>(
+          *calls, query, kUdp, &MIB_UDPROW_OWNER_MODULE::dwLocalAddr, bindings)) {
+    return error;
+  }
+  return AppendBindings<MIB_UDP6TABLE_OWNER_MODULE>(
+      *calls, query, kUdp, &MIB_UDP6ROW_OWNER_MODULE::ucLocalAddr, bindings);
+}
+
+}  // namespace
+
+// The lists name the binders at no cost, so `query.among` would save nothing.
+Error ReadListeners(const ListenerQuery& query, Listeners& found) {
+  std::vector<Binding> bindings;
+  if (Error error = ListBindings(query, bindings); error || bindings.empty()) return error;
+
+  std::set<Pid> pids;
+  for (const Binding& binding : bindings) {
+    if (binding.pid > 0) pids.insert(binding.pid);
+  }
+  Table binders;
+  if (Error error = ReadTable({Scope::kPids, {pids.begin(), pids.end()}}, binders)) return error;
+  std::unordered_map<Pid, uint64_t> starts;
+  for (const Row& row : binders.rows) {
+    if (row.state != State::kZombie) starts.emplace(row.pid, row.start);
+  }
+  for (const Unreadable& entry : binders.unreadable) found.withheld.push_back(entry.pid);
+
+  for (Binding& binding : bindings) {
+    // A socket that a child has inherited goes on naming its dead binder. Whoever has that PID by
+    // now is younger than the socket, and a stranger.
+    const auto binder = starts.find(binding.pid);
+    if (binder != starts.end() && binder->second <= binding.bound_by) {
+      binding.listener.Add({binding.pid, binder->second});
+    }
+    found.sockets.push_back(std::move(binding.listener));
+  }
+  return {};
+}
+
+}  // namespace proctable

@@ -1,0 +1,83 @@
+import { type Listener, listeners, type ProcessRow, snapshot } from '../../index.js';
+import type { Command } from '../command.js';
+import { Exit, Failure } from '../failure.js';
+import { TARGET_HELP } from '../help.js';
+import { parseArguments } from '../input/arguments.js';
+import { optionalTarget, PID_FILE_HINT, pinPresent, TARGET_OPTIONS } from '../input/targets.js';
+import { readChoice, readPort } from '../input/values.js';
+import { toJson } from '../output/escape.js';
+import { type Cell, type Heading, layOut, untitled } from '../output/grid.js';
+import { commandOf } from '../output/names.js';
+import { complain, print } from '../output/streams.js';
+
+const help = `\
+Usage: proctable ports [options] [target]
+
+List the listening TCP and bound UDP sockets, with a line for each process that
+holds one: all of them, or those of the target and its descendants.
+
+Options:
+      --port PORT          only this port
+      --protocol PROTOCOL  only tcp, or only udp
+      --no-headers         leave out the line of headings
+      --json               print one line of JSON: an array of sockets
+
+${TARGET_HELP}
+
+Examples:
+  proctable ports --port 3000
+  npm run dev & proctable ports $!
+
+Exit status: 1 if the target is not running, or nothing listens on --port.`;
+
+const OPTIONS = {
+  port: { read: readPort, once: true },
+  protocol: { read: readChoice(['tcp', 'udp']) },
+  'no-headers': {},
+  json: {},
+  ...TARGET_OPTIONS,
+} as const;
+
+const HEADINGS: readonly Heading[] = [
+  { title: 'PORT', kind: 'number' },
+  { title: 'PROTOCOL', kind: 'word' },
+  { title: 'ADDRESS', kind: 'word' },
+  { title: 'PID', kind: 'number' },
+  { title: 'USER', kind: 'word' },
+  { title: 'COMMAND', kind: 'text' },
+];
+
+function bodyOf(sockets: readonly Listener[]): Cell[][] {
+  const pids = sockets.flatMap(({ holders }) => holders ?? []).map(({ pid }) => pid);
+  const table = snapshot({ pids, include: ['user', 'argv'] });
+  const describe = (holder: ProcessRow): string[] => {
+    const row = table.get(holder);
+    return [String(holder.pid), row?.user ?? '-', commandOf(row ?? holder)];
+  };
+  return sockets.flatMap(({ port, protocol, address, holders }) =>
+    (holders?.map(describe) ?? [['-', '-', '-']]).map((holder) =>
+      [String(port), protocol, address, ...holder].map((text) => ({ text })),
+    ),
+  );
+}
+
+async function run(args: string[]): Promise<number> {
+  const parsed = parseArguments(args, OPTIONS);
+  const { port, protocol, json } = parsed.values;
+  const named = optionalTarget(parsed, () => `Name a port with --port. ${PID_FILE_HINT}`);
+  const sockets = listeners({ port, protocol, root: named && pinPresent(named) });
+  if (port && sockets.length === 0) throw new Failure(Exit.no, `no socket on port ${port} matches`);
+
+  const headings = parsed.values['no-headers'] ? untitled(HEADINGS) : HEADINGS;
+  await print(json ? [toJson(sockets)] : layOut(headings, bodyOf(sockets)));
+  if (sockets.some(({ holders }) => holders === null)) {
+    complain('this user may not see who holds some of these sockets');
+  }
+  return Exit.ok;
+}
+
+export const portsCommand: Command = {
+  summary: 'list the listening ports, and who holds them',
+  help,
+  run,
+};

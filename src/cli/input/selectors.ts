@@ -1,0 +1,157 @@
+// Chooses processes by what they are, as pgrep(1) does, where a target names them.
+import { resolve } from 'node:path';
+import { find, type ProcessTable } from '../../index.js';
+import { Exit, Failure } from '../failure.js';
+import { quote } from '../output/escape.js';
+import { complain } from '../output/streams.js';
+import type { Reader, Values } from './arguments.js';
+import {
+  type Arguments,
+  anyTargets,
+  distinct,
+  notRunning,
+  PID_FILE_HINT,
+  type Pinned,
+  pin,
+  TARGET_OPTIONS,
+} from './targets.js';
+import { badValue, itemsOf, readDuration, readPort, withoutValue } from './values.js';
+
+/** A blank value is most likely of unset shell variables, and must not come to match everything. */
+const readText: Reader<string> = (text, name) => {
+  if (text.trim() === '') throw new Failure(Exit.usage, `${name} must not be empty`);
+  return text;
+};
+
+/** `/` is what "$DIR/" becomes when DIR is not set, and `.` in many a container. */
+const readFolder: Reader<string> = (text, name) => {
+  const folder = resolve(readText(text, name));
+  if (folder !== '/') return folder;
+  throw new Failure(Exit.usage, `${name} must not be the root folder, which holds every process`);
+};
+
+const readUser: Reader<string | number> = (text, name) => {
+  if (!/^\d+$/.test(text)) return readText(text, name);
+  if (Number(text) < 2 ** 32) return Number(text);
+  throw badValue(name, 'a name, or an id of up to 32 bits', text);
+};
+
+const readVariable: Reader<[string, string | true]> = (text, name) => {
+  const [, key, value] = /^([^=]+)(?:=(.+))?$/s.exec(text) ?? [];
+  // Not quoted, as the value may be a secret.
+  if (key === undefined) {
+    throw new Failure(Exit.usage, `${name} must be NAME=VALUE, or NAME for any value`);
+  }
+  return [key, value ?? true];
+};
+
+const readAge: Reader<number> = (text, name) => {
+  const ms = readDuration(text, name);
+  if (Number.isFinite(ms)) return ms;
+  throw badValue(name, 'finite', text);
+};
+
+// A second --name would silently replace the first, and kill other processes than were meant.
+const SELECTORS = {
+  port: {
+    read: (text: string, name: string) => itemsOf(text).map((it) => readPort(it, name)),
+    multiple: true,
+  },
+  name: { read: readText, once: true },
+  command: { read: readText, once: true, refusesDash: true },
+  user: { short: 'u', read: readUser, once: true },
+  env: { read: readVariable, multiple: true },
+  cwd: { read: readFolder, once: true },
+  'older-than': { read: readAge, once: true },
+} as const;
+
+export const CHOICE_OPTIONS = { ...SELECTORS, ...TARGET_OPTIONS } as const;
+
+type Parsed = Arguments & { values: Values<typeof SELECTORS> };
+
+/** The processes that a command line means. */
+export interface Choice {
+  targets: Pinned[];
+  /** Whether selectors found them. One that exits a moment later is then nobody's mistake. */
+  areSelected: boolean;
+  /** False if a process that could not be read may match too. */
+  complete: boolean;
+}
+
+function variablesOf(pairs: [string, string | true][]): Record<string, string | true> {
+  const variables = Object.fromEntries(pairs);
+  const twice = pairs.find(([key, value]) => variables[key] !== value);
+  if (twice) throw new Failure(Exit.usage, `--env names ${twice[0]} twice`);
+  return variables;
+}
+
+function select(values: Values<typeof SELECTORS>): Choice {
+  const { name, command, user, cwd, 'older-than': olderThanMs } = values;
+  const env = values.env && variablesOf(values.env);
+  const tables = (values.port?.flat() ?? [undefined]).map((port) => {
+    // `find` refuses a condition that is undefined.
+    const conditions = Object.entries({ name, command, user, cwd, olderThanMs, env, port });
+    return find(Object.fromEntries(conditions.filter(([, value]) => value !== undefined)));
+  });
+  const complete = tables.every((table) => table.complete);
+  if (!complete) complain('some processes could not be checked, and may match too');
+  const rows = tables.flatMap((table) => table.rows);
+  if (rows.length === 0) throw noMatch();
+  const targets = rows.map((row) => ({ pid: row.pid, target: row.startToken, row }));
+  return { targets: distinct(targets), areSelected: true, complete };
+}
+
+function noMatch(): Failure {
+  return new Failure(Exit.no, 'no process matches');
+}
+
+/** For a word that is no target, as in `list node` or `kill :3000`. */
+function suggestSelector(word: string): string {
+  if (/^\w+=/.test(word)) return `To choose by a variable, use --env ${withoutValue(word)}.`;
+  const port = /:(\d+)\/?$/.exec(word)?.[1] ?? /^(\d+)\/(?:tcp|udp)$/.exec(word)?.[1];
+  if (port) return `To choose by port, use --port ${port}.`;
+  if (/^[\d\s,]*$/.test(word) || /\.(pid|lock|json)$/.test(word)) return PID_FILE_HINT;
+  const option = /[\s/\\]|\.(?!exe$)/.test(word) ? '--command' : '--name';
+  return `To choose by ${option.slice(2)}, use ${option} ${/^[\w./=-]+$/.test(word) ? word : quote(word)}. ${PID_FILE_HINT}`;
+}
+
+/** Undefined if there is neither a target nor a selector. Fails if the selectors match nothing. */
+export function choose(parsed: Parsed): Choice | undefined {
+  const named = anyTargets(parsed, suggestSelector);
+  const selector = Object.keys(SELECTORS).find((key) => key in parsed.values);
+  if (selector && named.length > 0) {
+    // To ps(1) that would mean either, and to pgrep(1) both.
+    throw new Failure(
+      Exit.usage,
+      `--${selector} cannot be combined with a target`,
+      'Give targets or selectors.',
+    );
+  }
+  if (selector) return select(parsed.values);
+  return named.length > 0
+    ? { targets: named.map(pin), areSelected: false, complete: true }
+    : undefined;
+}
+
+export function chooseSome(parsed: Parsed): Choice {
+  const choice = choose(parsed);
+  if (!choice) {
+    throw new Failure(
+      Exit.usage,
+      'no target',
+      'Give a PID, a token, --pidfile FILE, or a selector such as --port.',
+    );
+  }
+  return choice;
+}
+
+/** Says which targets are missing from what was shown, and returns the exit status. */
+export function reportAbsent(choice: Choice | undefined, table: ProcessTable): number {
+  const absent = choice?.targets.filter(({ row }) => !row || !table.get(row)) ?? [];
+  if (choice?.areSelected) {
+    if (absent.length === choice.targets.length) throw noMatch();
+    return Exit.ok;
+  }
+  for (const target of absent) complain(notRunning(target).message);
+  return absent.length > 0 ? Exit.no : Exit.ok;
+}

@@ -1,0 +1,102 @@
+// What each process uses, by itself and together with its descendants.
+import type { ProcessTable, RowWith } from '../../index.js';
+import { forest } from '../output/forest.js';
+
+export const TOP_COLUMNS = [
+  'user',
+  'argv',
+  'cpuTimeMs',
+  'childCpuTimeMs',
+  'footprintBytes',
+] as const;
+
+export type TopRow = Readonly<RowWith<(typeof TOP_COLUMNS)[number]>>;
+
+// A start time may be a tick early, and a pass takes a while, so a newborn can seem older than it.
+const START_TIME_SLACK_MS = 100;
+
+/** A sum of values, some of which may be unknown. */
+export interface Sum {
+  /** Null if none is known. */
+  known: number | null;
+  isPartial: boolean;
+}
+
+export interface Load {
+  /** Percent of one core. Null where it is withheld, and at first sight. */
+  cpu: number | null;
+  treeCpu: Sum;
+  treeMemory: Sum;
+}
+
+export const NOTHING: Sum = { known: null, isPartial: false };
+
+function sumOf(value: number | null): Sum {
+  return { known: value, isPartial: value === null };
+}
+
+export function plus(a: Sum, b: Sum): Sum {
+  const known = a.known === null && b.known === null ? null : (a.known ?? 0) + (b.known ?? 0);
+  return { known, isPartial: a.isPartial || b.isPartial };
+}
+
+export interface Interval {
+  before: ProcessTable<TopRow>;
+  /** By a clock that never jumps. */
+  elapsedMs: number;
+}
+
+/**
+ * When a process is reaped, the CPU time of its whole life moves to its parent's `childCpuTimeMs`.
+ * This gives the part of such time that earlier frames have already shown, by the heir's token.
+ */
+function shownBefore(
+  table: ProcessTable<TopRow>,
+  before: ProcessTable<TopRow>,
+): Map<string, number> {
+  const shown = new Map<string, number>();
+  for (const row of before) {
+    const heir = !table.get(row) && before.ancestors(row).find((it) => table.get(it));
+    if (!heir) continue;
+    const usedMs = (row.cpuTimeMs ?? 0) + (row.childCpuTimeMs ?? 0);
+    shown.set(heir.startToken, (shown.get(heir.startToken) ?? 0) + usedMs);
+  }
+  return shown;
+}
+
+/** A tree's CPU includes the children that lived and died between two looks, as a build's do. */
+export function measure(
+  table: ProcessTable<TopRow>,
+  interval: Interval | undefined,
+): Map<TopRow, Load> {
+  const shown = interval && shownBefore(table, interval.before);
+
+  const cpuOf = (row: TopRow): { own: number; reaped: number } | undefined => {
+    if (row.zombie && row.cpuTimeMs === null) return { own: 0, reaped: 0 };
+    if (!interval || row.cpuTimeMs === null) return undefined;
+    const last = interval.before.get(row);
+    // Without an earlier reading, only a newborn's time is known to be of this interval.
+    const isNewborn = !last && row.startTime >= interval.before.takenAt - START_TIME_SLACK_MS;
+    if (!isNewborn && (!last || last.cpuTimeMs === null)) return undefined;
+    const reapedMs = (row.childCpuTimeMs ?? 0) - (last?.childCpuTimeMs ?? 0);
+    const percent = (ms: number): number => (100 * Math.max(ms, 0)) / interval.elapsedMs;
+    return {
+      own: percent(row.cpuTimeMs - (last?.cpuTimeMs ?? 0)),
+      reaped: percent(reapedMs - (shown?.get(row.startToken) ?? 0)),
+    };
+  };
+
+  const loads = new Map<TopRow, Load>();
+  // Backwards through the drawn order, so that children come before their parent.
+  for (const { row } of forest(table).reverse()) {
+    const cpu = cpuOf(row);
+    const below = table.children(row).flatMap((child) => loads.get(child) ?? []);
+    const memory = row.zombie ? 0 : row.footprintBytes;
+    loads.set(row, {
+      cpu: cpu?.own ?? null,
+      treeCpu: below.map((it) => it.treeCpu).reduce(plus, sumOf(cpu ? cpu.own + cpu.reaped : null)),
+      treeMemory: below.map((it) => it.treeMemory).reduce(plus, sumOf(memory)),
+    });
+  }
+  return loads;
+}

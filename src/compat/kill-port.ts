@@ -1,0 +1,81 @@
+// A drop-in for kill-port 2: SIGKILL for whoever listens on a port, and for nobody else.
+import { type ProcessRow, sendSignal, waitForExit } from '../index.js';
+import { parsePid as parseInteger } from './pids.js';
+import { holdersOf, socketsOn, unseenHolder } from './sockets.js';
+
+const CONFIRM_MS = 5000;
+
+// The original's error has no code, so its callers tell a free port by these very words.
+const PORT_IS_FREE = 'No process running on port';
+
+/** The eldest first, so that a server replaces no worker. The caller's own death comes last. */
+function inOrder(holders: ProcessRow[]): ProcessRow[] {
+  const isCaller = (row: ProcessRow): number => Number(row.pid === process.pid);
+  return holders.sort(
+    (a, b) => isCaller(a) - isCaller(b) || a.startTime - b.startTime || a.pid - b.pid,
+  );
+}
+
+/** The original is slow enough for the port to be free when it resolves. Here that takes a wait. */
+async function killAll(holders: ProcessRow[]): Promise<void> {
+  const failures: unknown[] = [];
+  for (const row of inOrder(holders)) {
+    try {
+      sendSignal(row, 'SIGKILL');
+    } catch (error) {
+      failures.push(error); // one that is denied does not shield the rest
+    }
+  }
+  if (failures.length > 0) throw failures[0];
+  const signal = AbortSignal.timeout(CONFIRM_MS);
+  await waitForExit(holders, { signal }).catch((cause: unknown) => {
+    if (!signal.aborted) throw cause;
+    const message = `A holder of the port still lives ${CONFIRM_MS} ms after SIGKILL`;
+    throw Object.assign(new Error(message, { cause }), { code: 'ETIMEDOUT' });
+  });
+}
+
+/** Kills the processes that listen on `port`, and resolves once they have exited. */
+async function killPort(
+  port: number | string,
+  method: 'tcp' | 'udp' = 'tcp',
+): Promise<killPort.Result> {
+  const number = parseInteger(port);
+  if (!number) throw new Error(`The port must be a number other than 0. Received ${String(port)}`);
+  const isWindows = process.platform === 'win32';
+  const protocol = (isWindows ? method.toLowerCase() : method) === 'udp' ? 'udp' : 'tcp';
+
+  const all = await socketsOn(number);
+  if (all.length === 0 && !isWindows) throw new Error(PORT_IS_FREE);
+  const sockets = all.filter((socket) => socket.protocol === protocol);
+  if (sockets.length === 0) {
+    return {
+      stdout: '',
+      stderr: `Nothing listens on ${protocol} port ${number}\n`,
+      cmd: '',
+      code: 1,
+    };
+  }
+  await killAll(holdersOf(sockets));
+  // Someone unseen may have shared a socket with those who were killed, as nginx's master does with
+  // its workers. Only another look tells, and not on Windows, which knows of one holder alone.
+  const left = isWindows ? sockets : await socketsOn(number);
+  if (left.some((it) => it.protocol === protocol && it.holders === null)) {
+    throw unseenHolder(number);
+  }
+  return { stdout: '', stderr: '', cmd: '', code: 0 };
+}
+
+declare namespace killPort {
+  /** In the shape of a shell command's result, which is what the original gives. */
+  interface Result {
+    stdout: string;
+    stderr: string;
+    /** Empty, as nothing is run. */
+    cmd: string;
+    /** 0 if the holders were killed, and 1 if there were none. */
+    code: number;
+  }
+}
+
+export = killPort;

@@ -1,0 +1,64 @@
+// Joins the system's sockets to the rows of the processes that hold them.
+import type { ProcessRow } from '../core/rows.js';
+import { isHolder, type ListenerQuery, type Socket } from '../system/listeners.js';
+import { type Reads, readListeners, readRows } from './reads.js';
+
+/** A listening TCP socket, or a bound UDP socket. */
+export interface Listener {
+  protocol: 'tcp' | 'udp';
+  /** As `server.address()` gives it: `0.0.0.0` or `::` for every address. */
+  address: string;
+  port: number;
+  /** Every process that shares the socket. Null: it is held, and we may not see by whom. */
+  holders: ProcessRow[] | null;
+}
+
+export interface Search {
+  /** In order of port, protocol and address. */
+  found: Listener[];
+  /** The processes that would not show their sockets, and so may hold any. */
+  withheld: number[];
+  /** Processes may have been left out without a trace. */
+  hidden: boolean;
+}
+
+const MOST_SEARCHES = 4;
+
+function compareText(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}
+
+function inOrder(a: Listener, b: Listener): number {
+  return (
+    a.port - b.port || compareText(a.protocol, b.protocol) || compareText(a.address, b.address)
+  );
+}
+
+function* withRows(sockets: Socket[]): Reads<Listener[]> {
+  const pids = sockets.flatMap(({ holders }) => holders.map(({ pid }) => pid));
+  const rows = pids.length > 0 ? (yield* readRows({ scope: 'pids', pids })).rows : [];
+  const live = new Map(rows.filter((row) => !row.zombie).map((row) => [row.pid, row]));
+  return sockets.map((socket) => {
+    const holders = socket.holders.flatMap((holder) => {
+      const row = live.get(holder.pid);
+      return row && isHolder(row, holder) ? [row] : [];
+    });
+    return {
+      ...socket,
+      holders: holders.length > 0 ? holders.sort((a, b) => a.pid - b.pid) : null,
+    };
+  });
+}
+
+export function* searchListeners(query: ListenerQuery): Reads<Search> {
+  for (let searches = 1; ; searches++) {
+    const { sockets, withheld, hidden } = yield* readListeners(query);
+    const found = yield* withRows(sockets);
+    // When every holder of a socket has exited since the search, the socket has either closed or
+    // gone to a child, as a daemon's does. Only another search tells which.
+    const isStale = sockets.some(({ holders }, i) => holders.length > 0 && !found[i]?.holders);
+    if (!isStale || searches === MOST_SEARCHES) {
+      return { found: found.sort(inOrder), withheld, hidden };
+    }
+  }
+}

@@ -1,0 +1,26 @@
+import type { Check } from '../core/checks.js';
+import type { ProcessRow } from '../core/rows.js';
+import { type Claim, checkTarget, checkTargets, isTree } from '../core/target.js';
+import { lookUp } from '../identity/look-up.js';
+import { observeTree } from '../members/observe.js';
+import type { System } from '../system/system.js';
+
+/** One process, or all the members of a `ProcessTree`. */
+export type Root = Claim[];
+
+export const checkRoot: Check<Root> = (root, name) =>
+  isTree(root) ? checkTargets(root, name) : [checkTarget(root, name)];
+
+/** Who belongs to the root now: those whom a kill of it would reach. */
+export function membersOf(system: System, root: Root): { rows: ProcessRow[]; complete: boolean } {
+  // A tree with some member in sight is merely incomplete, but here there may be nothing to go on.
+  const findings = lookUp(system, root);
+  const error = findings.find((finding) => finding.error)?.error;
+  if (error && !findings.some((finding) => finding.row)) throw error;
+  const tree = observeTree(system, root);
+  try {
+    return tree.read();
+  } finally {
+    tree.close();
+  }
+}

@@ -1,0 +1,65 @@
+import { attempt } from '../core/attempt.js';
+import { isRecord } from '../core/checks.js';
+import type { ProcessTableError } from '../core/errors.js';
+import { type ExitStatus, exitedWith } from '../core/exit-status.js';
+import { fieldOf } from '../core/own.js';
+import type { ProcessRef } from '../core/rows.js';
+import type { ExitRecord } from '../system/exit-record.js';
+import type { System } from '../system/system.js';
+
+/** What a `ChildProcess` says of itself. Node has reaped it, so the system may no longer know. */
+export function statusKeptBy(target: unknown): ExitStatus | null {
+  // After a failed spawn there is no PID, and `exitCode` is an errno.
+  if (!isRecord(target) || typeof fieldOf(target, 'pid') !== 'number') return null;
+  const [exitCode, signal] = [fieldOf(target, 'exitCode'), fieldOf(target, 'signalCode')];
+  if (typeof exitCode === 'number') return exitedWith(exitCode);
+  return typeof signal === 'string' ? { exitCode: null, signal: signal as NodeJS.Signals } : null;
+}
+
+/** Learns how processes ended. Each must be opened before it is reaped. */
+export class ExitStatuses {
+  /** Why the last read failed, if it did. */
+  failure: ProcessTableError | undefined;
+  readonly #system: System;
+  /** Both by start token. */
+  readonly #records = new Map<string, ExitRecord>();
+  readonly #statuses = new Map<string, ExitStatus>();
+
+  constructor(system: System) {
+    this.#system = system;
+  }
+
+  open(ref: ProcessRef): void {
+    if (this.#records.has(ref.startToken)) return;
+    const record = this.#system.openExitRecord(ref);
+    if (record) this.#records.set(ref.startToken, record);
+  }
+
+  /** Call it as soon as the process has exited: some systems tell only until it is reaped. */
+  collect(token: string): void {
+    const record = this.#records.get(token);
+    if (!record) return;
+    const { value: ending, failure } = attempt(() => record.read());
+    if (failure) this.failure = failure;
+    if (!ending || ending === 'pending') return;
+    if (ending !== 'withheld') this.#statuses.set(token, ending);
+    this.#records.delete(token);
+    record.close();
+  }
+
+  /** For when all have exited. False if the system may yet tell of more. */
+  collectRest(): boolean {
+    this.failure = undefined;
+    for (const token of this.#records.keys()) this.collect(token);
+    return this.#records.size === 0;
+  }
+
+  get(token: string): ExitStatus | undefined {
+    return this.#statuses.get(token);
+  }
+
+  close(): void {
+    for (const record of this.#records.values()) record.close();
+    this.#records.clear();
+  }
+}

@@ -1,0 +1,66 @@
+import type { ProcessRow } from '../core/rows.js';
+import { isComplete, type PidClock, type System } from '../system/system.js';
+import { type Look, RowIndex } from './look.js';
+import { isEstimate } from './pid-clock.js';
+
+// A fork takes its PID a moment before the child can be read, so the newest numbers that were
+// empty at one reading are tried again at the next.
+const FORKS_IN_FLIGHT = 16;
+
+/** The processes born between two readings of the PID clock, and still there. */
+export class Births extends RowIndex {
+  readonly rows: readonly ProcessRow[];
+  /** The later of the two. */
+  readonly clock: PidClock;
+
+  constructor(rows: readonly ProcessRow[], clock: PidClock) {
+    super(rows);
+    this.rows = rows;
+    this.clock = clock;
+  }
+}
+
+function newestPids({ lastPid }: PidClock, count: number): number[] {
+  return Array.from({ length: Math.min(count, lastPid) }, (_, age) => lastPid - age);
+}
+
+/** The newest PIDs that a look did not show: each is a stranger's, dead, or still being born. */
+export function mayBeInFlight(look: Look): number[] {
+  return newestPids(look.clockBefore, FORKS_IN_FLIGHT).filter((pid) => !look.row(pid));
+}
+
+/** Finds newborns by trying each PID that has been handed out, which costs far less than a look. */
+export class BirthWatch {
+  readonly #system: System;
+  #clock: PidClock | null;
+  #inFlight: number[];
+
+  constructor(system: System, since: Look) {
+    this.#system = system;
+    this.#clock = isEstimate(since.clockBefore) ? null : since.clockBefore;
+    this.#inFlight = mayBeInFlight(since);
+  }
+
+  /** Those born since the last call. Null if it cannot tell by trying at most `mostPids`. */
+  take(mostPids: number): Births | null {
+    const [before, inFlight] = [this.#clock, this.#inFlight];
+    const clock = this.#system.pidClock();
+    this.#clock = clock;
+    if (!clock) return null;
+    if (before?.forks === clock.forks && before.lastPid === clock.lastPid) {
+      return new Births([], clock);
+    }
+
+    this.#inFlight = newestPids(clock, FORKS_IN_FLIGHT);
+    if (!before || clock.forks - before.forks >= clock.lap) return null;
+    const issued = clock.lastPid - before.lastPid;
+    if (issued < 0 || issued > mostPids) return null;
+    const pids = [...inFlight, ...newestPids(clock, issued)];
+    const reading = this.#system.read({ scope: 'pids', pids });
+    if (!isComplete(reading)) return null;
+
+    const births = new Births(reading.rows, clock);
+    this.#inFlight = this.#inFlight.filter((pid) => pids.includes(pid) && !births.row(pid));
+    return births;
+  }
+}

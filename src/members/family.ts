@@ -1,0 +1,238 @@
+import { isChildOf, type ProcessRow } from '../core/rows.js';
+import type { Claim } from '../core/target.js';
+import type { Finding } from '../identity/look-up.js';
+import type { Container } from '../system/container.js';
+import { hasTakenParentsPid } from '../system/rules.js';
+import { isAlive, type System } from '../system/system.js';
+import type { Guard } from './guard.js';
+import { LedGroup } from './led-group.js';
+import type { Look } from './look.js';
+import { Member } from './member.js';
+import type { Reach } from './reach.js';
+import { Unaccounted } from './unaccounted.js';
+
+/** What a family needs of the membership that holds it. */
+export interface Surroundings {
+  system: System;
+  reach: Reach;
+  container: Container | undefined;
+  watchesExits: boolean;
+  /** Called when a member joins, and again when it is found to have exited. */
+  onChange(member: Member): void;
+}
+
+/** The members and groups of a tree, and the rules by which a look adds to them. */
+export class Family {
+  /** By start token. */
+  readonly members = new Map<string, Member>();
+  /** The members that the last look showed, by PID. */
+  readonly inSight = new Map<number, Member>();
+  /** By id. Every member has one, as it may come to lead a group at any moment. */
+  readonly groups = new Map<number, LedGroup>();
+  readonly unaccounted: Unaccounted;
+  /** The first target, if it was there to be pinned. */
+  root: Member | undefined;
+  /** Undefined in a tree that is only observed. */
+  guard: Guard | undefined;
+  readonly #around: Surroundings;
+  /** The targets that could not be identified at first. A later look may come across them. */
+  readonly #unseenTargets: Claim[] = [];
+  /** Those that have joined, and have not yet been linked to their parents. */
+  #newcomers: Member[] = [];
+
+  constructor(around: Surroundings) {
+    this.#around = around;
+    this.unaccounted = new Unaccounted(around.system);
+  }
+
+  pinTargets(findings: readonly Finding[]): void {
+    for (const finding of findings) {
+      if (finding.status === 'unknown') this.#unseenTargets.push(finding.claim);
+      if (!finding.row) continue;
+      const member = this.members.get(finding.row.startToken) ?? this.#pin(finding.row);
+      member.isTarget = true;
+      if (finding === findings[0]) this.root = member;
+    }
+  }
+
+  /** A target that is gone may have left a group behind. */
+  followTargetsGroups(findings: readonly Finding[]): void {
+    for (const member of this.members.values()) this.#followGroup(member.pid, member);
+    for (const { claim, status, elsewhere } of findings) {
+      if (status !== 'gone' || elsewhere || claim.pid === undefined) continue;
+      if (!this.groups.has(claim.pid)) this.#followGroup(claim.pid, undefined, claim.token);
+    }
+    // A saved row that is still in its saved group proves that the group never emptied.
+    for (const { token, savedGroupIds = [] } of findings.map(({ claim }) => claim)) {
+      for (const id of savedGroupIds) if (token) this.groups.get(id)?.witnesses.add(token);
+    }
+  }
+
+  /** Learns all that a look says. If a read fails on the way, what was learnt still holds. */
+  absorb(look: Look, trustGroup: boolean): void {
+    const deadBefore = [...this.members.values()].filter((member) => member.exited);
+    const outOfSight = new Map<number, Member>();
+    this.inSight.clear();
+    for (const member of this.members.values()) {
+      member.observe(look);
+      if (member.isInSight) this.inSight.set(member.pid, member);
+      else if (member.keptItsPid) outOfSight.set(member.pid, member);
+    }
+
+    try {
+      this.#admitDescendants([...this.members.values()], look);
+      this.#admitContained(look);
+      this.#admitByGroup(look, trustGroup);
+    } finally {
+      // Also after a failed read: `spare` goes by these links, and is asked only once.
+      for (const member of this.#newcomers.splice(0)) this.#link(member, outOfSight);
+    }
+    this.#around.reach.afterLook(look);
+    this.#listUnverifiable(look, new Set(deadBefore));
+    // On Windows a dead parent's handle vouches for its children, and they have now been read.
+    if (!look.reading.settled) return;
+    for (const member of deadBefore) if (!this.leadsGroup(member)) member.close();
+  }
+
+  leadsGroup(member: Member): boolean {
+    return this.groups.get(member.pid)?.leader === member;
+  }
+
+  /** Forgets the dead that lead nothing, so that following a busy tree takes no more and more. */
+  forgetDead(): void {
+    const isNeeded = (member: Member): boolean =>
+      member.isTarget ||
+      member.isInSight ||
+      !member.exited ||
+      member.handle !== undefined ||
+      this.leadsGroup(member);
+    for (const [token, member] of this.members) {
+      if (!isNeeded(member)) this.members.delete(token);
+      while (member.parent && !isNeeded(member.parent)) member.parent = member.parent.parent;
+    }
+  }
+
+  #pin(row: ProcessRow): Member {
+    const { system, watchesExits, onChange } = this.#around;
+    const member: Member = new Member(system, row, () => onChange(member), watchesExits);
+    member.isTarget = this.#unseenTargets.some(
+      ({ pid, token = row.startToken }) => pid === row.pid && token === row.startToken,
+    );
+    member.isConsoleHost = system.rules.isConsoleHost(row);
+    this.members.set(row.startToken, member);
+    this.#newcomers.push(member);
+    onChange(member);
+    member.hold();
+    return member;
+  }
+
+  #followGroup(id: number, leader: Member | undefined, token?: string): void {
+    const { system, reach } = this.#around;
+    const isTarget = leader?.isTarget ?? true;
+    if (id === system.rules.initPid || !reach.followsGroup(id, isTarget, this.guard)) return;
+    // An earlier group of this id has ended, or the PID would not have been free.
+    const earlier = this.groups.get(id);
+    if (earlier) earlier.standing = 'ended';
+    // Deleted first, so that a loop over the groups that is under way comes to the new one.
+    this.groups.delete(id);
+    this.groups.set(id, new LedGroup(system, id, leader, token));
+  }
+
+  /** Whether it is no member, and could become one. */
+  #isOutsider(row: ProcessRow): boolean {
+    return !this.members.has(row.startToken) && !this.guard?.protects(row);
+  }
+
+  /** Returns the new member, or nothing if it was one already or must never be one. */
+  #admit(row: ProcessRow, parent: Member | undefined, look: Look): Member[] {
+    if (!this.#isOutsider(row)) return [];
+    const member = this.#pin(row);
+    member.parent = parent;
+    // One that has died since the look stays in sight, because the look still shows its children.
+    if (!member.exited) member.observe(look);
+    this.inSight.set(member.pid, member);
+    this.#followGroup(member.pid, member);
+    return [member];
+  }
+
+  #admitDescendants(members: Member[], look: Look): void {
+    const queue = this.#around.reach.parentsAmong(members);
+    for (const parent of queue) {
+      for (const row of look.rowsWithParent(parent.pid)) {
+        if (this.#isChild(row, parent)) queue.push(...this.#admit(row, parent, look));
+      }
+    }
+  }
+
+  #admitContained(look: Look): void {
+    const { container } = this.#around;
+    if (!container) return;
+    const { keeperPid } = container;
+    const kept = keeperPid === undefined ? [] : look.rowsWithParent(keeperPid);
+    for (const row of [...kept, ...container.holds((pid) => look.row(pid))]) {
+      this.#admitDescendants(this.#admit(row, this.root, look), look);
+    }
+  }
+
+  #admitByGroup(look: Look, trustGroup: boolean): void {
+    const isOutside = (row: ProcessRow): boolean => !this.members.has(row.startToken);
+    const doubtful = new Map<ProcessRow, LedGroup>();
+    // This also visits the groups of those that it admits.
+    for (const group of this.groups.values()) {
+      group.review(look, trustGroup);
+      if (group.standing === 'ended') {
+        this.groups.delete(group.id);
+        continue;
+      }
+      const carriers = look.rowsCarrying(group.id).filter(isOutside);
+      for (const row of carriers.filter((it) => this.#around.reach.takes(it, group, look))) {
+        if (group.accepts(row)) this.#admitDescendants(this.#admit(row, group.leader, look), look);
+        else if (isAlive(row, look.reading)) doubtful.set(row, group);
+      }
+    }
+    this.unaccounted.setDoubtful([...doubtful].filter(([row]) => isOutside(row)));
+  }
+
+  /** Hangs a newcomer on its parent, or an orphan on its group's leader, whoever led us to it. */
+  #link(member: Member, outOfSight: ReadonlyMap<number, Member>): void {
+    const { row } = member;
+    const parent = this.inSight.get(row.ppid) ?? outOfSight.get(row.ppid);
+    const leader = this.groups.get(row.pgid ?? 0)?.leader;
+    if (parent && this.#isChild(row, parent)) member.attachTo(parent);
+    else if (leader && !member.isTarget && member.parent?.pid !== row.ppid) member.attachTo(leader);
+  }
+
+  #isChild(row: ProcessRow, parent: Member): boolean {
+    const { rules } = this.#around.system;
+    if (!isChildOf(row, parent.row)) return false;
+    if (!parent.keptItsPid) return rules.handleReservesPid && parent.handle?.held === true;
+    return !hasTakenParentsPid(rules, parent.row, row);
+  }
+
+  #listUnverifiable(look: Look, deadBefore: ReadonlySet<Member>): void {
+    const { unaccounted } = this;
+    const { reach } = this.#around;
+    unaccounted.dropResolved(this.inSight);
+    unaccounted.addDescendants(look, (row) => this.#isOutsider(row));
+    for (const entry of look.reading.unreadable) {
+      const [group] = reach.idsOf(entry).flatMap((id) => this.groups.get(id ?? 0) ?? []);
+      if (group) unaccounted.add(entry, group.leader);
+    }
+    // One that was hidden from the look, and found dead only afterwards, may have lived through it.
+    const mayHaveLived = (member: Member): boolean =>
+      !member.exited || (look.withholds && !look.row(member.pid) && !deadBefore.has(member));
+    const parents = reach.parentsAmong([...this.members.values()].filter(mayHaveLived));
+    if (look.withholds) unaccounted.addHiddenChildren(parents.filter((it) => it.isInSight));
+
+    // A member that is out of sight and cannot be asked may have lost its PID, so those that name
+    // it as their parent cannot be admitted. Nor does its own outcome answer for them: it may be a
+    // root that is to live, or it may die and leave them behind.
+    for (const parent of parents.filter(({ keptItsPid }) => !keptItsPid)) {
+      for (const row of look.rowsWithParent(parent.pid)) {
+        if (!this.#isOutsider(row)) continue;
+        const exited = !isAlive(row, look.reading);
+        if (isChildOf(row, parent.row)) unaccounted.add({ pid: row.pid, exited }, parent);
+      }
+    }
+  }
+}

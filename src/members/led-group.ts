@@ -1,0 +1,118 @@
+import type { ProcessRow } from '../core/rows.js';
+import type { Signal } from '../core/signals.js';
+import { startOf } from '../core/token.js';
+import type { Delivery, System } from '../system/system.js';
+import type { Look } from './look.js';
+import type { Member } from './member.js';
+import { type ClockReading, mayHaveBeenIssued } from './pid-clock.js';
+
+/** `doubtful`: its leader is gone, and nothing proves that the id has not changed hands. */
+type Standing = 'ours' | 'doubtful' | 'ended';
+
+/** What we knew when the id was last proven to be ours. */
+interface Proof {
+  clock: ClockReading;
+  /** The witnesses may lack a process that started before this time. */
+  unsearchedUntil: number;
+}
+
+/**
+ * The group and the session that a member leads, has led or may yet lead. Both have its PID as
+ * their id, and the kernel keeps that number from reuse while anyone carries it, so one proof of
+ * continuity covers both.
+ */
+export class LedGroup {
+  readonly id: number;
+  /** Undefined if it was gone before we looked. */
+  readonly leader: Member | undefined;
+  /** Whether init may have started the leader. One that init adopts later does not count. */
+  readonly mayBeJobOfInit: boolean;
+  standing: Standing = 'doubtful';
+  /** The tokens of those that carried the id when it was last known to be ours. */
+  witnesses = new Set<string>();
+  readonly #system: System;
+  readonly #leaderToken: string | undefined;
+  #proof: Proof | undefined;
+  #isTrusted = false;
+  #answersToHandle = false;
+
+  constructor(system: System, id: number, leader: Member | undefined, leaderToken?: string) {
+    this.#system = system;
+    this.id = id;
+    this.leader = leader;
+    this.mayBeJobOfInit = leader?.isTarget === true && leader.row.ppid === system.rules.initPid;
+    this.#leaderToken = leader?.row.startToken ?? leaderToken;
+  }
+
+  /** Decides the standing as of a look that the leader has already observed. */
+  review(look: Look, trustGroup: boolean): void {
+    this.standing = this.#judge(look);
+    if (this.standing === 'doubtful' && trustGroup && this.#isLeaderGone) {
+      this.standing = 'ours';
+      this.#isTrusted = true;
+    }
+    if (this.standing !== 'ours') return;
+    const unsearchedUntil = look.isPartlySearched(this.id) ? look.wallTime : 0;
+    this.#proof = { clock: look.clockBefore, unsearchedUntil };
+    this.witnesses = new Set(look.rowsCarrying(this.id).map((row) => row.startToken));
+  }
+
+  /** Whether a process that carries the id is ours for that reason. */
+  accepts(row: ProcessRow): boolean {
+    if (this.standing !== 'ours') return false;
+    if (!this.#isTrusted || this.#leaderToken === undefined) return true;
+    return startOf(row.startToken) >= startOf(this.#leaderToken);
+  }
+
+  /** Signals the group as a group: through the leader's handle if the system can. */
+  signal(signal: Signal): Delivery {
+    const delivery = this.leader?.handle?.signalGroup(signal);
+    if (delivery) this.#answersToHandle = true;
+    // The handle is closed once the group has ended, and that is no reason to try the number.
+    return delivery ?? (this.#answersToHandle ? 'gone' : this.#system.signalGroup(this.id, signal));
+  }
+
+  /** A leader that cannot be asked may be alive, or may have lost its PID to a hidden stranger. */
+  get #isLeaderGone(): boolean {
+    return this.leader?.exited ?? true;
+  }
+
+  #judge(look: Look): Standing {
+    if (this.leader?.keptItsPid) return 'ours';
+    // The kernel hands out a PID only when no group or session has that id.
+    if (look.row(this.id)) return 'ended';
+
+    const carriers = look.rowsCarrying(this.id);
+    if (carriers.some((row) => this.witnesses.has(row.startToken))) return 'ours';
+    if (this.#isLeaderGone && carriers.length === 0 && this.#isEmpty(look)) return 'ended';
+
+    // A pidfd reaches the group that its process led, and never a later one of the same id.
+    const probe = this.leader?.handle?.signalGroup(0);
+    if (probe === 'sent' || probe === 'denied') return 'ours';
+    if (probe === 'gone' && this.#isInStrangersHands(look)) return 'ended';
+    return this.#wasNotReissued(look, carriers) ? 'ours' : 'doubtful';
+  }
+
+  #isEmpty(look: Look): boolean {
+    const { settled, unreadable } = look.reading;
+    if (!settled || look.isPartlySearched(this.id)) return false;
+    return !unreadable.some(({ sid }) => sid === this.id) && this.signal(0) === 'gone';
+  }
+
+  /** Our group has just proved empty, so one that still has this id afterwards is a stranger's. */
+  #isInStrangersHands(look: Look): boolean {
+    const pids = look.rowsInGroup(this.id).map((row) => row.pid);
+    return this.#system.read({ scope: 'pids', pids }).rows.some((row) => row.pgid === this.id);
+  }
+
+  #wasNotReissued(look: Look, carriers: readonly ProcessRow[]): boolean {
+    if (!this.#proof) return false;
+    const { clock, unsearchedUntil } = this.#proof;
+    const isNew = (pid: number): boolean => mayHaveBeenIssued(pid, clock, look.clockAfter);
+    // No carrier is a witness, so each must have been born since the proof, or have been where we
+    // did not search. If one is neither, someone has set the counter by hand.
+    return (
+      !isNew(this.id) && carriers.every((row) => isNew(row.pid) || row.startTime < unsearchedUntil)
+    );
+  }
+}

@@ -1,0 +1,86 @@
+import { Pin } from '../identity/pin.js';
+import { isComplete } from '../system/system.js';
+import type { Look } from './look.js';
+
+// An exit that has taken this long is waiting for something.
+const LONGEST_USUAL_EXIT_MS = 100;
+
+/** A process that belongs to a tree. Once a member, always a member. */
+export class Member extends Pin {
+  /** The member through which it joined, kept even if it is reparented later. */
+  parent: Member | undefined;
+  /** Whether the caller named it. */
+  isTarget = false;
+  /** Whether it draws the console of its parent (Windows). */
+  isConsoleHost = false;
+  /** Whether the last look had its row. */
+  isInSight = true;
+  isStopped = false;
+  #ledSession = false;
+  #exitingSince: number | undefined;
+
+  /** Whether `includeRoot: false` leaves it alone. */
+  get isPartOfRoot(): boolean {
+    return this.isTarget || (this.isConsoleHost && this.parent?.isTarget === true);
+  }
+
+  /** Whether its PID meant it throughout the last look, even if that look had no row for it. */
+  get keptItsPid(): boolean {
+    return this.isInSight || (!this.exited && !this.failure);
+  }
+
+  /** Learns what a look says of it. */
+  observe(look: Look): void {
+    const { reading } = look;
+    const row = look.row(this.pid);
+    const isExiting = reading.exiting.has(this.pid);
+    // The dead do not rise: a live row with our token is a stranger born in the same clock tick.
+    const hasRisen = this.exited && row !== undefined && !row.zombie && !isExiting;
+    this.isInSight = row?.startToken === this.row.startToken && !hasRisen;
+    this.isStopped = this.isInSight && reading.stopped.has(this.pid);
+    this.#ledSession ||= this.row.sid === this.pid;
+    if (row && this.isInSight) {
+      this.row = row;
+      if (row.zombie || (isExiting && !this.#awaitsExitEvent(look))) this.markExited();
+    } else if (row || isComplete(reading)) {
+      this.markExited();
+    } else {
+      this.poll();
+    }
+  }
+
+  /** Takes `parent` as its parent, unless stale Windows links would make that a cycle. */
+  attachTo(parent: Member): void {
+    if (parent !== this.parent && !parent.isAtOrBelow(this)) this.parent = parent;
+  }
+
+  isAtOrBelow(other: Member): boolean {
+    for (let above: Member | undefined = this; above; above = above.parent) {
+      if (above === other) return true;
+    }
+    return false;
+  }
+
+  /**
+   * macOS shows a process as exiting before it has closed its files and ports, and sends the exit
+   * event afterwards. But for a session leader it first waits, without limit, until someone has
+   * read the output on its terminal. Its files are closed by then, so it counts as dead.
+   */
+  #awaitsExitEvent({ beganAt }: Look): boolean {
+    this.#exitingSince ??= beganAt;
+    const isStuck = this.#ledSession && beganAt - this.#exitingSince > LONGEST_USUAL_EXIT_MS;
+    return this.watched && !isStuck;
+  }
+}
+
+/** Orders members so that each comes after those of its ancestors that are among them. */
+export function parentsFirst(members: Iterable<Member>): Member[] {
+  const wanted = new Set(members);
+  const ordered = new Set<Member>();
+  for (const member of wanted) {
+    const line: Member[] = [];
+    for (let at: Member | undefined = member; at && !ordered.has(at); at = at.parent) line.push(at);
+    for (const ancestor of line.reverse()) ordered.add(ancestor);
+  }
+  return [...ordered].filter((member) => wanted.has(member));
+}

@@ -1,0 +1,58 @@
+import type { ProcessRow } from '../core/rows.js';
+import { hasTakenParentsPid } from '../system/rules.js';
+import { isComplete, type System, type Unreadable } from '../system/system.js';
+import type { LedGroup } from './led-group.js';
+import type { Look } from './look.js';
+
+/**
+ * Tells pipeline siblings from orphans. In `node app | tee log` the shell puts tee in node's group,
+ * but tee is no part of node's tree.
+ */
+export class Siblings {
+  readonly #system: System;
+  /** Their tokens by PID. They are remembered, as one looks like an orphan once its shell exits. */
+  readonly #known = new Map<number, string>();
+
+  constructor(system: System) {
+    this.#system = system;
+  }
+
+  /** Judges a process that carries the group's id and whose parent is no member so far. */
+  recognise(row: ProcessRow, group: LedGroup, look: Look): boolean {
+    // macOS shows no session for a process that is exiting, but a group lies within one session.
+    const sid = row.sid ?? look.rowsCarrying(group.id).find((it) => it.sid !== null)?.sid;
+    if (sid === group.id) return false;
+    if (sid === undefined || this.#known.get(row.pid) === row.startToken) return true;
+    // In a container init may share the session, and it adopts every orphan.
+    const isAdopted = row.ppid === this.#system.rules.initPid && !group.mayBeJobOfInit;
+    if (row.ppid === 0 || isAdopted) return false;
+    const parent = this.#livingParentOf(row, look);
+    // If the parent has died since the look, this is an orphan of our group only if it is still there.
+    if (!parent) return !look.row(row.ppid) && this.#hasLeftGroup(row);
+    if (parent.sid !== sid) return false;
+    // A parent inside the group may yet prove to be a member, so that verdict is not remembered.
+    if (parent.pgid !== group.id || this.#known.has(parent.pid)) {
+      this.#known.set(row.pid, row.startToken);
+    }
+    return true;
+  }
+
+  /** Forgets those that a complete look no longer shows. */
+  update(look: Look): void {
+    if (!isComplete(look.reading)) return;
+    for (const pid of this.#known.keys()) if (!look.row(pid)) this.#known.delete(pid);
+  }
+
+  /** The look may not cover the parent, or it may be hidden. Even then its session is known. */
+  #livingParentOf(child: ProcessRow, look: Look): ProcessRow | Unreadable | undefined {
+    const pid = child.ppid;
+    const reading = look.row(pid) ? undefined : this.#system.read({ scope: 'pids', pids: [pid] });
+    const row = look.row(pid) ?? reading?.rows[0];
+    if (!row) return reading?.unreadable.find(({ exited }) => !exited);
+    return row.zombie || hasTakenParentsPid(this.#system.rules, row, child) ? undefined : row;
+  }
+
+  #hasLeftGroup({ pid, pgid }: ProcessRow): boolean {
+    return this.#system.read({ scope: 'pids', pids: [pid] }).rows.some((now) => now.pgid !== pgid);
+  }
+}

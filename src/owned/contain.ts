@@ -1,0 +1,90 @@
+import type { ChildProcess } from 'node:child_process';
+import { abortError } from '../core/errors.js';
+import { fieldOf, hasField } from '../core/own.js';
+import { checkTarget, type Target } from '../core/target.js';
+import { lookUpOne } from '../identity/look-up.js';
+import { unverifiedTarget } from '../members/verdict.js';
+import type { Offer, Spawned } from '../system/container.js';
+import { currentSystem } from '../system/current.js';
+import type { System } from '../system/system.js';
+import { ContainedCommand } from './contained-command.js';
+import type { ProcessTree, TreeResult } from './process-tree.js';
+import { type ContainOptions, checkContainArguments } from './spawn-options.js';
+
+/** The tree of a command that another library is to spawn. */
+export interface ContainedTree extends ProcessTree {
+  /** Hand these two to whatever does the spawning, in place of the real ones. They serve once. */
+  readonly command: string;
+  readonly args: string[];
+  /**
+   * Tells of the process that was spawned. Windows needs it, to put that process in a Job.
+   * Elsewhere it returns once the command runs, and lets `result` know of a spawn that failed.
+   */
+  attach(spawned: Target): void;
+  /**
+   * Resolves once the tree is empty and the command's status is known. Rejects if the command never
+   * started, or a kill failed.
+   */
+  result(): Promise<TreeResult>;
+}
+
+function findSpawned(system: System, target: unknown): Spawned {
+  const claim = checkTarget(target, 'spawned');
+  const finding = lookUpOne(system, claim);
+  if (finding.error) throw unverifiedTarget(finding);
+  const isChild =
+    hasField(Object(target), 'exitCode') && typeof fieldOf(Object(target), 'once') === 'function';
+  return {
+    pid: claim.pid,
+    row: (finding.status === 'alive' && finding.row) || null,
+    child: isChild ? (target as ChildProcess) : undefined,
+  };
+}
+
+/**
+ * Gives `spawnTree`'s containment to a command that another library spawns, such as execa, node-pty
+ * or the MCP SDK. It starts nothing itself.
+ */
+export function contain(command: string, options?: ContainOptions): ContainedTree;
+export function contain(
+  command: string,
+  args?: readonly string[],
+  options?: ContainOptions,
+): ContainedTree;
+export function contain(command: unknown, args?: unknown, options?: unknown): ContainedTree {
+  const system = currentSystem();
+  const [launch, treeOptions] = checkContainArguments(system.platform, command, args, options);
+  const contained = new ContainedCommand(system, treeOptions, () => offer);
+  const { tree } = contained;
+  system.host(); // offer nothing where the table cannot be read
+  /** Why the command is not running, where the container cannot know. */
+  let failure: unknown;
+  const offer: Offer = system.offerContainer(launch, contained.plan, (container) => {
+    // Nobody else can listen to this `child`, and no caller is there to take a throw.
+    container.child.on('error', () => {});
+    try {
+      contained.start(container);
+    } catch (error) {
+      failure = error;
+    }
+  });
+
+  const { signal } = treeOptions;
+  if (signal) {
+    tree.whenAborted(signal, () => {
+      offer.withdraw();
+      if (tree.container?.child.pid === undefined) failure = abortError(signal);
+    });
+  }
+  const extras = {
+    command: offer.command,
+    attach: (spawned: Target): void => offer.attach(findSpawned(system, spawned)),
+    result: (): Promise<TreeResult> =>
+      contained.result().finally(() => {
+        if (failure) throw failure;
+      }),
+  };
+  const getArgs = { get: () => offer.args, enumerable: true };
+  return Object.defineProperty(Object.assign(tree, extras), 'args', getArgs) as typeof tree &
+    ContainedTree;
+}

@@ -1,0 +1,151 @@
+// Polls the trees that have limits. Those with the same `pollMs` share a timer and one cheap read,
+// and a tree is measured in full only if that read puts it above a limit.
+import { attempt } from '../core/attempt.js';
+import {
+  type Check,
+  checkNumber,
+  checkOptions,
+  isRecord,
+  outOfRange,
+  wrongType,
+} from '../core/checks.js';
+import { withFields } from '../core/errors.js';
+import { ListSampler } from '../system/list-sampler.js';
+import type { System } from '../system/system.js';
+import { type Census, CPU_COLUMNS, pidsOf, type Rows, rowsOf, sum } from './meter.js';
+import type { TreeLimits, TreeUsage } from './process-tree.js';
+import type { OwnedTree } from './tree.js';
+
+type Limit = keyof TreeUsage;
+
+type Polled = Rows<(typeof CPU_COLUMNS)[number] | 'rssBytes' | 'footprintBytes'>;
+
+// A process that has not run has used nothing more, so the sampler may skip it for this long.
+const POLLS_PER_IDLE_READ = 20;
+
+interface Watch {
+  tree: OwnedTree;
+  limits: TreeLimits;
+  onPassed(limit: Limit, used: number): void;
+}
+
+const LIMITS = ['footprintBytes', 'cpuTimeMs', 'processes'] as const;
+
+export const checkLimits: Check<TreeLimits> = (value, name) => {
+  if (!isRecord(value)) throw wrongType(name, 'an object', value);
+  const checkLimit: Check<number> = (given, option) => {
+    const path = option.replace('options', name);
+    const most = checkNumber(given, path);
+    if (most > 0) return most;
+    throw outOfRange(path, 'more than zero', given);
+  };
+  const checks = { footprintBytes: checkLimit, cpuTimeMs: checkLimit, processes: checkLimit };
+  return checkOptions<TreeLimits>(value, checks);
+};
+
+export function hasLimits(limits: TreeLimits | undefined): limits is TreeLimits {
+  return Object.values(limits ?? {}).some(Number.isFinite);
+}
+
+export function limitError(limit: Limit, used: number, most: number | undefined): Error {
+  const message = `The tree was killed: its ${limit} reached ${Math.round(used)}, and the limit is ${most}`;
+  return withFields(new Error(message), { code: 'ERR_TREE_LIMIT', limit });
+}
+
+function firstPassed(limits: TreeLimits, used: Record<Limit, number>): Limit | undefined {
+  return LIMITS.find((name) => used[name] > (limits[name] ?? Number.POSITIVE_INFINITY));
+}
+
+class Poll {
+  readonly watches = new Set<Watch>();
+  readonly #system: System;
+  readonly #pollMs: number;
+  readonly #sizeColumn: 'rssBytes' | 'footprintBytes';
+  readonly #sampler: ListSampler;
+  #cancel: () => void;
+
+  constructor(system: System, pollMs: number) {
+    this.#system = system;
+    this.#pollMs = pollMs;
+    this.#sizeColumn = system.rules.hasCostlyFootprint ? 'rssBytes' : 'footprintBytes';
+    this.#sampler = new ListSampler(system, {
+      columns: [...CPU_COLUMNS, this.#sizeColumn],
+      maxHandles: undefined,
+      maxAgeMs: POLLS_PER_IDLE_READ * pollMs,
+    });
+    this.#cancel = this.#schedule();
+  }
+
+  stop(): void {
+    this.#cancel();
+    this.#sampler.close();
+  }
+
+  #schedule(): () => void {
+    return this.#system.setTimer(this.#pollMs, () => this.#tick(), false);
+  }
+
+  // A read that fails is tried again at the next poll.
+  #tick(): void {
+    this.#cancel = this.#schedule();
+    const due = [...this.watches].map((watch) => ({ watch, census: watch.tree.census() }));
+    const pids = due.flatMap(({ census }) => pidsOf(census));
+    const read = attempt(() => this.#read(pids));
+    if (read.failure) return;
+    for (const { watch, census } of due) {
+      if (this.#mayHavePassed(watch, census, read.value)) attempt(() => check(watch));
+    }
+  }
+
+  #read(pids: number[]): Polled {
+    if (pids.length === 0) return new Map();
+    return new Map(this.#sampler.read(pids).rows.map((row) => [row.pid, row])) as Polled;
+  }
+
+  #mayHavePassed({ tree, limits }: Watch, census: Census, read: Polled): boolean {
+    const live = rowsOf(census.members, read).filter((row) => !row.zombie);
+    const estimate = {
+      processes: live.length,
+      cpuTimeMs: Math.max(tree.meter.estimate(census, read), tree.container?.cpuTimeMs?.() ?? 0),
+      footprintBytes: sum(live.map((row) => row[this.#sizeColumn])),
+    };
+    return firstPassed(limits, estimate) !== undefined;
+  }
+}
+
+function check({ tree, limits, onPassed }: Watch): void {
+  let used = tree.measure();
+  // Between its vfork and its exec, a child shows its parent's memory a second time.
+  if (firstPassed(limits, used) === 'footprintBytes') used = tree.measure();
+  const limit = firstPassed(limits, used);
+  if (limit) onPassed(limit, used[limit]);
+}
+
+const pollsBySystem = new WeakMap<System, Map<number, Poll>>();
+
+/** Calls `onPassed` at most once. It does not keep the event loop alive. */
+export function watchLimits(
+  tree: OwnedTree,
+  limits: TreeLimits,
+  pollMs: number,
+  onPassed: Watch['onPassed'],
+): void {
+  const polls = pollsBySystem.get(tree.system) ?? new Map<number, Poll>();
+  const poll = polls.get(pollMs) ?? new Poll(tree.system, pollMs);
+  pollsBySystem.set(tree.system, polls.set(pollMs, poll));
+  const stop = (): void => {
+    if (!poll.watches.delete(watch) || poll.watches.size > 0) return;
+    poll.stop();
+    polls.delete(pollMs);
+  };
+  const watch: Watch = {
+    tree,
+    limits,
+    onPassed(limit, used) {
+      stop();
+      onPassed(limit, used);
+    },
+  };
+  poll.watches.add(watch);
+  tree.atEnd(stop);
+}

@@ -1,0 +1,63 @@
+// The twin of native/keeper/protocol.h.
+import { ownValue } from '../../core/own.js';
+import { signalNumber } from '../../core/signals.js';
+import type { Launch, OrphanPlan } from '../container.js';
+
+export const ORDERS = { begin: 'b', interrupted: 'i', killAll: 'k', release: 'r' } as const;
+
+const KINDS = [
+  'keeper',
+  'contained',
+  'started',
+  'failed',
+  'exited',
+  'signalled',
+  'busy',
+  'sorted',
+  'empty',
+] as const;
+
+export const REPORT_BYTES = 16;
+
+export interface KeeperReport {
+  kind: (typeof KINDS)[number] | undefined;
+  value: number;
+}
+
+/** The variables that `spawn` would pass for `env`. Without it the command gets the keeper's. */
+function variablesOf({ options: { env, serialization = 'json' }, stdio }: Launch): string[] {
+  if (!env) return [];
+  const ipcFd = stdio.indexOf('ipc');
+  const coverage = ownValue(process.env, 'NODE_V8_COVERAGE');
+  const variables = Object.entries({
+    ...(coverage && { NODE_V8_COVERAGE: coverage }),
+    ...env,
+    ...(ipcFd >= 0 && { NODE_CHANNEL_FD: ipcFd, NODE_CHANNEL_SERIALIZATION_MODE: serialization }),
+  });
+  return ['E', ...variables.map(([name, value]) => `e${name}=${value}`)];
+}
+
+/** What the keeper is to run, and how it is to kill when we have died. No string may hold a NUL. */
+export function encodeRequest(launch: Launch, plan: OrphanPlan): string {
+  const { cwd, uid, gid, detached } = launch.options;
+  const fields = [
+    `f${launch.file}`,
+    ...launch.argv.map((argument) => `a${argument}`),
+    ...variablesOf(launch),
+    cwd !== undefined && `c${cwd}`,
+    uid !== undefined && `u${uid}`,
+    gid !== undefined && `g${gid}`,
+    detached && 'd',
+    `s${signalNumber(plan.killSignal)}`,
+    `w${plan.graceMs}`,
+    `W${plan.confirmMs}`,
+    `l${plan.lingerMs}`,
+    !plan.escalate && 'n',
+  ];
+  return `${fields.filter(Boolean).join('\0')}\0\0`;
+}
+
+export function decodeReport(bytes: Buffer): KeeperReport {
+  const [kind = -1, value = 0] = new BigInt64Array(new Uint8Array(bytes).buffer);
+  return { kind: KINDS[Number(kind)], value: Number(value) };
+}

@@ -1,0 +1,75 @@
+import { rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { builtin } from '../builtins.js';
+import { loadAddon } from '../load.js';
+import { callNative } from '../native-errors.js';
+import { platform, uptime } from '../originals.js';
+
+/** New each time, as a process that has just forked may still hold the last one open. */
+function newAddress(): string {
+  const unique = `${Math.trunc(uptime() * 1e6).toString(36)}${Math.random().toString(36).slice(2, 8)}`;
+  const name = `proctable-${process.pid}-${unique}`;
+  // Linux has addresses that are no files, and so vanish with us.
+  return platform === 'linux' ? `@${name}` : join(tmpdir(), name);
+}
+
+/**
+ * Where stand-ins present their tickets. There is one for all of them, open only while some ticket
+ * is out. It does not keep the event loop alive.
+ */
+export class Reception {
+  static #open: Reception | undefined;
+  readonly address = newAddress();
+  readonly #addon = loadAddon();
+  readonly #id: number;
+  /** By ticket. */
+  readonly #listeners = new Map<number, (fd: number) => void>();
+
+  private constructor() {
+    this.#id = callNative(() => this.#addon.openReception(this.address, () => this.catchUp()));
+    if (!this.address.startsWith('@')) process.on('exit', this.#unlink);
+  }
+
+  static open(): Reception {
+    Reception.#open ??= new Reception();
+    return Reception.#open;
+  }
+
+  /** The first child of ours to present the ticket gets `request`, and `onArrival` its socket. */
+  issue(request: string, onArrival: (fd: number) => void): number {
+    // Random, as any process can see our address, and our other children must not guess a ticket.
+    let ticket: number;
+    do ticket = builtin('node:crypto').randomInt(1, 2 ** 32);
+    while (this.#listeners.has(ticket));
+    this.#addon.offerTicket(this.#id, ticket, request);
+    this.#listeners.set(ticket, onArrival);
+    return ticket;
+  }
+
+  /** Hears now of the arrivals so far, without waiting for the event loop. */
+  catchUp(): void {
+    if (this.#listeners.size === 0) return;
+    for (const ticket of this.#addon.listArrivals(this.#id)) this.close(ticket);
+  }
+
+  /** From now on the ticket is void. If it has been presented, its listener hears of that first. */
+  close(ticket: number): void {
+    const onArrival = this.#listeners.get(ticket);
+    if (!onArrival) return;
+    const fd = this.#addon.closeTicket(this.#id, ticket);
+    this.#listeners.delete(ticket);
+    if (this.#listeners.size === 0) this.#shut();
+    if (fd !== null) onArrival(fd);
+  }
+
+  #shut(): void {
+    Reception.#open = undefined;
+    this.#addon.closeReception(this.#id);
+    if (this.address.startsWith('@')) return;
+    process.off('exit', this.#unlink);
+    this.#unlink();
+  }
+
+  readonly #unlink = (): void => rmSync(this.address, { force: true });
+}

@@ -1,0 +1,49 @@
+// What the system tells of listening sockets.
+import type { ProcessRef } from '../core/rows.js';
+import { startOf } from '../core/token.js';
+
+export type Protocol = 'tcp' | 'udp';
+
+export interface ListenerQuery {
+  /** Undefined for both. */
+  protocol: Protocol | undefined;
+  /** Undefined for any. */
+  port: number | undefined;
+  /** If there are any, holders other than these processes may be left out. */
+  among: readonly number[];
+}
+
+/** A process that was seen to hold a socket. */
+export interface Holder {
+  pid: number;
+  /** The raw start time, in digits. */
+  start: string;
+}
+
+export interface Socket {
+  protocol: Protocol;
+  address: string;
+  port: number;
+  /** In any order. Empty if none could be seen. */
+  holders: Holder[];
+}
+
+export interface ListenerReading {
+  sockets: Socket[];
+  /** The processes that would not show their sockets, and so may hold any. */
+  withheld: number[];
+  /** Processes may have been left out of the search without a trace. */
+  hidden: boolean;
+}
+
+export type NativeListenerQuery = [tcp: boolean, udp: boolean, port: number, among: Int32Array];
+
+export function toNativeListenerQuery(query: ListenerQuery): NativeListenerQuery {
+  const { protocol, port = 0, among } = query;
+  return [protocol !== 'udp', protocol !== 'tcp', port, new Int32Array(new Set(among)).sort()];
+}
+
+/** Whether a row that was read after the search is of the holder, and not of its PID's next user. */
+export function isHolder(row: ProcessRef, holder: Holder): boolean {
+  return row.pid === holder.pid && startOf(row.startToken) === BigInt(holder.start);
+}

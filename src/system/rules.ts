@@ -1,0 +1,78 @@
+// How each operating system behaves. Policy asks these, and never which system it is on.
+import type { ProcessRow } from '../core/rows.js';
+import type { Platform } from '../core/signals.js';
+
+export interface Rules {
+  /** Whether it has process groups and sessions. */
+  hasGroups: boolean;
+  /** Whether a process can be asked to end, stopped and continued, and not only terminated. */
+  hasPoliteSignal: boolean;
+  /** Whether an orphan keeps its dead parent's PID as `ppid`, and is not given a new parent. */
+  keepsStaleParentIds: boolean;
+  /** Whether an open handle keeps the PID of a dead process from being handed out again. */
+  handleReservesPid: boolean;
+  /** Whether start times come from a clock that cannot be set back. */
+  hasMonotonicStartTimes: boolean;
+  /** Whether `footprintBytes` costs far more to read than `rssBytes`, and is never above it. */
+  hasCostlyFootprint: boolean;
+  /** Whether it reports a path in whichever case the process spelt it. */
+  ignoresCaseInPaths: boolean;
+  /** A `name` of this length may have been cut short. */
+  longestName: number;
+  /** Whether a `name` is one that a runtime gives its first thread, and so says nothing of the program. */
+  isThreadName(name: string): boolean;
+  /** The process on which the system depends. */
+  initPid: number;
+  /** Fewer PIDs than it hands out before it starts again. Zero if they come in no order. */
+  leastPidsPerLap: number;
+  /** Whether this process draws the console of its parent, which cannot go on without it. */
+  isConsoleHost(row: ProcessRow): boolean;
+}
+
+const POSIX = {
+  hasGroups: true,
+  hasPoliteSignal: true,
+  keepsStaleParentIds: false,
+  handleReservesPid: false,
+  ignoresCaseInPaths: false,
+  initPid: 1,
+  isConsoleHost: () => false,
+};
+
+export const RULES: Record<Platform, Rules> = {
+  linux: {
+    ...POSIX,
+    hasCostlyFootprint: true,
+    hasMonotonicStartTimes: true,
+    leastPidsPerLap: 30_000,
+    longestName: 15,
+    isThreadName: (name) => name.endsWith('MainThread'),
+  },
+  darwin: {
+    ...POSIX,
+    hasCostlyFootprint: false,
+    hasMonotonicStartTimes: false,
+    leastPidsPerLap: 60_000,
+    longestName: 16,
+    isThreadName: () => false,
+  },
+  win32: {
+    hasGroups: false,
+    hasPoliteSignal: false,
+    keepsStaleParentIds: true,
+    handleReservesPid: true,
+    hasMonotonicStartTimes: false,
+    hasCostlyFootprint: false,
+    initPid: 4,
+    leastPidsPerLap: 0,
+    ignoresCaseInPaths: true,
+    longestName: Number.POSITIVE_INFINITY,
+    isThreadName: () => false,
+    isConsoleHost: ({ name }) => name.toLowerCase() === 'conhost.exe',
+  },
+};
+
+/** Whether `holder` is too young to be the parent, and so got that PID after `child` was read. */
+export function hasTakenParentsPid(rules: Rules, holder: ProcessRow, child: ProcessRow): boolean {
+  return rules.hasMonotonicStartTimes && holder.startTime > child.startTime;
+}

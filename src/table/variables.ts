@@ -1,0 +1,12 @@
+import { type Check, checkString, wrongValue } from '../core/checks.js';
+import { withCode } from '../core/errors.js';
+
+/** The name of an environment variable. */
+export const checkVariableName: Check<string> = (value, name) => {
+  const text = checkString(value, name);
+  if (text === '') throw wrongValue(name, "a variable's name", text);
+  if (!/[=\0]/.test(text)) return text;
+  // Not quoted: what follows an equals sign is likely to be a value, and may be a secret.
+  const message = `"${name}" must be a variable's name alone, without "=" or a NUL`;
+  throw withCode(new TypeError(message), 'ERR_INVALID_ARG_VALUE');
+};

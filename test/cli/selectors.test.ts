@@ -1,0 +1,133 @@
+// These choose processes by name, port and user, so they run only in the PID namespace.
+import { mkdirSync } from 'node:fs';
+import { constants } from 'node:os';
+import { dirname } from 'node:path';
+import { expect } from 'vitest';
+import { bindOnce, clientOf, udpServer } from '../compat/servers.js';
+import { ACTOR, actor } from '../support/fixtures.mjs';
+import { living } from '../support/kernel.mjs';
+import { namespaceTest, rootTest } from '../support/needs.js';
+import { NOBODY } from '../support/scenario.js';
+import {
+  cellsOf,
+  each,
+  inShell,
+  outcomesIn,
+  proctable,
+  signalsSoFar,
+  start,
+} from './support/cli.js';
+import { scratchPath } from './support/install.js';
+
+const NO_MATCH = { status: 1, stdout: '', stderr: expect.stringContaining('no process matches') };
+// Root without its capabilities may not look into another user's process.
+const UNPRIVILEGED = ['setpriv', '--bounding-set=-all', '--inh-caps=-all'];
+
+async function listed(...selectors) {
+  const { stdout } = await proctable('list', '-o', 'pid=', ...selectors);
+  return (stdout.match(/\d+/g) ?? []).map(Number);
+}
+
+rootTest('each selector chooses, and together they all must hold', async () => {
+  const folder = scratchPath('app');
+  mkdirSync(folder);
+  const run = (script, env, cwd) => actor(`${script} say ready`, { env, cwd }).one('ready');
+  const first = await run('name quokka', { RUN_ID: '7', SHARD: 'a=b' }, folder);
+  const second = await run(`name quokka uid ${NOBODY}`, { RUN_ID: '77' });
+  const third = await run('name quokkas', { RUN_ID: '7' });
+  const cases = [
+    [
+      ['--name', 'quokka'],
+      [first, second],
+    ],
+    [
+      ['--command', 'actor name quokka'],
+      [first, second, third],
+    ],
+    [['--name', 'quokka', '-u', NOBODY], [second]],
+    [['--name', 'quokka', '--user', 'root'], [first]],
+    [
+      ['--env', 'RUN_ID=7'],
+      [first, third],
+    ],
+    [['--env', 'RUN_ID', '--env', 'SHARD=a=b'], [first]],
+    [['--cwd', dirname(folder)], [first]],
+    [['--name', 'quokkas', '--older-than', '0'], [third]],
+    [['--name', 'quokkas', '--older-than', '1h'], []],
+  ];
+  const results = await Promise.all(cases.map(([selectors]) => listed(...selectors)));
+  expect(results.map((pids) => new Set(pids))).toEqual(cases.map(([, pids]) => new Set(pids)));
+});
+
+namespaceTest('kill --port frees the ports, and leaves a client alone', async () => {
+  const [server, udp] = [actor('listen 2*[ say ready ] say ready'), await udpServer()];
+  const [port, pids] = [await server.one('port'), [...(await server.all('ready', 3)), udp.pid]];
+  const client = await clientOf(port);
+  const { status, stdout } = await proctable('kill', '--port', `${port},${udp.port}`);
+  expect([status, outcomesIn(stdout)]).toEqual([0, each(pids, 'exited')]);
+  expect([living([...pids, client]), await bindOnce(port)]).toEqual([[client], port]);
+});
+
+namespaceTest('tree, signal and wait take selectors too', async () => {
+  const tree = actor('record [ name leaf say leaf ] name quokka say root');
+  const [root, leaf] = [await tree.one('root'), await tree.one('leaf')];
+  const drawn = await proctable('tree', '-o', 'name=', '--name', 'quokka');
+  expect(drawn.stdout).toBe('quokka\n└─ leaf\n');
+  await proctable('signal', 'HUP', '--name', 'leaf');
+  expect([await signalsSoFar(tree, leaf), await signalsSoFar(tree, root)]).toEqual([
+    [constants.signals.SIGHUP],
+    [],
+  ]);
+  const { status, stderr } = await proctable('wait', '--timeout', '0', '--name', 'leaf');
+  expect([status, stderr]).toEqual([124, `proctable: timed out waiting for ${leaf} (leaf)\n`]);
+});
+
+namespaceTest('no match is status 1, and the shell that typed the words is no match', async () => {
+  const under = inShell('"$@"; exit $?');
+  for (const command of [['list'], ['tree'], ['kill'], ['signal', 'TERM'], ['wait']]) {
+    expect(await start([...command, '--command', 'wombat'], { under }).ended).toEqual(NO_MATCH);
+  }
+});
+
+rootTest('a selector that could not see everything says so', async () => {
+  const env = { ...process.env, RUN_ID: '7' };
+  await actor(`uid ${NOBODY} say ready`, { env }).one('ready');
+  const own = await actor(['exec', ...UNPRIVILEGED, ACTOR, 'say', 'ready'], { env }).one('ready');
+  const { status, stdout, stderr } = await start(['list', '--json', '--env', 'RUN_ID=7'], {
+    under: UNPRIVILEGED,
+  }).ended;
+  expect(JSON.parse(stdout)).toMatchObject({ complete: false, rows: [{ pid: own }] });
+  expect([status, stderr]).toEqual([0, expect.stringContaining('could not be checked')]);
+});
+
+rootTest("another user's port is never reported as free", async () => {
+  const server = actor(`uid ${NOBODY} listen`);
+  const port = await server.one('port');
+  const run = (command) => start([command, '--port', port], { under: UNPRIVILEGED }).ended;
+  expect(await run('kill')).toMatchObject({ status: 3, stderr: expect.stringContaining('in use') });
+  const { status, stdout, stderr } = await run('ports');
+  expect(cellsOf(stdout)).toEqual([[`${port}`, 'tcp', '127.0.0.1', '-', '-', '-']]);
+  expect([status, stderr]).toEqual([0, expect.stringContaining('may not see who holds')]);
+});
+
+namespaceTest('ports lists each holder, of everyone or of a tree', async () => {
+  const [tree, udp] = [actor('[ listen [ say holder ] say holder ]'), await udpServer()];
+  const [port, holders] = [
+    await tree.one('port'),
+    (await tree.all('holder', 2)).sort((a, b) => a - b),
+  ];
+  const lines = async (...args) =>
+    cellsOf((await proctable('ports', ...args)).stdout).map((cells) => cells.slice(0, 4).join(' '));
+  const [tcpLines, udpLine] = [
+    holders.map((pid) => `${port} tcp 127.0.0.1 ${pid}`),
+    `${udp.port} udp 127.0.0.1 ${udp.pid}`,
+  ];
+  expect(await lines()).toEqual(expect.arrayContaining([...tcpLines, udpLine]));
+  expect(await lines(tree.pid)).toEqual(tcpLines);
+  expect(await lines('--protocol', 'udp', '--port', udp.port)).toEqual([udpLine]);
+  expect(JSON.parse((await proctable('ports', '--json', udp.pid)).stdout)).toMatchObject([
+    { protocol: 'udp', port: udp.port, holders: [{ pid: udp.pid }] },
+  ]);
+  expect((await proctable('ports', '--port', await bindOnce())).status).toBe(1);
+  expect((await proctable('ports', 2 ** 31 - 1)).status).toBe(1);
+});

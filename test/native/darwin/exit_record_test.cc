@@ -1,0 +1,58 @@
+#include "support.h"
+
+namespace {
+
+std::unique_ptr<ExitRecord> OpenRecord(const Proc& proc) {
+  std::unique_ptr<ExitRecord> record;
+  CHECK(!OpenExitRecord(proc.pid, proc.start, record));
+  return record;
+}
+
+bool Tells(ExitRecord& record, ExitStatus::Kind kind, uint32_t value = 0) {
+  ExitStatus status;
+  return !record.Read(status) && status.kind == kind && status.value == value;
+}
+
+}  // namespace
+
+TEST(AStatusOutlastsReapingAndReuse) {
+  const auto exits = OpenRecord(Fork(1, 100));
+  const auto dies = OpenRecord(Fork(1, 101));
+  procs.at(100).wait_status = 7 << 8;
+  procs.at(101).wait_status = SIGSEGV | 0x80;  // with a core dump
+  Reap(101);
+  Reap(100);
+  Fork(1, 100);
+  CHECK(Tells(*exits, ExitStatus::kExited, 7) && Tells(*exits, ExitStatus::kExited, 7));
+  CHECK(Tells(*dies, ExitStatus::kSignalled, SIGSEGV));
+}
+
+TEST(AStatusIsPendingUntilTheExitIsOver) {
+  Proc& proc = Fork(1, 100);
+  proc.life = kUnfindable;
+  proc.wait_status = 3 << 8;
+  const auto record = OpenRecord(proc);
+  CHECK(Tells(*record, ExitStatus::kPending));
+  Exit(100);
+  CHECK(Tells(*record, ExitStatus::kExited, 3));
+}
+
+TEST(AnotherUsersStatusIsKnownOnlyOfAZombie) {
+  Proc& proc = Fork(1, 100);
+  proc.uid = proc.real_uid = 0;
+  proc.wait_status = 3 << 8;
+  const auto early = OpenRecord(proc);
+  const auto late = OpenRecord(proc);
+  Exit(100);
+  CHECK(Tells(*early, ExitStatus::kExited, 3));
+  Reap(100);
+  Exit(Fork(1, 100).pid);
+  CHECK(Tells(*late, ExitStatus::kWithheld));
+}
+
+TEST(NoRecordIsOpenedOfAPidsNextHolder) {
+  const uint64_t start = Fork(1, 100).start;
+  Before("attach", [] { Recycle(100); });
+  std::unique_ptr<ExitRecord> record;
+  CHECK(OpenExitRecord(100, start, record).code == ESRCH);
+}

@@ -1,0 +1,43 @@
+#pragma once
+#include <libproc.h>
+
+#include <cstdint>
+
+enum { PROX_FDTYPE_VNODE = 1, PROX_FDTYPE_SOCKET = 2 };
+enum { PROC_PIDFDSOCKETINFO = 3 };
+enum { SOCKINFO_IN = 1, SOCKINFO_TCP = 2, SOCKINFO_UN = 3 };
+
+struct in_sockinfo {
+  int insi_fport, insi_lport;
+  uint64_t insi_gencnt;
+  uint32_t unused1[2];
+  uint8_t insi_vflag;
+  uint32_t unused2[5];
+  uint8_t insi_laddr[16];
+  uint32_t unused3[4];
+};
+
+struct tcp_sockinfo {
+  in_sockinfo tcpsi_ini;
+  int tcpsi_state;
+};
+
+struct socket_info {
+  char unused1[156];
+  int soi_protocol;
+  char unused2[72];
+  int soi_kind;
+  union {
+    in_sockinfo pri_in;
+    tcp_sockinfo pri_tcp;
+    char unused[528];
+  } soi_proto;
+};
+
+struct socket_fdinfo {
+  char unused[24];
+  socket_info psi;
+};
+
+// The SDK has this in libproc.h.
+int proc_pidfdinfo(int pid, int fd, int flavor, void* buffer, int size);
