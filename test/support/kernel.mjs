@@ -47,11 +47,16 @@ export function living(pids) {
   return pids.filter((pid) => isAlive(pid));
 }
 
+// glibc's allocator reads this once, on whichever thread first gives memory back. On a busy machine
+// a listing can catch it open, and it would be taken for a leak of ours.
+const READ_BY_MALLOC = '/proc/sys/vm/overcommit_memory';
+
 /** Linux only: what this process's open descriptors refer to. */
 export function openDescriptors() {
   return readdirSync('/proc/self/fd').flatMap((fd) => {
     try {
-      return readlinkSync(`/proc/self/fd/${fd}`);
+      const link = readlinkSync(`/proc/self/fd/${fd}`);
+      return link === READ_BY_MALLOC ? [] : link;
     } catch {
       return []; // the listing's own
     }
