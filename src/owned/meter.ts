@@ -40,10 +40,12 @@ export function rowsOf<Row extends ProcessRow>(
   members: ProcessRow[],
   read: Map<number, Row>,
 ): Row[] {
-  return members.flatMap(({ pid, startToken }) => {
+  const rows: Row[] = [];
+  for (const { pid, startToken } of members) {
     const row = read.get(pid);
-    return row?.startToken === startToken ? [row] : [];
-  });
+    if (row?.startToken === startToken) rows.push(row);
+  }
+  return rows;
 }
 
 export function sum(values: readonly (number | null)[]): number {
