@@ -278,8 +278,10 @@ describe('it starts nothing, and says why', () => {
 });
 
 linuxTest('one that is never spawned holds nothing, and keeps nothing alive', async () => {
-  const script = `const { contain, snapshot } = require('proctable');
-    const sockets = () => fs.readdirSync('/proc/self/fd').length;
+  const script = `import fs from 'node:fs';
+    import { contain, snapshot } from 'proctable';
+    import { openDescriptors } from './test/support/kernel.mjs';
+    const sockets = () => openDescriptors().length;
     const options = { timeout: 60_000, killOnSignal: true, limits: { processes: 1 } };
     snapshot();
     const before = sockets();
@@ -292,7 +294,8 @@ linuxTest('one that is never spawned holds nothing, and keeps nothing alive', as
     const last = contain('true', [], options);
     last.args, last.result();
     fs.writeSync(1, String(counts));`;
-  const { stdout, status } = spawnSync(process.execPath, ['-e', script], { encoding: 'utf8' });
+  const args = ['--input-type=module', '-e', script];
+  const { stdout, status } = spawnSync(process.execPath, args, { encoding: 'utf8' });
   // All that have handed out their args share a listener, and a pair that stops its thread.
   expect([stdout, status]).toEqual(['0,3,0', 0]);
 });
