@@ -52,11 +52,15 @@
     {
       # node-gyp adds a delay-load hook on Windows, so the host need not be called node.exe.
       "target_name": "proctable",
-      "variables": {"napi_dir": "<!(node -p \"require('node-addon-api').include_dir\")"},
+      "variables": {
+        "napi_dir": "<!(node -p \"require('node-addon-api').include_dir\")",
+        "package_version": "<!(node -p \"require('./package.json').version\")",
+      },
       "include_dirs": ["<(napi_dir)"],
       # As a system folder it is spared our warnings, which it does not pass. make runs in build/.
       "cflags_cc": ["-isystem../<(napi_dir)"],
       "defines": [
+        "PROCTABLE_VERSION=<(package_version)",
         "NAPI_VERSION=8",
         "NAPI_CPP_EXCEPTIONS",
         "NODE_ADDON_API_DISABLE_DEPRECATED",

@@ -2,9 +2,17 @@
 
 #include "glue/exports.h"
 
+// binding.gyp passes the version bare, since each of gyp's generators treats quotes differently.
+#define QUOTE(tokens) #tokens
+#define TEXT_OF(macro) QUOTE(macro)
+
 namespace {
 
-Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
+Napi::Object Init(Napi::Env env, Napi::Object exports) {
+  // The loader refuses an addon of another version. Defined, not assigned: an assignment would meet
+  // whatever Object.prototype has under this name.
+  exports.DefineProperty(Napi::PropertyDescriptor::Value(
+      "version", Napi::String::New(env, TEXT_OF(PROCTABLE_VERSION))));
   proctable::ExportTables(exports);
   proctable::ExportKin(exports);
   proctable::ExportHandles(exports);

@@ -7,6 +7,9 @@ import { targets } from '../targets.mjs';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 
+/** It is compiled into the addon. */
+export const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
 const stampPath = (target) => join(root, target.folder, `${target.name}.json`);
 
 /** The files that make up a target's prebuild, from the package's root. */
@@ -29,7 +32,7 @@ export function sourceDigest(target) {
     'scripts/prebuild/windows-binding.mjs',
   ];
 
-  const hash = createHash('sha256').update(target.triple);
+  const hash = createHash('sha256').update(`${target.triple}\0${version}`);
   for (const path of [...sources.sort(), ...recipe]) {
     hash.update(`\0${path}\0`).update(readFileSync(join(root, path)));
   }

@@ -8,7 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { ensurePortable } from '../prebuild/build.mjs';
-import { filesOf, root } from '../prebuild/stamp.mjs';
+import { filesOf, root, version } from '../prebuild/stamp.mjs';
 import { targets } from '../targets.mjs';
 import { ensureApt, ensureZig } from '../toolchain.mjs';
 
@@ -83,6 +83,7 @@ const steps = {
       [...glue, unite('machine', inTests('fake_xnu.cc', 'world.cc'))],
       [
         ...['-shared', '-fPIC', '-DNAPI_VERSION=8', '-DNAPI_CPP_EXCEPTIONS'],
+        `-DPROCTABLE_VERSION=${version}`,
         ...['-isystem', 'node_modules/node-addon-api'],
         ...['-isystem', 'node_modules/node-api-headers/include'],
       ],

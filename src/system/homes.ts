@@ -1,7 +1,8 @@
-// Where the addon may be. In an installed package that is plain. Once a bundler has copied this
-// code, `__dirname` may be missing, or be a folder of the machine that made the bundle.
+// Where the addon may be. Native code comes only from places that the program's author chose, so no
+// path here may depend on the working folder, on the arguments, or on the machine that made a
+// bundle. That rules out `__dirname`, which a bundler may replace with its value at build time.
 import { readFileSync, realpathSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ownValue } from '../core/own.js';
 import { unlessItFails } from './shortage.js';
@@ -13,37 +14,62 @@ export interface Homes {
 }
 
 export function findHomes(): Homes {
+  const { folders, fix } = authorsHomes();
+  // It comes last, because Bun fills the environment from the working folder's `.env`.
   const named = unlessItFails(() => ownValue(process.env, 'PROCTABLE_PREBUILD'));
-  if (named) {
-    const fix = "Set PROCTABLE_PREBUILD to a folder that holds proctable's `prebuilds` folder.";
-    return { folders: [resolve(named)], fix };
-  }
+  if (!named) return { folders, fix };
+  if (isAbsolute(named)) return { folders: [...new Set([...folders, named])], fix };
+  const ignored = `PROCTABLE_PREBUILD was ignored: "${named}" is not an absolute path.`;
+  return { folders, fix: `${ignored}\n${fix}` };
+}
 
-  const here = typeof __dirname === 'string' ? __dirname : undefined;
-  const installed = here && [dirname(here), dirname(dirname(here))].find(isThisPackage);
-  // A bundler wraps this code in a `module` of its own making, which has no file name.
-  if (installed && typeof module === 'object' && ownValue(module, 'filename')) {
+function authorsHomes(): Homes {
+  // A bundler wraps this code in a `module` of its own making, with no file name or a relative one.
+  const installed = packageOf(typeof module === 'object' ? ownValue(module, 'filename') : null);
+  if (installed) {
     const fix =
       'Reinstall proctable, or build it with `npm rebuild proctable --ignore-scripts=false`, ' +
       'which needs Python and a C++17 compiler.';
     return { folders: [installed], fix };
   }
 
-  const bundle = unlessItFails(runningFile);
-  const folders = [
-    bundle ? dirname(bundle) : here,
-    programFolder(),
-    // `bun build --compile` keeps the bundle inside the executable.
-    ownValue(process.versions, 'bun') && dirname(process.execPath),
-    installed,
-  ];
+  const folders = [...(isSingleExecutable() ? [] : bundleFolders()), folderOf(process.execPath)];
   const fix =
     'proctable seems to be bundled. Mark it as external, or copy its `prebuilds` folder ' +
     'to where the bundle is.';
-  return {
-    folders: [...new Set(folders.flatMap((folder) => (folder ? resolve(folder) : [])))],
-    fix,
-  };
+  return { folders: [...new Set(folders.flatMap((folder) => folder ?? []))], fix };
+}
+
+/** There the stack names the script by the path that it had when the executable was made. */
+function isSingleExecutable(): boolean {
+  if (typeof __filename === 'string' && __filename === process.execPath) return true;
+  return unlessItFails(() => process.getBuiltinModule('node:sea').isSea()) === true;
+}
+
+/** The folders of the file that holds this code, and of the program's main script. */
+function bundleFolders(): (string | undefined)[] {
+  const bun = ownValue(globalThis as { Bun?: { main: string } }, 'Bun');
+  const running = unlessItFails(runningFile);
+  return [
+    // Before the stack's file, which Bun replaces with the one that a source map names.
+    folderOf(bun?.main),
+    // A test runner may wrap the installed file as a bundler would.
+    packageOf(running) ?? folderOf(running),
+    folderOf(ownValue(process, 'mainModule')?.filename),
+  ];
+}
+
+/** The folder of a file that exists and is named absolutely, behind any link. */
+function folderOf(file: string | undefined): string | undefined {
+  if (!file || !isAbsolute(file)) return undefined;
+  return unlessItFails(() => dirname(realpathSync(file)));
+}
+
+/** The folder of proctable's package, if the file is in its `dist` or in a folder of its `src`. */
+function packageOf(file: string | null | undefined): string | undefined {
+  if (!file || !isAbsolute(file)) return undefined;
+  const above = dirname(dirname(file));
+  return [above, dirname(above)].find(isThisPackage);
 }
 
 function isThisPackage(folder: string): boolean {
@@ -59,14 +85,8 @@ function runningFile(): string {
     Error.prepareStackTrace = (_, frames) => frames[0]?.getFileName();
     Error.stackTraceLimit = 1;
     const file = String(new Error().stack);
-    return realpathSync(file.startsWith('file:') ? fileURLToPath(file) : file);
+    return file.startsWith('file:') ? fileURLToPath(file) : file;
   } finally {
     Object.assign(Error, { prepareStackTrace, stackTraceLimit });
   }
-}
-
-/** The folder of the main script, behind any link such as those in node_modules/.bin. */
-function programFolder(): string {
-  const script = process.argv[1] ?? process.execPath;
-  return dirname(unlessItFails(() => realpathSync(script)) ?? script);
 }

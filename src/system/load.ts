@@ -4,6 +4,7 @@
 import { accessSync, constants, existsSync, readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+import { version } from '../../package.json';
 import { messageOf, ProcessTableError } from '../core/errors.js';
 import { fieldOf, ownValue } from '../core/own.js';
 import type { Addon } from './addon.js';
@@ -40,18 +41,18 @@ function load(): { addon: Addon; keeper: string } {
   let fix = homes.fix;
   let cause: unknown;
 
-  for (const { addon, keeper } of homes.folders.flatMap((folder) => buildsIn(folder, libc))) {
-    try {
-      if (existsSync(addon)) {
-        return { addon: createRequire(addon)(addon), keeper: runnable(keeper) };
+  for (const folder of homes.folders) {
+    for (const { addon, keeper } of buildsIn(folder, libc)) {
+      try {
+        if (existsSync(addon)) return { addon: requireOurs(addon), keeper: runnable(keeper) };
+        tried.push(`${addon}: not found`);
+      } catch (error) {
+        // A prebuild must not stand in for a broken local build, which may be of other sources.
+        tried.push(`${addon}: ${messageOf(error)}`);
+        fix = fixForRefusal(error, keeper) ?? fix;
+        cause ??= error;
+        break;
       }
-      tried.push(`${addon}: not found`);
-    } catch (error) {
-      // A prebuild must not stand in for a broken local build, which may be of other sources.
-      tried.push(`${addon}: ${messageOf(error)}`);
-      fix = fixForRefusal(error, keeper) ?? fix;
-      cause = error;
-      break;
     }
   }
 
@@ -62,6 +63,15 @@ function load(): { addon: Addon; keeper: string } {
     PLATFORMS.includes(platform) ? fix : 'Only Linux, macOS and Windows are supported.',
   ];
   throw new ProcessTableError(lines.join('\n'), { code: 'ERR_DLOPEN_FAILED', cause });
+}
+
+/** The addon, the keeper and this code share layouts that any release may change. */
+function requireOurs(file: string): Addon {
+  const addon: Addon & { version?: string } = createRequire(file)(file);
+  const found = ownValue(addon, 'version');
+  if (found === version) return addon;
+  const which = found ? `proctable ${found}` : 'another version of proctable';
+  throw new Error(`it was built for ${which}, and this is ${version}`);
 }
 
 /** What to do if the addon is sound, and something forbids loading it. */
@@ -75,7 +85,7 @@ function fixForRefusal(cause: unknown, keeper: string): string | undefined {
   return (
     `${dirname(keeper)} is on a file system that is mounted noexec, where no native code may run. ` +
     "Mount it with exec, or copy proctable's `prebuilds` folder into a folder on another file " +
-    'system, and set PROCTABLE_PREBUILD to that folder.'
+    'system, and set PROCTABLE_PREBUILD to the absolute path of that folder.'
   );
 }
 

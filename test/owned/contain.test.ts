@@ -266,7 +266,7 @@ describe('it starts nothing, and says why', () => {
     const copy = copyPackage();
     rmSync(join(copy, 'build/Release/proctable-keeper'));
     const failure = await scenario(({ contain, failureOf }) => failureOf(() => contain('true')), {
-      env: { PROCTABLE_PREBUILD: copy },
+      from: copy,
     });
     expect(failure.code).toBe('ERR_KEEPER_FAILED');
   });

@@ -118,7 +118,7 @@ posixTest('a keeper behind a file or a loop of links is ERR_KEEPER_FAILED', asyn
     const code = await scenario(
       async ({ spawnTree, require }) =>
         (await require('node:events').once(spawnTree('true').child, 'error'))[0].code,
-      { env: { PROCTABLE_PREBUILD: copy } },
+      { from: copy },
     );
     expect(code).toBe('ERR_KEEPER_FAILED');
   }

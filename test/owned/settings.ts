@@ -49,11 +49,10 @@ function asNobody(body, input, context) {
   const probe = spawnSync(setpriv[0], [...setpriv.slice(1), 'env', process.execPath, '--version']);
   context.skip(probe.status !== 0 && !process.env.CI, 'needs a Node that every user may run');
   copy ??= copyPackage();
-  const swapRunner = 'node=$1; shift 2; cd / && exec "$node" "$0" "$@"';
   return scenario(body, {
-    under: [...setpriv, 'sh', '-c', swapRunner, join(copy, 'test/support/scenario-runner.mjs')],
+    under: [...setpriv, 'sh', '-c', 'cd / && exec "$@"', 'sh'],
     input: { ...input, OWNER: join(copy, 'test/owned/fixtures/owner.mjs') },
-    env: { PROCTABLE_PREBUILD: copy },
+    from: copy,
   });
 }
 

@@ -163,7 +163,7 @@ rootTest(
         process.setuid(input);
         return failureOf(() => spawnTree('true', { uid: 0 }));
       },
-      { input: NOBODY, env: { PROCTABLE_PREBUILD: copyPackage() } },
+      { input: NOBODY, from: copyPackage() },
     );
     expect(failure).toMatchObject({ code: 'EPERM', syscall: 'spawn' });
   },
@@ -186,7 +186,7 @@ describe('a keeper that cannot run is an error, and the command does not run wit
           await new Promise((resolve) => child.on('close', resolve));
           return failed;
         },
-        { input: args, env: { PROCTABLE_PREBUILD: copy } },
+        { input: args, from: copy },
       );
       expect(error).toMatchObject({ name: 'ProcessTableError', code: 'ERR_KEEPER_FAILED' });
       expect(error.message).toContain(copy);

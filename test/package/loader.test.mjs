@@ -1,5 +1,13 @@
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { hostTarget } from '../../scripts/targets.mjs';
@@ -97,12 +105,42 @@ describe('a failed load', () => {
   });
 });
 
-it('looks where PROCTABLE_PREBUILD points', () => {
+describe('PROCTABLE_PREBUILD', () => {
+  const keeperWith = (project, env) => exercise(project, 'node', ['keeper.cjs'], env).keeper;
+
+  it('is tried only when the installed addon is refused or missing', () => {
+    const project = newProject();
+    const elsewhere = newFolder('elsewhere');
+    const env = { PROCTABLE_PREBUILD: elsewhere };
+    cpSync(installedIn(project, 'prebuilds'), join(elsewhere, 'prebuilds'), { recursive: true });
+    assert.equal(keeperWith(project, env), installedIn(project, host.keeper));
+    writeFileSync(installedIn(project, host.addon), 'damaged');
+    assert.equal(keeperWith(project, env), join(elsewhere, host.keeper));
+    rmSync(installedIn(project, host.addon));
+    assert.equal(keeperWith(project, env), join(elsewhere, host.keeper));
+    rmSync(join(elsewhere, host.addon));
+    assertMentions(reasonIn(project, undefined, env), `${join(elsewhere, host.addon)}: not found`);
+  });
+
+  it('is ignored unless it is absolute', () => {
+    const project = newProject();
+    renameSync(installedIn(project, 'prebuilds'), join(project, 'prebuilds'));
+    const reason = reasonIn(project, undefined, { PROCTABLE_PREBUILD: '.' });
+    assertMentions(reason, 'PROCTABLE_PREBUILD', '"." is not an absolute path');
+  });
+});
+
+it('refuses an addon of another version, and names both', () => {
   const project = newProject();
-  const env = { PROCTABLE_PREBUILD: newFolder('elsewhere') };
-  assertMentions(reasonIn(project, undefined, env), env.PROCTABLE_PREBUILD, 'PROCTABLE_PREBUILD');
-  renameSync(installedIn(project, 'prebuilds'), join(env.PROCTABLE_PREBUILD, 'prebuilds'));
-  exercise(project, 'node', ['require.cjs'], env);
+  const { version } = JSON.parse(readFileSync(installedIn(project, 'package.json'), 'utf8'));
+  const other = version.replace(/\d/g, '9');
+  const addon = installedIn(project, host.addon);
+  const binary = readFileSync(addon, 'latin1');
+  writeFileSync(addon, binary.replace(`${version}\0`, `${other}\0`), 'latin1');
+  assertMentions(
+    reasonIn(project),
+    `${addon}: it was built for proctable ${other}, and this is ${version}`,
+  );
 });
 
 // A folder stands in for the archive. Electron would show its files to Node, and run none of them.

@@ -61,6 +61,15 @@ it("refuses a prebuild from the machine's own compiler", async () => {
   assert.deepEqual(refusedTargets(copy), ['linux-x64']);
 });
 
+it('refuses prebuilds that were made for another version', async () => {
+  const { copy } = await readyToRelease();
+  run(copy, 'npm', ['version', 'patch', '--no-git-tag-version']);
+  assert.deepEqual(
+    refusedTargets(copy),
+    targets.map(({ name }) => name),
+  );
+});
+
 it('neither releases nor packs prebuilds whose sources have changed', async () => {
   const { copy } = await readyToRelease();
   appendFileSync(join(copy, 'native/win32/table.cc'), '\n');

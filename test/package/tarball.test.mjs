@@ -46,7 +46,8 @@ for (const flags of [['--ignore-scripts'], []]) {
 
 it('packs nothing but the build, the sources of the addon and the prebuilds', () => {
   const prebuilt = targets.flatMap(filesOf);
-  const expected = /^(dist\/|native\/|(binding\.gyp|package\.json|README\.md|LICENSE)$)/;
+  const expected =
+    /^(dist\/|native\/|(binding\.gyp|package\.json|(README|CHANGELOG)\.md|LICENSE)$)/;
   const strays = run('.', 'tar', ['-tzf', tarball])
     .trim()
     .split('\n')

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
-const runner = fileURLToPath(new URL('scenario-runner.mjs', import.meta.url));
+const checkout = fileURLToPath(new URL('../..', import.meta.url));
 const init = join(process.env.PROCTABLE_FIXTURES, 'init');
 
 export const NOBODY = 65534;
@@ -15,16 +15,17 @@ export const NEW_NAMESPACE = ['unshare', '-pf', '--mount-proc', '--kill-child', 
  * The body is sent as text, so it sees only its argument: the API, the exports of fixtures.mjs,
  * kernel.mjs and pids.mjs, `require`, `failureOf`, and `input`.
  *
- * `under` is a command line to run Node under, such as NEW_NAMESPACE.
+ * `under` is a command line to run Node under, such as NEW_NAMESPACE. `from` is a copy of the
+ * package to use in place of the checkout.
  */
 export async function scenario(
   body,
-  { under = [], input = null, env = {}, timeout = 25_000 } = {},
+  { under = [], from = checkout, input = null, env = {}, timeout = 25_000 } = {},
 ) {
   const [program, ...args] = [
     ...under,
     process.execPath,
-    runner,
+    join(from, 'test/support/scenario-runner.mjs'),
     String(body),
     JSON.stringify(input),
   ];
