@@ -1,0 +1,135 @@
+// A freeze puts off the signals that would end the program. Afterwards each must act as before.
+import { spawnSync } from 'node:child_process';
+import { dirname, join } from 'node:path';
+import { describe, expect } from 'vitest';
+import { keeperPath } from '../../src/system/load.js';
+import { compiled, copyPackage } from '../owned/settings.js';
+import { isLinux, linuxTest, posixTest } from '../support/needs.js';
+
+const library = (name) => compiled(name, '-shared', '-fPIC', '-ldl');
+
+/** Runs `body`, which is sent as text, in a Node of its own. One that spins ends by SIGKILL. */
+function outcomeOf(body, input, env) {
+  const addon = join(dirname(keeperPath()), 'proctable.node');
+  const script = `(${body})({
+    require,
+    input: ${JSON.stringify(input)},
+    addonFile: ${JSON.stringify(addon)},
+    addon: require(${JSON.stringify(addon)}),
+    say: (line) => require('node:fs').writeSync(1, line + '\\n'),
+    raise: (signal) => process.kill(process.pid, signal),
+  })`;
+  const { status, signal, stdout } = spawnSync(process.execPath, ['-e', script], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+    env: { ...process.env, ...env },
+    encoding: 'utf8',
+    timeout: 15_000,
+    killSignal: 'SIGKILL',
+  });
+  return { end: signal ?? status, said: stdout.split('\n').slice(0, -1) };
+}
+
+describe.each([
+  ['on this system', posixTest, () => ({})],
+  ['where SA_RESETHAND is hidden', linuxTest, () => ({ LD_PRELOAD: library('hide-resethand') })],
+])('%s', (_, test, environment) => {
+  const outcome = (body, input = null, env = {}) =>
+    outcomeOf(body, input, { ...environment(), ...env });
+
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    test(`the program dies of ${signal} after kills that froze`, () => {
+      const body = ({ require, input, say, raise }) => {
+        for (let round = 0; round < 2; round++) {
+          const child = require('node:child_process').spawn('sleep', ['20']);
+          require('proctable').killTreeSync(child, { killSignal: 'SIGKILL' });
+        }
+        say('killed');
+        raise(input);
+        setTimeout(() => {}, 10_000);
+      };
+      expect(outcome(body, signal)).toEqual({ end: signal, said: ['killed'] });
+    });
+
+    test(`${signal} waits for the last hold, which a terminated Worker gives up`, () => {
+      const body = ({ require, addon, addonFile, input, say, raise }) => {
+        const hold = addon.holdInterrupts();
+        const worker = new (require('node:worker_threads').Worker)(
+          `const { parentPort, workerData } = require('node:worker_threads');
+          globalThis.hold = require(workerData).holdInterrupts();
+          parentPort.on('message', () => {}).postMessage('holding');`,
+          { eval: true, workerData: addonFile },
+        );
+        worker.once('message', () => {
+          raise(input);
+          addon.releaseInterrupts(hold);
+          say('alive');
+          worker.terminate();
+          setTimeout(() => {}, 10_000);
+        });
+      };
+      expect(outcome(body, signal)).toEqual({ end: signal, said: ['alive'] });
+    });
+  }
+
+  for (const when of ['before', 'during']) {
+    test(`a listener added ${when} a hold hears each signal, in the hold and after it`, () => {
+      const body = async ({ addon, input, say, raise }) => {
+        let heard = () => {};
+        const listen = () => process.on('SIGINT', () => heard(say('heard')));
+        const interrupt = () =>
+          new Promise((resolve) => {
+            heard = resolve;
+            raise('SIGINT');
+          });
+        const limit = setTimeout(() => {}, 10_000);
+        if (input === 'before') listen();
+        const hold = addon.holdInterrupts();
+        if (input === 'during') listen();
+        await interrupt();
+        addon.releaseInterrupts(hold);
+        await interrupt();
+        await interrupt();
+        clearTimeout(limit);
+      };
+      expect(outcome(body, when)).toEqual({ end: 0, said: Array(3).fill('heard') });
+    });
+  }
+
+  test('two copies of the addon whose holds overlap leave the program mortal', () => {
+    const body = ({ require, addon, input, raise }) => {
+      const other = require(input);
+      for (const [first, second] of [
+        [addon, other],
+        [other, addon],
+      ]) {
+        const holds = [first.holdInterrupts(), second.holdInterrupts()];
+        first.releaseInterrupts(holds[0]);
+        second.releaseInterrupts(holds[1]);
+      }
+      raise('SIGTERM');
+      setTimeout(() => {}, 10_000);
+    };
+    const other = join(copyPackage(), 'build/Release/proctable.node');
+    expect(outcome(body, other)).toEqual({ end: 'SIGTERM', said: [] });
+  });
+
+  // Where the flag is hidden, a masked handler cannot be told from Node's own.
+  const kinds = ['once', 'plain', ...(isLinux && test === posixTest ? ['masked'] : [])];
+  for (const kind of kinds) {
+    linuxTest(`another library's handler works as before: ${kind}`, () => {
+      const body = ({ require, addon, input, raise }) => {
+        // It is no addon, but its constructor has run by the time that Node complains.
+        require('node:assert').throws(() => process.dlopen({ exports: {} }, input), /register/);
+        addon.releaseInterrupts(addon.holdInterrupts());
+        raise('SIGINT');
+        raise('SIGINT');
+      };
+      const handler = compiled('own-handler', '-shared', '-fPIC', '-Wl,-z,nodelete');
+      expect(outcome(body, handler, { HANDLER: kind })).toEqual(
+        kind === 'once'
+          ? { end: 'SIGINT', said: ['handled'] }
+          : { end: 0, said: ['handled', 'handled'] },
+      );
+    });
+  }
+});
