@@ -1,8 +1,10 @@
+import { availableParallelism, constants } from 'node:os';
+import { parseArgs } from 'node:util';
 import { defineConfig } from 'vitest/config';
+import { namespacePool } from './scripts/test/pool.mjs';
 import { SkipReporter } from './scripts/test/skip-reporter.mjs';
 
-// These never reach the kernel, so they need no build, and a run without pidfds has nothing to
-// learn from them.
+// These never reach the kernel, so they need no build.
 const SIMULATED = ['test/{core,model}/**/*.test.ts'];
 // With no namespace around them, only the tests that never ask proctable to signal are run.
 const HARMLESS = [
@@ -11,20 +13,59 @@ const HARMLESS = [
   'test/table/{columns,scope,table}.test.ts',
   'test/monitor/{sampler,sampler-histories,watch}.test.ts',
 ];
+// These have no code of their own that pidfds change: they test types, or a layer above calls whose
+// own tests are repeated.
+const ABOVE_THE_KERNEL = ['test/{cli,compat,docs,types}/**'];
+// No namespace hides the machine's count of forks. The sampler takes its short cut only while that
+// count matches its own namespace's, so these wait until the other files have ended.
+const ALONE = ['test/monitor/sampler-histories.test.ts'];
 
-const common = { reporters: ['default', new SkipReporter()], testTimeout: 30_000 };
+const { PROCTABLE_IN_NAMESPACE, PROCTABLE_REPEAT, PROCTABLE_UNCONFINED } = process.env;
+const reporters = ['default', new SkipReporter()];
+const testTimeout = 30_000;
 
-const unit = { ...common, include: SIMULATED, pool: 'threads', isolate: false, maxWorkers: '100%' };
+// vitest does not pass this option on to projects.
+const { exclude: unwanted = [] } = parseArgs({
+  options: { exclude: { type: 'string', multiple: true } },
+  strict: false,
+}).values;
 
-const suite = {
-  ...common,
-  include: process.env.PROCTABLE_UNCONFINED ? HARMLESS : ['test/**/*.test.ts'],
-  // test/windows and test/package have runners of their own.
-  exclude: ['test/{windows,package}/**', ...(process.env.PROCTABLE_NO_PIDFD ? SIMULATED : [])],
-  setupFiles: ['test/support/setup.ts'],
-  // Tests count descriptors, force PIDs and time a grace, so they need the namespace to themselves.
-  fileParallelism: false,
-  hookTimeout: 30_000,
-};
+/** A vitest project. With `noPidfd`, an errno value, it runs as on an old kernel. */
+function project(name, { include, exclude = [], noPidfd, isAlone = false }) {
+  const inNamespace = Boolean(PROCTABLE_IN_NAMESPACE);
+  const test = {
+    name,
+    include,
+    // test/windows and test/package have runners of their own.
+    exclude: ['test/{windows,package}/**', ...exclude, ...unwanted],
+    env: noPidfd ? { PROCTABLE_NO_PIDFD: '1' } : {},
+    pool: inNamespace ? namespacePool({ noPidfd }) : 'forks',
+    // Most tests wait more than they compute. With no namespaces, files would see one another.
+    maxWorkers: inNamespace && !isAlone ? Math.min(2 * availableParallelism(), 16) : 1,
+    sequence: { groupOrder: isAlone ? 2 : 1 },
+    setupFiles: ['test/support/setup.ts'],
+    testTimeout,
+    hookTimeout: testTimeout,
+  };
+  return { test };
+}
 
-export default defineConfig(({ mode }) => ({ test: mode === 'unit' ? unit : suite }));
+function pass(name, { exclude = [], noPidfd } = {}) {
+  return [
+    project(name, { include: ['test/**/*.test.ts'], exclude: [...exclude, ...ALONE], noPidfd }),
+    project(`${name}, alone`, { include: ALONE, exclude, noPidfd, isAlone: true }),
+  ];
+}
+
+function projects() {
+  if (PROCTABLE_UNCONFINED) return [project('unconfined', { include: HARMLESS })];
+  if (!PROCTABLE_IN_NAMESPACE || !PROCTABLE_REPEAT) return pass('as is');
+  const exclude = [...SIMULATED, ...(PROCTABLE_REPEAT === 'all' ? [] : ABOVE_THE_KERNEL)];
+  return [...pass('as is'), ...pass('no pidfds', { exclude, noPidfd: constants.errno.EPERM })];
+}
+
+const unit = { include: SIMULATED, pool: 'threads', isolate: false, maxWorkers: '100%' };
+
+export default defineConfig(({ mode }) => ({
+  test: { reporters, testTimeout, ...(mode === 'unit' ? unit : { projects: projects() }) },
+}));

@@ -121,12 +121,17 @@ export async function ensureBun() {
   return join(await ensureUnpacked('bun', '@oven/bun-linux-x64@1.5.0'), 'bin', 'bun');
 }
 
-/** Installs those of the Debian packages that are missing. That takes root, or sudo. */
-export async function ensureApt(packages) {
-  const missing = packages.filter(
+/** Those of the Debian packages that are not installed. */
+export function missingApt(packages) {
+  return packages.filter(
     (name) =>
       probe('dpkg-query', ['--show', `--showformat=\${db:Status-Status}`, name]) !== 'installed',
   );
+}
+
+/** Installs those of the Debian packages that are missing. That takes root, or sudo. */
+export async function ensureApt(packages) {
+  const missing = missingApt(packages);
   if (missing.length === 0) return;
 
   const isRoot = process.getuid?.() === 0;

@@ -65,7 +65,7 @@ function writeJob(filters) {
   const variables = { PATH: process.env.PATH, PROCTABLE_FIXTURES: buildFixtures(), NO_COLOR: 1 };
   const command = [
     ...['env', ...Object.entries(variables).map((pair) => pair.join('='))],
-    ...[process.execPath, 'scripts/test/suite.mjs', '--reporter=verbose', ...filters],
+    ...[process.execPath, 'scripts/test/suite.mjs', '--twice', '--reporter=verbose', ...filters],
     ...SIMULATED.map((pattern) => `--exclude=${pattern}`),
   ];
   const suite = `cd ${quote(root)} && ${command.map(quote).join(' ')} && echo GUEST PASSED`;

@@ -14,7 +14,7 @@ export function buildFixtures() {
   const folder = mkdtempSync(join(tmpdir(), 'proctable-'));
   chmodSync(folder, 0o755);
   process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
-  const names = { linux: ['actor', 'crowd', 'faults', 'init', 'puppet'], win32: [] }[
+  const names = { linux: ['actor', 'crowd', 'faults', 'init', 'loopback', 'puppet'], win32: [] }[
     process.platform
   ] ?? ['actor'];
   for (const name of names) {

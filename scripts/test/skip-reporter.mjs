@@ -7,7 +7,7 @@ export class SkipReporter {
         // A test that a name filter left out has no reason.
         const { note } = test.result();
         if (!note) continue;
-        const line = `  ${module.relativeModuleId} > ${test.fullName}`;
+        const line = `  |${module.project.name}| ${module.relativeModuleId} > ${test.fullName}`;
         byReason.set(note, [...(byReason.get(note) ?? []), line]);
       }
     }

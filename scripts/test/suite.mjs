@@ -1,17 +1,14 @@
-// node scripts/test/suite.mjs [--once] [FILTER...]
-// Runs the suite on what is already built. On Linux it runs again with pidfds refused, unless
-// `--once` is given. The other arguments go to vitest.
-import { constants } from 'node:os';
+// node scripts/test/suite.mjs [--once | --twice] [FILTER...]
+// Runs the suite on what is already built. On Linux some files run again with pidfds refused: none
+// with `--once`, and with `--twice` all that reach the kernel. The other arguments go to vitest.
 import { fileURLToPath } from 'node:url';
 import { runSandboxed } from './sandbox.mjs';
 
-const cli = fileURLToPath(new URL('../../node_modules/vitest/vitest.mjs', import.meta.url));
-const args = process.argv.slice(2).filter((word) => word !== '--once');
-const vitest = [process.execPath, cli, 'run', ...args];
+const REPEATS = { '--once': '', '--twice': 'all' };
 
-process.exitCode = runSandboxed(vitest);
-if (process.exitCode === 0 && process.platform === 'linux' && !process.argv.includes('--once')) {
-  console.log('Again, as on an old kernel, with no pidfds and with whole passes:');
-  const filtered = args.length > 0 ? ['--passWithNoTests'] : [];
-  process.exitCode = runSandboxed([...vitest, ...filtered], { noPidfd: constants.errno.EPERM });
-}
+const cli = fileURLToPath(new URL('../../node_modules/vitest/vitest.mjs', import.meta.url));
+const words = process.argv.slice(2);
+const flag = words.find((word) => Object.hasOwn(REPEATS, word));
+const vitest = [process.execPath, cli, 'run', ...words.filter((word) => word !== flag)];
+
+process.exitCode = runSandboxed(vitest, { env: { PROCTABLE_REPEAT: REPEATS[flag] ?? 'some' } });

@@ -19,7 +19,7 @@ function blocksOf(page, language) {
 
 test('every example in the manual and in examples/ type-checks', () => {
   // Inside the package, so that it can import itself by name.
-  const folder = join(root, '.cache', 'manual');
+  const folder = join(root, '.cache', `manual-${process.env.VITEST_POOL_ID}`);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   for (const page of pages) {

@@ -13,7 +13,7 @@ import { reusePid } from '../support/pids.mjs';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 // Inside the package, so that a recipe can import it by name.
-const cwd = join(root, '.cache', 'recipes');
+const cwd = join(root, '.cache', `recipes-${process.env.VITEST_POOL_ID}`);
 rmSync(cwd, { recursive: true, force: true });
 mkdirSync(cwd, { recursive: true });
 

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { NEW_NAMESPACE, scenario } from '../support/scenario.js';
 import { compiled } from './compiled.mjs';
 
@@ -18,6 +19,6 @@ export function withOwnNetwork(body, { under = NEW_NAMESPACE, inside = [], input
       tryBind: (...where) => spawnSync(program, words(where.join(' '), 'exit')).status === 0,
     });
   }`;
-  const network = ['unshare', '--net', compiled('loopback')];
+  const network = ['unshare', '--net', join(process.env.PROCTABLE_FIXTURES, 'loopback')];
   return scenario(wrapped, { under: [...network, ...under, ...inside], input });
 }

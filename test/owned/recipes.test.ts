@@ -17,7 +17,7 @@ const node = (args, options) => promisify(execFile)(process.execPath, args, opti
 describe('docs/owning.md', () => {
   const page = readFileSync(join(root, 'docs/owning.md'), 'utf8');
   // Inside the package, so that a recipe can import it by name.
-  const cwd = join(root, '.cache', 'owning');
+  const cwd = join(root, '.cache', `owning-${process.env.VITEST_POOL_ID}`);
   mkdirSync(cwd, { recursive: true });
   writeFileSync(join(cwd, 'server.mjs'), "import '../../test/owned/fixtures/mcp-server.mjs';");
 

@@ -1,9 +1,10 @@
 // The settings in which a tree is owned: as this user, as an unprivileged one, and with no subreaper.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, mkdtempSync } from 'node:fs';
+import { chmodSync, cpSync, mkdtempSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { keeperPath } from '../../src/system/load.js';
+import { compiledOnce } from '../support/made-once.mjs';
 import { isLinux, linuxTest, posixTest, rootTest } from '../support/needs.js';
 import { NOBODY, scenario } from '../support/scenario.js';
 
@@ -14,11 +15,7 @@ export const OWNER = join(root, 'test/owned/fixtures/owner.mjs');
 
 /** Compiles fixtures/NAME.c, and returns the program, or with `-shared` the library. */
 export function compiled(name, ...extraFlags) {
-  const program = join(scratch, name);
-  const source = join(root, 'test/owned/fixtures', `${name}.c`);
-  const flags = ['-O1', '-Wall', '-Wextra', source, '-o', program, ...extraFlags];
-  if (!existsSync(program)) execFileSync(process.env.CC ?? 'cc', flags, { stdio: 'inherit' });
-  return program;
+  return compiledOnce(join(root, 'test/owned/fixtures', `${name}.c`), ...extraFlags);
 }
 
 /** A new folder that every user can write to, which goes when the tests have ended. */

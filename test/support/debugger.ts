@@ -7,7 +7,7 @@ import { listenTo } from './fixtures.mjs';
 import { statOf } from './kernel.mjs';
 
 // Yama lets only root attach to a process that is not its own descendant.
-export const gdbTest = await testWithDebian(['gdb'], {
+export const gdbTest = testWithDebian(['gdb'], {
   isMet: process.getuid?.() === 0,
   need: 'root on Linux',
 });

@@ -13,7 +13,7 @@ import { linuxTest, rootTest } from '../support/needs.js';
 const MB = 2 ** 20;
 const TMPFS = 0x01021994;
 const PYTHON = '/usr/bin/python3';
-const psutilTest = await testWithDebian(['python3-psutil']);
+const psutilTest = testWithDebian(['python3-psutil']);
 
 const ASK_PSUTIL = `
 import json, os, psutil, sys

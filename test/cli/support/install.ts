@@ -3,10 +3,9 @@ import { execSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { madeOnce } from '../../support/made-once.mjs';
 
 const root = fileURLToPath(new URL('../../..', import.meta.url));
-const project = join(process.env.PROCTABLE_FIXTURES, 'cli');
-const modules = join(project, 'node_modules');
 
 function shell(command, cwd) {
   return execSync(command, { cwd, encoding: 'utf8', stdio: 'pipe' });
@@ -16,7 +15,7 @@ function copy(path, to) {
   fs.cpSync(join(root, path), join(to, path), { recursive: true, dereference: true });
 }
 
-function install() {
+function install(project) {
   // From a copy without scripts: `prepack` builds for minutes, and npm 10 runs `prepare` regardless.
   const source = join(project, 'source');
   const manifest = JSON.parse(fs.readFileSync(join(root, 'package.json'), 'utf8'));
@@ -33,7 +32,8 @@ function install() {
 
   // The local build stands in for the prebuild.
   for (const name of fs.readdirSync(join(root, 'build/Release'))) {
-    if (name.startsWith('proctable')) copy(`build/Release/${name}`, join(modules, 'proctable'));
+    if (name.startsWith('proctable'))
+      copy(`build/Release/${name}`, join(project, 'node_modules/proctable'));
   }
   if (process.platform !== 'win32') {
     copy('test/cli/support/pty.c', project);
@@ -41,11 +41,8 @@ function install() {
   }
 }
 
-const done = join(project, 'installed');
-if (!fs.existsSync(done)) {
-  install();
-  fs.writeFileSync(done, '');
-}
+const project = madeOnce('cli', install);
+const modules = join(project, 'node_modules');
 
 /** The command line that starts it. Windows has only a batch file, which takes a shell. */
 export const PROCTABLE =
