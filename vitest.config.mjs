@@ -3,6 +3,7 @@ import { parseArgs } from 'node:util';
 import { defineConfig } from 'vitest/config';
 import { namespacePool } from './scripts/test/pool.mjs';
 import { SkipReporter } from './scripts/test/skip-reporter.mjs';
+import { atMost } from './test/support/time.mjs';
 
 // These never reach the kernel, so they need no build.
 const SIMULATED = ['test/{core,model}/**/*.test.ts'];
@@ -13,16 +14,23 @@ const HARMLESS = [
   'test/table/{columns,scope,table}.test.ts',
   'test/monitor/{sampler,sampler-histories,watch}.test.ts',
 ];
-// These have no code of their own that pidfds change: they test types, or a layer above calls whose
-// own tests are repeated.
-const ABOVE_THE_KERNEL = ['test/{cli,compat,docs,types}/**'];
+// Pidfds change how a process is signalled, awaited and sampled, and how its kin are found. These
+// test something else, or a layer above calls whose own tests are repeated.
+const NOT_REPEATED = [
+  'test/{cli,compat,docs,system,types}/**',
+  'test/hosts/{frozen,messages,pollution}.test.ts',
+  'test/kill/arguments.test.ts',
+  'test/monitor/{exporter,short-intervals,totals}.test.ts',
+  'test/owned/{clients,differential,recipes,result}.test.ts',
+  'test/table/{accounting,saved,table,targets,variables}.test.ts',
+];
 // No namespace hides the machine's count of forks. The sampler takes its short cut only while that
 // count matches its own namespace's, so these wait until the other files have ended.
 const ALONE = ['test/monitor/sampler-histories.test.ts'];
 
 const { PROCTABLE_IN_NAMESPACE, PROCTABLE_REPEAT, PROCTABLE_UNCONFINED } = process.env;
 const reporters = ['default', new SkipReporter()];
-const testTimeout = 30_000;
+const testTimeout = atMost(13_000);
 
 // vitest does not pass this option on to projects.
 const { exclude: unwanted = [] } = parseArgs({
@@ -60,7 +68,7 @@ function pass(name, { exclude = [], noPidfd } = {}) {
 function projects() {
   if (PROCTABLE_UNCONFINED) return [project('unconfined', { include: HARMLESS })];
   if (!PROCTABLE_IN_NAMESPACE || !PROCTABLE_REPEAT) return pass('as is');
-  const exclude = [...SIMULATED, ...(PROCTABLE_REPEAT === 'all' ? [] : ABOVE_THE_KERNEL)];
+  const exclude = [...SIMULATED, ...(PROCTABLE_REPEAT === 'all' ? [] : NOT_REPEATED)];
   return [...pass('as is'), ...pass('no pidfds', { exclude, noPidfd: constants.errno.EPERM })];
 }
 

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { atMost } from '../support/time.mjs';
 
 const cwd = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -16,6 +17,6 @@ export async function inHost(body, { under = [], flags = [], input = null } = {}
     (${body})({ ...shared, require, input: ${JSON.stringify(input)} })
       .then((result) => writeSync(1, JSON.stringify(result ?? null)));`;
   const [file, ...args] = [...under, process.execPath, ...flags, '--eval', program];
-  const options = { cwd, timeout: 25_000, killSignal: 'SIGKILL' };
+  const options = { cwd, timeout: atMost(12_000), killSignal: 'SIGKILL' };
   return JSON.parse((await promisify(execFile)(file, args, options)).stdout);
 }

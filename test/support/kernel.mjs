@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
+import { atMost } from './time.mjs';
 
 /** Linux only. Undefined if the process is gone. */
 export function statOf(pid) {
@@ -65,7 +66,7 @@ export function openDescriptors() {
 
 /** Waits for a state that no fixture can announce, such as having become a zombie. */
 export async function until(condition, what = String(condition)) {
-  const deadline = performance.now() + 20_000;
+  const deadline = performance.now() + atMost(5000);
   while (!(await condition())) {
     if (performance.now() > deadline) throw new Error(`Timed out waiting until ${what}`);
     await pause(2);

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
+import { atMost } from './time.mjs';
 
 const checkout = fileURLToPath(new URL('../..', import.meta.url));
 const init = join(process.env.PROCTABLE_FIXTURES, 'init');
@@ -20,7 +21,7 @@ export const NEW_NAMESPACE = ['unshare', '-pf', '--mount-proc', '--kill-child', 
  */
 export async function scenario(
   body,
-  { under = [], from = checkout, input = null, env = {}, timeout = 25_000 } = {},
+  { under = [], from = checkout, input = null, env = {}, timeout = atMost(12_000) } = {},
 ) {
   const [program, ...args] = [
     ...under,
