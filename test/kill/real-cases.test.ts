@@ -8,6 +8,7 @@ import { isWindows, namespaceTest, posixTest, rootTest } from '../support/needs.
 import { reusePid } from '../support/pids.mjs';
 import { outcomes } from '../support/report.js';
 import { NOBODY, scenario } from '../support/scenario.js';
+import { atMost } from '../support/time.mjs';
 
 function save(target) {
   const { pid, startToken } = identify(target);
@@ -177,7 +178,8 @@ describe('a server that ignores SIGTERM', () => {
       expect(report.escalated).toBe(true);
       expect(outcomes(report)[server]).toBe('killed');
       expect(tookMs).toBeGreaterThanOrEqual(1000);
-      expect(tookMs).toBeLessThan(2500);
+      // This is less than the default grace.
+      expect(tookMs).toBeLessThan(atMost(1000));
     });
   }
 });
