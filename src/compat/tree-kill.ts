@@ -1,10 +1,13 @@
 // A drop-in for tree-kill 1.2: one signal to a process and each descendant, and no waiting.
+// A negative PID names a process group, as it does to kill(2).
 import {
+  groupStatus,
   identify,
   type ProcessRow,
   type ProcessTable,
   type Signal,
   sendSignal,
+  signalGroup,
   snapshot,
 } from '../index.js';
 import { callBack, nextTurn } from './answer.js';
@@ -27,12 +30,20 @@ function inOrder(table: ProcessTable, root: ProcessRow): ProcessRow[] {
   return [...tree.filter((row) => !line.has(row)), ...line];
 }
 
+/** The caller gives only a number, so the group is taken on trust if its leader has gone. */
+function sweepGroup(leader: ProcessRow | number, signal: Signal): boolean {
+  // `signalGroup` objects to a process that leads no group. The original takes that for success.
+  if (process.platform === 'win32' || groupStatus(leader) === 'gone') return false;
+  return signalGroup(leader, signal, { trustGroup: true }) === 'sent';
+}
+
 /** Resolves to whether anyone was there. One that is denied does not shield the rest. */
 async function sweep(pid: number, signal: Signal): Promise<boolean> {
   sendSignal({ pid: undefined }, signal); // reaches nobody, but throws on an unknown signal
-  const root = identify(pid);
+  const root = identify(Math.abs(pid));
   // As in the original, the code after the call runs before any signal is sent.
   await nextTurn();
+  if (pid < 0) return sweepGroup(root ?? -pid, signal);
   if (!root) return false;
   const failures: unknown[] = [];
   let found = !root.zombie;
@@ -74,9 +85,9 @@ function killOnWindows(pid: number, callback: ExecCallback | undefined): void {
 
 function refusal(pid: number): Error | undefined {
   if (Number.isNaN(pid)) return new Error('pid must be a number');
-  if (pid > 0) return undefined;
-  // To kill(2) these mean a whole group, or every process there is.
-  const error = new RangeError(`pid must be greater than 0. Received ${pid}`);
+  if (pid > 0 || pid < -1) return undefined;
+  // To kill(2) these mean the caller's own group, and every process there is.
+  const error = new RangeError(`pid must not be 0 or -1. Received ${pid}`);
   return Object.assign(error, { code: 'ERR_OUT_OF_RANGE' });
 }
 

@@ -6,7 +6,14 @@ import { ACTOR, actor, listenTo, nodeTree, release } from '../support/fixtures.m
 import { living, until } from '../support/kernel.mjs';
 import { namespaceTest, posixTest, rootTest } from '../support/needs.js';
 import { NEW_NAMESPACE, NOBODY, scenario, withHidepid } from '../support/scenario.js';
-import { callbackOf, NO_SUCH_PID, require, withApi, wrappedChain } from './support.js';
+import {
+  callbackOf,
+  NO_SUCH_PID,
+  pretendPlatform,
+  require,
+  withApi,
+  wrappedChain,
+} from './support.js';
 
 const treeKill = require('proctable/tree-kill');
 const { SIGHUP, SIGINT, SIGTERM } = constants.signals;
@@ -70,8 +77,39 @@ describe.each(['tree-kill', 'proctable/tree-kill'])('%s', (name) => {
     expect(tree.signalsOf(orphan)).toEqual([]);
   });
 
-  posixTest('succeeds on a missing PID', async () => {
+  posixTest('succeeds on a missing PID or group', async () => {
     expect((await callbackOf(kill, NO_SUCH_PID)).given).toEqual([]);
+    expect((await callbackOf(kill, -NO_SUCH_PID)).given).toEqual([]);
+  });
+
+  posixTest('given -pid, signals the group once, and no descendant outside it', async () => {
+    const tree = actor(`record setsid 2*[ say member await exit ]
+      [ setsid say outsider await exit ] say member await exit`);
+    const [members, outsider] = [await tree.all('member', 3), await tree.one('outsider')];
+    const answer = await callbackOf(kill, -tree.pid, 'SIGHUP');
+    expect(answer).toEqual({ given: [], atOnce: false, returned: undefined });
+    await tree.all('signal', 3);
+    [...members, outsider].forEach(release);
+    await tree.closed;
+    for (const pid of members) expect(tree.signalsOf(pid)).toEqual([SIGHUP]);
+    expect(tree.signalsOf(outsider)).toEqual([]);
+  });
+
+  posixTest('given -pid, signals a group whose leader has gone', async () => {
+    const tree = actor('setsid [ say orphan ] exit');
+    const orphan = await tree.one('orphan');
+    await tree.exited;
+    expect((await callbackOf(kill, `-${tree.pid}`)).given).toEqual([]);
+    await until(() => living([orphan]).length === 0);
+  });
+
+  posixTest('given -pid of a process that leads no group, signals nobody', async () => {
+    const tree = actor('record say ready await exit');
+    const pid = await tree.one('ready');
+    expect((await callbackOf(kill, -pid)).given).toEqual([]);
+    release(pid);
+    await tree.closed;
+    expect(tree.signalsOf(pid)).toEqual([]);
   });
 
   test.each([undefined, null, 'abc', {}, Number.NaN])('refuses %s at once', async (pid) => {
@@ -84,7 +122,7 @@ describe.each(['tree-kill', 'proctable/tree-kill'])('%s', (name) => {
 
   posixTest('reports an unknown signal, whether or not the process exists', async () => {
     const pid = await actor('say ready').one('ready');
-    for (const target of [pid, NO_SUCH_PID]) {
+    for (const target of [pid, NO_SUCH_PID, -NO_SUCH_PID]) {
       expect(await callbackOf(kill, target, 'SIGNOPE')).toMatchObject({
         given: [{ name: 'TypeError', code: 'ERR_UNKNOWN_SIGNAL' }],
         atOnce: false,
@@ -131,14 +169,14 @@ async function orderOf(pid) {
 }
 
 describe('unlike the original', () => {
-  namespaceTest('refuses 0 and negative PIDs, and signals nobody', async () => {
+  namespaceTest('refuses 0 and -1, and signals nobody', async () => {
     const result = await scenario(
       async ({ require, actor, release, failureOf }) => {
         const kill = require('proctable/tree-kill');
         const bystander = actor('record setsid say ready await exit');
         const pid = await bystander.one('ready');
         const codes = [];
-        for (const target of [0, '0', 0.5, -1, '-1', -pid]) {
+        for (const target of [0, '0', 0.5, -1, '-1', -1.5]) {
           codes.push((await failureOf(() => kill(target))).code);
           codes.push(await new Promise((done) => kill(target, (error) => done(error?.code))));
         }
@@ -149,6 +187,29 @@ describe('unlike the original', () => {
       { under: NEW_NAMESPACE },
     );
     expect(result).toEqual({ codes: Array(12).fill('ERR_OUT_OF_RANGE'), signals: [] });
+  });
+
+  for (const [whose, under] of [
+    ["the caller's own group", ['setsid']],
+    ["an ancestor's group", ['setsid', 'sh', '-c', 'setsid "$@"; exit', 'sh']],
+  ]) {
+    namespaceTest(`refuses ${whose}`, async () => {
+      const code = await scenario(
+        ({ require, input }) =>
+          new Promise((done) =>
+            require('proctable/tree-kill')(-process[input], (error) => done(error?.code)),
+          ),
+        { under: [...NEW_NAMESPACE, ...under], input: under.length > 1 ? 'ppid' : 'pid' },
+      );
+      expect(code).toBe('ERR_UNSAFE_TARGET');
+    });
+  }
+
+  posixTest('finds no group on Windows', async () => {
+    const leader = await actor('setsid say ready').one('ready');
+    pretendPlatform('win32');
+    expect((await callbackOf(treeKill, -leader)).given[0].code).toBe(128);
+    expect(living([leader])).toEqual([leader]);
   });
 
   posixTest('goes parents first', async () => {
