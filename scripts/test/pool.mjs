@@ -23,12 +23,16 @@ function createWorker(under, { distPath, env, execArgv }) {
   const [program, ...args] = [...under, process.execPath, ...execArgv];
   let child;
   let ended;
+  let file;
   return {
     name: NAME,
     cacheFs: true,
     on: (event, listener) => child.on(event, listener),
     off: (event, listener) => child.off(event, listener),
-    send: (message) => child.send(message),
+    send(message) {
+      file ??= message.context?.files?.[0].filepath;
+      child.send(message);
+    },
     deserialize: (message) => message,
     async start() {
       child = spawn(program, [...args, join(distPath, 'workers/forks.js')], {
@@ -39,6 +43,10 @@ function createWorker(under, { distPath, env, execArgv }) {
       child.stdout.on('data', (text) => process.stdout.write(text));
       child.stderr.on('data', (text) => process.stderr.write(text));
       ended = new Promise((resolve) => child.once('exit', resolve));
+      // vitest reports a crash without saying which of the running files it was.
+      ended.then(
+        (status) => child.killed || console.error(`${file} crashed, with status ${status}`),
+      );
     },
     async stop() {
       // unshare ignores SIGTERM. Its death ends the namespace, and whatever the file left there.
