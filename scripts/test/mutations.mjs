@@ -62,7 +62,7 @@ const root = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Returns what the histories of `call` had to say against the mutant. */
 function playAgainst({ name, file, from, to, call }, copy) {
-  for (const part of ['src', 'test/model']) {
+  for (const part of ['src', 'test/model', 'package.json']) {
     cpSync(join(root, part), join(copy, part), { recursive: true });
   }
   symlinkSync(join(root, 'node_modules'), join(copy, 'node_modules'), 'junction');
