@@ -29,6 +29,11 @@ struct [[nodiscard]] Error {
   explicit operator bool() const { return code != 0; }
 };
 
+// Whether the failure is our own lack of something, and so says nothing about the process.
+inline bool IsShortage(const Error& error) {
+  return error.code == EMFILE || error.code == ENFILE || error.code == ENOMEM;
+}
+
 // What stays the same for the life of this process.
 struct Host {
   // Both go into start tokens, so they are [0-9a-z-]* and their form never changes.
@@ -105,11 +110,19 @@ Error ReadTable(const Query& query, Table& table);
 // Where to seek the orphans of a tree's sessions. src/system/system.ts has the same order.
 enum class OrphanSearch : uint32_t { kNowhere, kAdopters, kEverywhere };
 
+// How to seek the orphans that only a mark or a stream ties to a tree. Marks need the column kMark.
+struct TraceSearch {
+  OrphanSearch among_old = OrphanSearch::kNowhere;
+  Pid newborns_after = 0;    // also among those born since this PID was handed out, unless it is 0
+  std::vector<Pid> marked;   // ascending; their marks count, as do those of the kin
+  std::vector<int> streams;  // as for KeepWriters() in posix/streams.h
+};
+
 // Reads at least the caller, its ancestors, and the kin of the query's `pids`: each process that
-// has one of those numbers as its PID, parent, group or session, and then the kin of those. Orphans
-// that carry an id in `partly_searched` may be missing. ENOTSUP where that cannot be done without
-// reading the whole table.
-Error ReadKin(const Query& query, OrphanSearch search, Table& table,
+// has one of those numbers as its PID, parent, group or session, or that `traces` leads to, and
+// then the kin of those. Orphans that carry an id in `partly_searched` may be missing. ENOTSUP
+// where that cannot be done without reading the whole table.
+Error ReadKin(const Query& query, OrphanSearch search, const TraceSearch& traces, Table& table,
               std::vector<Pid>& partly_searched);
 
 // Where the kernel stands in handing out PIDs.
@@ -117,6 +130,7 @@ struct PidClock {
   Pid last_pid = 0;
   uint64_t forks = 0;  // never less than the PIDs handed out since an earlier reading
   int64_t lap = 0;     // fewer forks than this cannot bring last_pid full circle
+  uint64_t tick = 0;   // the Row::start of a process born now
 };
 
 // False where the system does not tell.
@@ -137,6 +151,10 @@ class Process {
   // Signals the group that this process leads or led, through the handle, so that the group's
   // number plays no part. ENOTSUP where that cannot be done.
   virtual Error SignalGroup(int /*signal*/) { return {ENOTSUP, "kill"}; }
+
+  // Gives it a mark, which all that it starts from now on inherit. EEXIST if the place for a mark
+  // holds something else.
+  virtual Error Mark(uint64_t /*mark*/) { return {ENOTSUP, "prlimit"}; }
 
   // A zombie has exited.
   virtual Error HasExited(bool& exited) = 0;
@@ -263,6 +281,9 @@ class Adoption {
 
   // Does nothing unless `pid` is one of those.
   virtual Error Reap(Pid pid) = 0;
+
+  // Appends every child that it has ever had. False if that cannot be told, as once one is reaped.
+  virtual bool ListChildrenEver(std::vector<Pid>& children) = 0;
 
   // Appends this process's threads that are not asleep, other than the main one.
   virtual Error ListBusyThreads(std::vector<BusyThread>& threads) = 0;

@@ -14,6 +14,10 @@ constexpr int kUnknown = -1;
 constexpr int kUnknownNice = INT32_MIN;
 
 // X(its bit in Query::columns, its name, its `double` in Row, what that holds when withheld)
+//
+// The last three are not for users. A process inherits its `mark` and keeps it as an orphan. On
+// Linux that is what Process::Mark() set, and on macOS the `version` that its parent had at the
+// fork. `heeded` has a bit for each signal up to 31 that it catches, ignores or blocks.
 #define PROCTABLE_NUMBER_COLUMNS(X)                               \
   X(kUid, "uid", uid, kUnknown)                                   \
   X(kThreads, "threads", threads, kUnknown)                       \
@@ -27,7 +31,10 @@ constexpr int kUnknownNice = INT32_MIN;
   X(kWrittenBytes, "writtenBytes", written_bytes, kUnknown)       \
   X(kDescriptors, "descriptors", descriptors, kUnknown)           \
   X(kNice, "nice", nice, kUnknownNice)                            \
-  X(kTpgid, "tpgid", tpgid, kUnknown)
+  X(kTpgid, "tpgid", tpgid, kUnknown)                             \
+  X(kMark, "mark", mark, kUnknown)                                \
+  X(kVersion, "version", version, kUnknown)                       \
+  X(kHeeded, "heeded", heeded, kUnknown)
 
 // X(its bit in Query::columns, its name, its `std::string` in Row, which is empty when withheld)
 #define PROCTABLE_TEXT_COLUMNS(X)                                               \

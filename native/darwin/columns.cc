@@ -23,8 +23,9 @@ constexpr uint32_t kTaskColumns = kState | kThreads | kOwnTimeColumns | kRss | k
 constexpr uint32_t kUsageColumns = kChildCpuTime | kFootprint | kReadBytes | kWrittenBytes;
 constexpr uint32_t kStackColumns = kArgv | kEnv;
 constexpr uint32_t kPathColumns = kExe | kProgram;
-constexpr uint32_t kCalledColumns =
-    kTaskColumns | kUsageColumns | kStackColumns | kPathColumns | kDescriptors | kCwd;
+constexpr uint32_t kVersionColumns = kMark | kVersion;
+constexpr uint32_t kCalledColumns = kTaskColumns | kUsageColumns | kStackColumns | kPathColumns |
+                                    kVersionColumns | kDescriptors | kCwd;
 
 constexpr int kMaxAttempts = 3;
 
@@ -43,8 +44,8 @@ double ReadTicksPerMs() {
   return (hertz != 0 ? hertz : ReadSetting<uint32_t>("hw.tbfrequency_compat")) / 1e3;
 }
 
-// A call that fails leaves its columns unknown. All but the session and the executable are refused
-// for another user's process.
+// A call that fails leaves its columns unknown. All but the session, the executable and the
+// versions are refused for another user's process.
 class ColumnReader {
  public:
   explicit ColumnReader(const Query& query) : columns_(query.columns), variables_(query.env) {
@@ -56,13 +57,18 @@ class ColumnReader {
   }
 
   bool HasCallsFor(const Row& row) const {
-    if (row.state == State::kZombie) return columns_ & (kUsageColumns | kOwnTimeColumns);
+    constexpr uint32_t kZombiesColumns = kUsageColumns | kOwnTimeColumns | kVersionColumns;
+    if (row.state == State::kZombie) return columns_ & kZombiesColumns;
     return row.sid == kUnknown || (columns_ & kCalledColumns);
   }
 
   void Read(Row& row) {
-    // All that a zombie still tells is what it used, which its parent has yet to absorb.
-    if (row.state == State::kZombie) return ReadUsage(row);
+    if (columns_ & kVersionColumns) ReadVersions(row);
+    // All else that a zombie still tells is what it used, which its parent has yet to absorb.
+    if (row.state == State::kZombie) {
+      if (columns_ & (kUsageColumns | kOwnTimeColumns)) ReadUsage(row);
+      return;
+    }
     if (row.sid == kUnknown) {
       const pid_t sid = getsid(row.pid);
       if (sid > 0) row.sid = sid;
@@ -133,6 +139,14 @@ class ColumnReader {
     const std::string_view path(buffer, length);
     if (columns_ & kExe) row.exe = path;
     if (columns_ & kProgram) row.program = path.substr(path.rfind('/') + 1);
+  }
+
+  static void ReadVersions(Row& row) {
+    UniqueInfo info;
+    if (ReadPidInfo(row.pid, kUniqueInfoFlavor, info, true)) return;
+    row.version = static_cast<uint32_t>(info.id_version);
+    const auto parents = static_cast<uint32_t>(info.original_parent_id_version);
+    if (parents != 0) row.mark = parents;
   }
 
   static void ReadCwd(Row& row) {

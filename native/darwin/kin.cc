@@ -3,8 +3,8 @@
 namespace proctable {
 
 // The kernel cannot select a tree, and one call reads the whole table.
-Error ReadKin(const Query& /*query*/, OrphanSearch /*search*/, Table& /*table*/,
-              std::vector<Pid>& /*partly_searched*/) {
+Error ReadKin(const Query& /*query*/, OrphanSearch /*search*/, const TraceSearch& /*traces*/,
+              Table& /*table*/, std::vector<Pid>& /*partly_searched*/) {
   return {ENOTSUP, "read"};
 }
 

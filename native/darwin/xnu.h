@@ -24,7 +24,9 @@ struct UniqueInfo {
   uint64_t unique_id;
   uint64_t parent_unique_id;
   int32_t id_version;  // new at every fork, and at every exec
-  uint8_t reserved[20];
+  // Its parent's at the fork, whoever has adopted it since. Zero before macOS 15.4.
+  int32_t original_parent_id_version;
+  uint8_t reserved[16];
 };
 
 struct BsdAndUniqueInfo {
@@ -79,6 +81,7 @@ static_assert(offsetof(proc_bsdinfo, pbi_start_tvusec) == 128);
 
 static_assert(sizeof(UniqueInfo) == 56);
 static_assert(offsetof(UniqueInfo, id_version) == 32);
+static_assert(offsetof(UniqueInfo, original_parent_id_version) == 36);
 static_assert(sizeof(BsdAndUniqueInfo) == 192);
 
 static_assert(sizeof(proc_taskinfo) == 96);

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <vector>
 
 #include "backend.h"
@@ -21,9 +20,13 @@ Napi::Value SetSubreaper(const Napi::CallbackInfo& args) {
 Napi::Value ListZombies(const Napi::CallbackInfo& args) {
   std::vector<Pid> pids;
   Check(args.Env(), GetAdoption()->ListZombies(pids));
-  auto array = Napi::Int32Array::New(args.Env(), pids.size());
-  std::copy(pids.begin(), pids.end(), array.Data());
-  return array;
+  return ToInt32Array(args.Env(), pids);
+}
+
+Napi::Value ListChildrenEver(const Napi::CallbackInfo& args) {
+  std::vector<Pid> pids;
+  if (!GetAdoption()->ListChildrenEver(pids)) return args.Env().Null();
+  return ToInt32Array(args.Env(), pids);
 }
 
 Napi::Value Reap(const Napi::CallbackInfo& args) {
@@ -51,6 +54,7 @@ void ExportAdoption(Napi::Object exports) {
   Export(exports, "isSubreaper", AskAdoption<&Adoption::IsSubreaper>);
   Export(exports, "setSubreaper", SetSubreaper);
   Export(exports, "listZombies", ListZombies);
+  Export(exports, "listChildrenEver", ListChildrenEver);
   Export(exports, "reap", Reap);
   Export(exports, "listBusyThreads", ListBusyThreads);
 }

@@ -4,6 +4,9 @@
 
 #include <napi.h>
 
+#include <algorithm>
+#include <vector>
+
 namespace proctable {
 
 void ExportTables(Napi::Object exports);
@@ -18,6 +21,17 @@ void ExportJobs(Napi::Object exports);      // Windows only
 
 inline int32_t IntAt(const Napi::CallbackInfo& args, size_t index) {
   return args[index].As<Napi::Number>().Int32Value();
+}
+
+inline std::vector<int32_t> ToInts(Napi::Value value) {
+  const auto array = value.As<Napi::Int32Array>();
+  return {array.Data(), array.Data() + array.ElementLength()};
+}
+
+inline Napi::Int32Array ToInt32Array(Napi::Env env, const std::vector<int32_t>& numbers) {
+  auto array = Napi::Int32Array::New(env, numbers.size());
+  std::copy(numbers.begin(), numbers.end(), array.Data());
+  return array;
 }
 
 }  // namespace proctable

@@ -161,6 +161,13 @@ Napi::Value SignalGroupById(const Napi::CallbackInfo& args) {
   return ToDelivery(args.Env(), SignalGroup(IntAt(args, 0), IntAt(args, 1)));
 }
 
+// Whether the process now has the mark. Only a failure that may pass is thrown.
+Napi::Value Mark(const Napi::CallbackInfo& args) {
+  const Error error = HandleOf(args).process->Mark(args[1].As<Napi::Number>().Int64Value());
+  if (IsShortage(error)) Check(args.Env(), error);
+  return Napi::Boolean::New(args.Env(), !error);
+}
+
 Napi::Value HasExited(const Napi::CallbackInfo& args) {
   bool exited = false;
   Check(args.Env(), HandleOf(args).process->HasExited(exited));
@@ -195,6 +202,7 @@ void ExportHandles(Napi::Object exports) {
   Export(exports, "signal", Signal);
   Export(exports, "signalGroupOf", SignalGroupOf);
   Export(exports, "signalGroup", SignalGroupById);
+  Export(exports, "mark", Mark);
   Export(exports, "hasExited", HasExited);
   Export(exports, "setFrozen", SetFrozen);
   Export(exports, "watch", Watch);

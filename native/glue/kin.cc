@@ -1,36 +1,70 @@
-#include <algorithm>
-
+// What a kill asks about processes, beyond their rows.
 #include "glue/errors.h"
 #include "glue/exports.h"
 #include "glue/query.h"
 
+#ifndef _WIN32
+#include "posix/inspect.h"
+#include "posix/streams.h"
+#endif
+
 namespace proctable {
 namespace {
 
-// (the query, an OrphanSearch). Gives the packed table and the ids that were partly searched, or
-// null.
+OrphanSearch ToSearch(Napi::Value value) {
+  return static_cast<OrphanSearch>(value.As<Napi::Number>().Uint32Value());
+}
+
+// (the query, an OrphanSearch, the fields of a TraceSearch). Gives the packed table and the ids
+// that were partly searched, or null.
 Napi::Value GetKin(const Napi::CallbackInfo& args) {
   const Napi::Env env = args.Env();
   const Request request = ToRequest(args[0]);
+  const TraceSearch traces{ToSearch(args[2]), IntAt(args, 3), ToPids(args[4]), ToInts(args[5])};
   Table table;
   std::vector<Pid> ids;
-  const auto search = static_cast<OrphanSearch>(args[1].As<Napi::Number>().Uint32Value());
-  const Error error = ReadKin(request.query, search, table, ids);
+  const Error error = ReadKin(request.query, ToSearch(args[1]), traces, table, ids);
   if (error.code == ENOTSUP) return env.Null();
   Check(env, error);
 
   auto packed = Napi::ArrayBuffer::New(env, PackedSize(table, request.layout));
   Pack(table, request.layout, packed.Data());
-  auto partly_searched = Napi::Int32Array::New(env, ids.size());
-  std::copy(ids.begin(), ids.end(), partly_searched.Data());
   auto result = Napi::Array::New(env, 2);
   result.Set(0u, packed);
-  result.Set(1u, partly_searched);
+  result.Set(1u, ToInt32Array(env, ids));
   return result;
 }
 
+#ifndef _WIN32
+
+// (our ends of the streams, PIDs)
+Napi::Value WritersAmong(const Napi::CallbackInfo& args) {
+  std::vector<Pid> pids = ToPids(args[1]);
+  Check(args.Env(), KeepWriters(ToInts(args[0]), pids));
+  return ToInt32Array(args.Env(), pids);
+}
+
+Napi::Value InitsAmong(const Napi::CallbackInfo& args) {
+  return ToInt32Array(args.Env(), NamespaceInitsAmong(ToPids(args[0])));
+}
+
+template <bool (*kAsk)(Pid)>
+Napi::Value AskAbout(const Napi::CallbackInfo& args) {
+  return Napi::Boolean::New(args.Env(), kAsk(IntAt(args, 0)));
+}
+
+#endif
+
 }  // namespace
 
-void ExportKin(Napi::Object exports) { Export(exports, "readKin", GetKin); }
+void ExportKin(Napi::Object exports) {
+  Export(exports, "readKin", GetKin);
+#ifndef _WIN32
+  Export(exports, "writersAmong", WritersAmong);
+  Export(exports, "initsAmong", InitsAmong);
+  Export(exports, "isAsleep", AskAbout<IsAsleep>);
+  Export(exports, "awaitsSignal", AskAbout<AwaitsSignal>);
+#endif
+}
 
 }  // namespace proctable

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "glue/errors.h"
+#include "glue/exports.h"
 
 namespace proctable {
 namespace {
@@ -44,17 +45,15 @@ std::vector<Item> ToVector(Napi::Value value, Convert convert) {
   return items;
 }
 
-// Ascending, each once.
+}  // namespace
+
 std::vector<Pid> ToPids(Napi::Value value) {
-  const auto array = value.As<Napi::Int32Array>();
-  std::vector<Pid> pids(array.Data(), array.Data() + array.ElementLength());
+  std::vector<Pid> pids = ToInts(value);
   std::sort(pids.begin(), pids.end());
   pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
   if (!pids.empty() && pids.front() <= 0) Check(value.Env(), kInvalid);
   return pids;
 }
-
-}  // namespace
 
 Request ToRequest(Napi::Value value) {
   const auto fields = value.As<Napi::Object>();

@@ -17,6 +17,9 @@ struct Request {
 // From the NativeQuery of src/system/native-query.ts. Throws EINVAL for one that makes no sense.
 Request ToRequest(Napi::Value value);
 
+// From an Int32Array. Ascending, each once.
+std::vector<Pid> ToPids(Napi::Value value);
+
 }  // namespace proctable
 
 #endif  // PROCTABLE_GLUE_QUERY_H_

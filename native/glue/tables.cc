@@ -89,6 +89,7 @@ Napi::Value GetPidClock(const Napi::CallbackInfo& args) {
   result.Set("lastPid", static_cast<double>(clock.last_pid));
   result.Set("forks", static_cast<double>(clock.forks));
   result.Set("lap", static_cast<double>(clock.lap));
+  result.Set("tick", static_cast<double>(clock.tick));
   return result;
 }
 

@@ -25,6 +25,7 @@ constexpr double kLongestSortMs = 200;
 // The owner of a stand-in may be blocked in a synchronous spawn, and then sends no kBegin.
 constexpr int kLongestBeginMs = 50;
 constexpr int kMaxFreezeRounds = 16;
+constexpr double kUsualGraceMs = 5000;
 constexpr double kLongestWaitMs = 24 * 3600 * 1000;
 
 volatile sig_atomic_t is_asked_to_look = false;
@@ -96,6 +97,11 @@ void Keeper::Run() {
     if (Now() >= sort_at_) Sort();
     if (Now() >= ask_at_) Ask();
     if (Now() >= linger_at_) Linger();
+    if (members_.HoldsAnyBack()) {
+      members_.Look();
+      const double grace_ms = plan_.grace_ms == kNever ? kUsualGraceMs : plan_.grace_ms;
+      members_.AskHeldBack(plan_.polite_signal, Now() >= grace_from_ + grace_ms / 2);
+    }
     if (is_forcing_ || Now() >= force_at_) Force();
     const bool is_empty = IsEmpty();
     SendNews(is_empty);
@@ -287,7 +293,8 @@ void Keeper::SendNews(bool is_empty) {
 }
 
 double Keeper::NextDeadline() const {
-  const double look_at = tree_.adopts_orphans || released_ ? kNever : NextPoll(busy_at_);
+  const bool polls = members_.HoldsAnyBack() || !(tree_.adopts_orphans || released_);
+  const double look_at = polls ? NextPoll(busy_at_) : kNever;
   return std::min({look_at, sort_at_, ask_at_, linger_at_, force_at_, give_up_at_});
 }
 

@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <sys/wait.h>
 
+#include "keeper/orphans.h"
 #include "posix/fd.h"
 #include "posix/socket_pair.h"
 
@@ -73,6 +74,7 @@ Error Launch(Command& command, Pid& pid) {
     RunChild(command, childs_gate.get());
   }
   childs_gate.Close();
+  MarkChild(pid);
 
   // No process can join a group in another session, so the fork had to come first.
   int code = setsid() < 0 ? errno : 0;

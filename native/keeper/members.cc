@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "keeper/clock.h"
+#include "posix/inspect.h"
 
 namespace proctable {
 namespace {
@@ -19,6 +20,11 @@ constexpr double kLongestUsualExitMs = 100;
 bool Signal(const Row& row, int signal) {
   std::unique_ptr<Process> process;
   return !OpenProcess(row.pid, row.start, process) && !process->Signal(signal);
+}
+
+bool MayHeed(const Row& row, int signal) {
+  return signal > 31 || (static_cast<int64_t>(row.heeded) >> (signal - 1) & 1) ||
+         AwaitsSignal(row.pid);
 }
 
 }  // namespace
@@ -50,7 +56,7 @@ bool Members::Look(uint32_t columns) {
   Table table;
   are_gone_ = false;
   Query query = adopts_orphans_ ? Query{Scope::kTrees, {self}} : Query{};
-  query.columns = kState | columns;
+  query.columns = kState | kHeeded | columns;
   has_look_failed_ = static_cast<bool>(ReadTable(query, table));
   if (has_look_failed_) return false;
   DropDoubtfulIds(table);
@@ -111,11 +117,46 @@ std::vector<Row> Members::ParentsFirst() const {
   return rows;
 }
 
+// A sandbox may die with any of the processes above its init, and take all in it along. An init
+// that has no handler does not get the signal, so by itself it has nothing to finish.
+std::set<Pid> Members::AboveBusySandboxes(int signal) const {
+  std::set<Pid> busy;
+  std::map<Pid, Pid> parents;
+  for (const Row& row : ParentsFirst()) {
+    if (MayHeed(row, signal)) busy.insert(row.pid);
+    // One that starts another child each time is not waited for again.
+    const bool is_awaited = held_back_.empty() || asked_.count({row.pid, row.start});
+    if (is_awaited && parents.count(row.ppid)) busy.insert(row.ppid);
+    parents[row.pid] = row.ppid;
+  }
+  std::set<Pid> above;
+  for (const Pid init : NamespaceInitsAmong({busy.begin(), busy.end()})) {
+    for (Pid pid = parents[init]; parents.count(pid) && above.insert(pid).second;)
+      pid = parents[pid];
+  }
+  return above;
+}
+
+void Members::AskHeldBack(int signal, bool is_half_time) {
+  is_half_time_ = is_half_time;
+  std::set<Pid> others;
+  for (const auto& [pid, row] : rows_) {
+    if (!held_back_.count(pid)) others.insert(pid);
+  }
+  Ask(signal, std::move(others));
+}
+
 void Members::Ask(int signal, std::set<Pid> spared) {
+  const std::set<Pid> above_sandboxes = AboveBusySandboxes(signal);
+  held_back_.clear();
   std::vector<Row> due;
   for (Row& row : ParentsFirst()) {
     if (spared.count(row.ppid)) spared.insert(row.pid);
-    if (!spared.count(row.pid) && asked_.emplace(row.pid, row.start).second) {
+    if (spared.count(row.pid) || asked_.count({row.pid, row.start})) continue;
+    if (above_sandboxes.count(row.pid) && !(is_half_time_ && MayHeed(row, signal))) {
+      held_back_.insert(row.pid);
+    } else {
+      asked_.emplace(row.pid, row.start);
       due.push_back(std::move(row));
     }
   }

@@ -6,12 +6,20 @@
 
 #include <csignal>
 
+#include "linux/mark.h"
 #include "linux/procfs.h"
+#include "linux/row.h"
 #include "linux/tree.h"
 
 namespace proctable {
 
 bool AdoptOrphans() { return prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0; }
+
+void MarkChild(Pid pid) {
+  Procfs proc;
+  Row row;
+  if (!proc.Open() && !ReadRow(proc, pid, {}, row)) (void)WriteMark(pid, MarkOf(pid, row.start));
+}
 
 void KillChildren() {
   Procfs proc;
@@ -45,6 +53,8 @@ bool AreChildrenDead() {
 namespace proctable {
 
 bool AdoptOrphans() { return false; }
+
+void MarkChild(Pid /*pid*/) {}
 
 void KillChildren() {}
 

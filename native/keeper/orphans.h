@@ -2,10 +2,15 @@
 #ifndef PROCTABLE_KEEPER_ORPHANS_H_
 #define PROCTABLE_KEEPER_ORPHANS_H_
 
+#include "backend.h"
+
 namespace proctable {
 
 // Has every orphan below the caller become its child. False if the system will not.
 bool AdoptOrphans();
+
+// Gives a child its own mark if it can, so that its orphans are found even if the keeper dies.
+void MarkChild(Pid pid);
 
 // Kills the caller's children and their groups. Unlike a read of the table, it is quick enough to
 // catch a lineage that forks and exits without pause.

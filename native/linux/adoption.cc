@@ -1,6 +1,7 @@
 // The kernel gives an orphan to the main thread of its new parent, and a child to the thread that
 // forked it. __WNOTHREAD keeps a wait to the calling thread's own, which leaves out every Worker's.
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -51,6 +52,16 @@ class LinuxAdoption final : public Adoption {
   Error Reap(Pid pid) override {
     Pid found = 0;
     return pid > 0 ? Wait(P_PID, pid, 0, found) : Error{EINVAL, "waitid"};
+  }
+
+  bool ListChildrenEver(std::vector<Pid>& children) override {
+    Procfs proc;
+    std::string text;
+    rusage reaped;
+    // No program runs without a page fault, and the count is added to ours when we reap it.
+    return !proc.Open() && !ReadFile(proc.fd(), "thread-self/children", text) &&
+           ParseChildren(text, children) && getrusage(RUSAGE_CHILDREN, &reaped) == 0 &&
+           reaped.ru_minflt == 0;
   }
 
   Error ListBusyThreads(std::vector<BusyThread>& threads) override {

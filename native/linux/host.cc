@@ -102,6 +102,7 @@ bool ReadPidClock(PidClock& clock) {
   // A lap skips the numbers in use. Halving allows for those that only a group or a session still
   // holds, and for forks that took a number and then failed.
   clock.lap = (proc.PidMax() - kReservedPids - static_cast<int64_t>(load.tasks)) / 2;
+  clock.tick = static_cast<uint64_t>(ReadClockMs(CLOCK_BOOTTIME) * TicksPerMs());
   return clock.forks != 0;
 }
 

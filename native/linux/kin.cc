@@ -1,6 +1,7 @@
 // Reads a tree at a cost that follows the tree. Descendants come from the kernel's lists of
 // children. The hard part is whoever else is in the tree's groups and sessions, as nothing lists
-// those: they are shown not to exist, or sought where orphans go, or sought everywhere.
+// those: they are shown not to exist, or sought where orphans go, or sought everywhere. Those that
+// bear the tree's marks or write to its streams are sought in the same places, and among newborns.
 #include <fcntl.h>
 #include <sys/prctl.h>
 
@@ -10,12 +11,16 @@
 #include <unordered_set>
 
 #include "backend.h"
+#include "linux/mark.h"
+#include "linux/pidfd.h"
 #include "linux/tree.h"
+#include "posix/streams.h"
 
 namespace proctable {
 namespace {
 
 constexpr Pid kInit = 1;
+constexpr int kMaxRounds = 8;
 
 // Whether no process, thread, group or session has this number. F_SETOWN looks a number up in all
 // those roles at once. It has no other effect on a file that never sends SIGIO.
@@ -37,11 +42,12 @@ bool CallerAdoptsOrphans() {
   return is_subreaper || getpid() == kInit;
 }
 
-// A process outside the walk. Its two ids cost a twentieth of its row.
+// A process outside the walk. Its ids cost a tenth of its row.
 struct Candidate {
   Pid pid;
   Pid pgid;
   Pid sid;
+  Pid marked;  // the process whose mark it bears, or kUnknown
 };
 
 // The ids that someone outside the walk may carry.
@@ -54,25 +60,40 @@ struct OpenIds {
 
 class KinReader {
  public:
-  KinReader(const Procfs& proc, const Query& query, Table& table)
-      : proc_(proc), table_(table), pass_(proc, query, table), walk_(proc, pass_) {}
+  KinReader(const Procfs& proc, const Query& query, const TraceSearch& traces, Table& table)
+      : proc_(proc),
+        query_(query),
+        traces_(traces),
+        table_(table),
+        pass_(proc, query, table),
+        walk_(proc, pass_) {}
 
-  Error Read(const std::vector<Pid>& ids, OrphanSearch search, std::vector<Pid>& partly_searched) {
+  Error Read(OrphanSearch search, std::vector<Pid>& partly_searched) {
     const Pid last_pid = proc_.LastPid();
     if (last_pid == 0) return kNeedsFullPass;
     std::vector<Pid> used;
-    std::copy_if(ids.begin(), ids.end(), std::back_inserter(used),
+    std::copy_if(query_.pids.begin(), query_.pids.end(), std::back_inserter(used),
                  [this](Pid id) { return !IsUnused(proc_, id); });
     if (Error error = Follow(std::move(used))) return error;
+    if (Error error = ReadLine(getpid(), callers_line_)) return error;
 
-    std::vector<Pid> adopters;
-    if (Error error = ReadLine(getpid(), adopters)) return error;
+    OrphanSearch among_old = traces_.among_old;
+    if (const Pid after = traces_.newborns_after) {
+      if (!AreFewEnoughToTry(after, last_pid)) {
+        among_old = OrphanSearch::kEverywhere;
+      } else if (Error error = SearchNewborns(after, last_pid)) {
+        return error;
+      }
+    }
     OpenIds open = FindOpenIds();
-    if (search == OrphanSearch::kAdopters && (open.has_others || !open.in_our_sessions.empty())) {
-      if (Error error = SearchAdopters(std::move(adopters))) return error;
+    const bool has_open_ids = open.has_others || !open.in_our_sessions.empty();
+    if ((search == OrphanSearch::kAdopters && has_open_ids) ||
+        (among_old != OrphanSearch::kNowhere && MayHaveLeftTraces())) {
+      if (Error error = SearchAdopters(among_old != OrphanSearch::kNowhere)) return error;
       open = FindOpenIds();
     }
-    if (open.has_others || (search == OrphanSearch::kEverywhere && !open.in_our_sessions.empty())) {
+    if (open.has_others || among_old == OrphanSearch::kEverywhere ||
+        (search == OrphanSearch::kEverywhere && !open.in_our_sessions.empty())) {
       if (Error error = SearchEverywhere()) return error;
       open = {};
     }
@@ -117,17 +138,56 @@ class KinReader {
     return open;
   }
 
+  // The walk leaves out the ids that nobody uses any longer, but their marks live on.
+  bool IsOurMark(Pid marked) const {
+    const auto is_among = [marked](const std::vector<Pid>& pids) {
+      return std::binary_search(pids.begin(), pids.end(), marked);
+    };
+    return walk_.Has(marked) || is_among(query_.pids) || is_among(traces_.marked);
+  }
+
+  // A tree in which nobody is marked has no marked orphans from before.
+  bool MayHaveLeftTraces() const {
+    const auto is_marked = [this](const Row& row) { return IsOurMark(MarkedPid(row.mark)); };
+    return !traces_.streams.empty() ||
+           std::any_of(table_.rows.begin(), table_.rows.end(), is_marked);
+  }
+
+  // In the order of birth: a parent that is found gone has by then made its child visible.
+  Error SearchNewborns(Pid after, Pid last) {
+    std::vector<Pid> newborns;
+    for (Pid pid = FirstPidToTry(after); pid <= last; pid++) {
+      if (!walk_.Has(pid) && IsProcess(pid)) newborns.push_back(pid);
+    }
+    return FollowCarriers(std::move(newborns), traces_.streams);
+  }
+
   // An orphan goes to init, or to the nearest of its ancestors that has asked for orphans. That
   // misses the few that go elsewhere, such as to the init of a PID namespace that they had entered.
-  Error SearchAdopters(std::vector<Pid> adopters) {
+  Error SearchAdopters(bool seeks_traces) {
     std::vector<Pid> parents{kInit};
     for (const Row& row : table_.rows) {
       if (walk_.Has(row.pid) && !walk_.Has(row.ppid)) parents.push_back(row.ppid);
     }
+    std::vector<Pid> adopters = callers_line_;
     for (const Pid parent : parents) {
       if (Error error = ReadLine(parent, adopters)) return error;
     }
-    std::vector<Pid> children;
+    // A child that exits meanwhile leaves orphans of its own, and may make the kernel skip another.
+    // Whoever is missed in a group shows later, by its id. One that only has a trace would not.
+    for (int round = 0; round < kMaxRounds; round++) {
+      std::vector<Pid> children;
+      if (Error error = ListChildrenOf(adopters, children)) return error;
+      if (!seeks_traces) return FollowCarriers(std::move(children));
+      const size_t known = walk_.visited().size();
+      has_lost_candidate_ = false;
+      if (Error error = FollowCarriers(std::move(children), traces_.streams)) return error;
+      if (!has_lost_candidate_ && walk_.visited().size() == known) return {};
+    }
+    return kNeedsFullPass;
+  }
+
+  Error ListChildrenOf(const std::vector<Pid>& adopters, std::vector<Pid>& children) const {
     for (const Pid adopter : adopters) {
       if (walk_.Has(adopter) || (adopter == getpid() && !CallerAdoptsOrphans())) continue;
       // The main thread is the one that adopts.
@@ -135,32 +195,45 @@ class KinReader {
         return IsShortage(error) ? error : kNeedsFullPass;
       }
     }
-    return FollowCarriers(children);
+    return {};
   }
 
   Error SearchEverywhere() {
     std::vector<Pid> listed;
     if (Error error = ListPids(proc_.fd(), listed)) return error;
-    return FollowCarriers(listed);
+    return FollowCarriers(std::move(listed));
   }
 
-  // Follows those of `pids` whose group or session is one of ours, which may bring in more ids.
-  Error FollowCarriers(const std::vector<Pid>& pids) {
-    std::vector<Candidate> candidates;
+  // Adds it to `candidates_`. ESRCH if it is gone.
+  Error Consider(Pid pid) {
+    const Pid pgid = getpgid(pid);
+    const Pid sid = pgid < 0 ? pgid : getsid(pid);
+    if (sid < 0) return errno == ESRCH ? Error{ESRCH, "getsid"} : kNeedsFullPass;
+    double mark = kUnknown;
+    if (Error error = query_.columns & kMark ? ReadMark(proc_, pid, mark) : Error{}) return error;
+    candidates_.push_back({pid, pgid, sid, MarkedPid(mark)});
+    return {};
+  }
+
+  // Follows those of `pids` that write to one of `streams`, or whose group, session or mark is one
+  // of ours, which may bring in more ids.
+  Error FollowCarriers(std::vector<Pid> pids, const std::vector<int>& streams = {}) {
+    std::vector<Pid> carriers;
     for (const Pid pid : pids) {
-      if (walk_.Has(pid)) continue;
-      const Pid pgid = getpgid(pid);
-      const Pid sid = pgid < 0 ? pgid : getsid(pid);
-      if (sid >= 0) candidates.push_back({pid, pgid, sid});
-      if (sid < 0 && errno != ESRCH) return kNeedsFullPass;
+      if (walk_.Has(pid) || !considered_.insert(pid).second) continue;
+      const Error error = Consider(pid);
+      if (error && error.code != ESRCH) return error;
+      has_lost_candidate_ |= error.code == ESRCH;
+      if (!error && !pass_.Find(pid)) carriers.push_back(pid);
     }
-    for (;;) {
-      std::vector<Pid> carriers;
-      for (const auto& [pid, pgid, sid] : candidates) {
-        if ((walk_.Has(pgid) || walk_.Has(sid)) && !walk_.Has(pid)) carriers.push_back(pid);
+    if (Error error = KeepWriters(streams, carriers)) return error;
+    for (;; carriers.clear()) {
+      for (const auto& [pid, pgid, sid, marked] : candidates_) {
+        const bool is_ours = walk_.Has(pgid) || walk_.Has(sid) || IsOurMark(marked);
+        if (is_ours && !walk_.Has(pid)) carriers.push_back(pid);
       }
       if (carriers.empty()) return {};
-      if (Error error = Follow(std::move(carriers))) return error;
+      if (Error error = Follow(carriers)) return error;
     }
   }
 
@@ -172,8 +245,9 @@ class KinReader {
     for (size_t before = SIZE_MAX; before != newborns.size();) {
       before = newborns.size();
       for (const Row& row : table_.rows) {
-        if (walk_.Has(row.pid) || !(is_kin(row.ppid) || is_kin(row.pgid) || is_kin(row.sid)))
-          continue;
+        const bool is_relative = is_kin(row.ppid) || is_kin(row.pgid) || is_kin(row.sid) ||
+                                 IsOurMark(MarkedPid(row.mark));
+        if (walk_.Has(row.pid) || !is_relative) continue;
         newborns.insert(row.pid);
         if (row.pgid == row.pid && row.sid != row.pid && !is_kin(row.sid)) return true;
       }
@@ -182,21 +256,27 @@ class KinReader {
   }
 
   const Procfs& proc_;
+  const Query& query_;
+  const TraceSearch& traces_;
   Table& table_;
   Pass pass_;
   Walk walk_;
+  std::vector<Pid> callers_line_;
+  std::vector<Candidate> candidates_;
+  std::unordered_set<Pid> considered_;
+  bool has_lost_candidate_ = false;
 };
 
 }  // namespace
 
-Error ReadKin(const Query& query, OrphanSearch search, Table& table,
+Error ReadKin(const Query& query, OrphanSearch search, const TraceSearch& traces, Table& table,
               std::vector<Pid>& partly_searched) {
   Procfs proc;
   if (Error error = proc.Open()) return error;
   if (!CanTellUnused(proc)) return kNeedsFullPass;
   if (Error error = proc.HidesProcesses(table.hidden)) return error;
   if (table.hidden) return kNeedsFullPass;
-  return KinReader(proc, query, table).Read(query.pids, search, partly_searched);
+  return KinReader(proc, query, traces, table).Read(search, partly_searched);
 }
 
 }  // namespace proctable

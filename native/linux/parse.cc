@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <csignal>
 
 namespace proctable {
 namespace {
@@ -87,6 +88,20 @@ bool ParseStat(std::string_view text, Stat& stat) {
   if (stat.start >= kWrappedStart) stat.start = 0;
   // Half of the text lies before this field, and only threads need it.
   return whole && (stat.threads <= 1 || TakeNumber(text, 13, stat.exit_signal));  // 38
+}
+
+std::optional<uint32_t> ParseHeededSignals(std::string_view stat) {
+  stat.remove_prefix(stat.rfind(')') + 1);
+  uint32_t blocked = 0;
+  uint32_t ignored = 0;
+  uint32_t caught = 0;
+  const bool whole = TakeNumber(stat, 30, blocked) &&  // field 32
+                     TakeNumber(stat, 0, ignored) &&   // 33
+                     TakeNumber(stat, 0, caught);      // 34
+  // A program blocks a few signals in order to wait for them, and all for the moment of a spawn.
+  constexpr uint32_t kUnblockable = 1u << (SIGKILL - 1) | 1u << (SIGSTOP - 1);
+  if ((blocked | kUnblockable) == INT32_MAX) blocked = 0;
+  return whole ? std::optional(blocked | ignored | caught) : std::nullopt;
 }
 
 bool ShowsEmptyEnvironment(std::string_view stat) {

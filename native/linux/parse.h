@@ -35,6 +35,9 @@ struct Stat {
 
 bool ParseStat(std::string_view text, Stat& stat);
 
+// The signals up to 31 that /proc/PID/stat shows as ignored, caught or blocked for good.
+std::optional<uint32_t> ParseHeededSignals(std::string_view stat);
+
 // Whether /proc/PID/stat is that of a fully loaded program whose environment has no bytes.
 bool ShowsEmptyEnvironment(std::string_view stat);
 

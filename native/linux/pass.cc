@@ -42,6 +42,12 @@ void MergeIn(std::vector<Item>& sorted, const std::vector<Item>& more, Less less
 
 }  // namespace
 
+Pid FirstPidToTry(Pid after) { return std::max(after - kForksInFlight, 0) + 1; }
+
+bool AreFewEnoughToTry(Pid after, Pid last) {
+  return last >= after && last - after <= kMaxNumbersToTry;
+}
+
 Pass::Pass(const Procfs& proc, const Query& query, Table& table, const HeldFiles* held_stats)
     : proc_(proc), query_(query), table_(table), held_stats_(held_stats) {
   // In this order a delay between the two errs early, so no start time lies in the future.
@@ -168,7 +174,7 @@ Error Pass::Reread(Pid pid) {
 
 // In the order of birth: a parent that is found dead has by then made its child visible.
 Error Pass::ReadNumbers(Pid after, Pid last) {
-  for (Pid pid = std::max(after - kForksInFlight, 0) + 1; pid <= last; pid++) {
+  for (Pid pid = FirstPidToTry(after); pid <= last; pid++) {
     if ((pid <= after && Find(pid)) || !IsProcess(pid)) continue;
     if (Error error = Reread(pid)) return error;
   }
@@ -199,7 +205,7 @@ Error Pass::ChaseBirths(Pid last_pid, std::vector<Pid> listed) {
       if (!found) return {};
     } else if (round > 0 && last_pid == after) {
       return {};
-    } else if (last_pid >= after && last_pid - after <= kMaxNumbersToTry) {
+    } else if (AreFewEnoughToTry(after, last_pid)) {
       if (Error error = ReadNumbers(after, last_pid)) return error;
     } else if (Error error = Relist(after, last_pid, listed, found)) {
       return error;

@@ -13,6 +13,11 @@ namespace proctable {
 
 using HeldFiles = std::unordered_map<Pid, Fd>;
 
+// Those born since `after` was handed out are found by trying each number from this one on...
+Pid FirstPidToTry(Pid after);
+// ...unless the numbers have wrapped round on their way to `last`, or a listing would be cheaper.
+bool AreFewEnoughToTry(Pid after, Pid last);
+
 // Fills a table from /proc, and makes up for the fact that Linux cannot read one atomically.
 class Pass {
  public:

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <new>
 
+#include "linux/mark.h"
 #include "linux/pidfd.h"
 #include "linux/procfs.h"
 #include "linux/row.h"
@@ -72,6 +73,13 @@ Error LinuxProcess::VerifyAndSignal(int signal) {
 
 Error LinuxProcess::SignalGroup(int signal) {
   return pidfd_ ? SignalGroupThrough(pidfd(), signal) : Process::SignalGroup(signal);
+}
+
+Error LinuxProcess::Mark(uint64_t mark) {
+  // Limits are set by number, so the process must be shown to hold that still.
+  bool exited = false;
+  if (Error error = HasExited(exited)) return error;
+  return exited ? Error{ESRCH, "prlimit"} : WriteMark(pid_, mark);
 }
 
 Error LinuxProcess::HasExited(bool& exited) {

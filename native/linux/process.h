@@ -15,6 +15,7 @@ class LinuxProcess final : public Process {
   bool IsHeld() const override { return static_cast<bool>(pidfd_); }
   Error Signal(int signal) override;
   Error SignalGroup(int signal) override;
+  Error Mark(uint64_t mark) override;
   Error HasExited(bool& exited) override;
 
   int pidfd() const { return pidfd_.get(); }

@@ -29,11 +29,6 @@ class PidPath {
   size_t size_ = 0;
 };
 
-// Whether the failure is our own lack of something, and so says nothing about the process.
-inline bool IsShortage(const Error& error) {
-  return error.code == EMFILE || error.code == ENFILE || error.code == ENOMEM;
-}
-
 Error OpenAt(int dir, const char* path, int flags, Fd& file);
 Error ReadFile(int dir, const char* path, std::string& text);
 Error ReadLink(int dir, const char* path, std::string& target);

@@ -7,6 +7,7 @@
 
 #include "environment.h"
 #include "linux/details.h"
+#include "linux/mark.h"
 #include "linux/pidfd.h"
 
 namespace proctable {
@@ -22,7 +23,8 @@ class StatFile {
   Error Read(int fd) {
     const ssize_t size = RetryOnEintr([&] { return pread(fd, text_, sizeof text_, 0); });
     if (size < 0) return {errno, "read"};
-    if (!ParseStat({text_, static_cast<size_t>(size)}, stat_)) return {EPROTO, "read"};
+    size_ = size;
+    if (!ParseStat(text(), stat_)) return {EPROTO, "read"};
     // While it is being reaped, a process has no parent, group or threads to show.
     return stat_.state == 'X' || stat_.threads == 0 ? kGone : Error{};
   }
@@ -33,10 +35,12 @@ class StatFile {
     return Read(file.get());
   }
 
+  std::string_view text() const { return {text_, size_}; }
   const Stat* operator->() const { return &stat_; }
 
  private:
   char text_[1280];  // 52 fields of at most 21 bytes, and a name of 64
+  size_t size_ = 0;
   Stat stat_;
 };
 
@@ -162,6 +166,7 @@ Error ReadFiles(const Procfs& proc, Pid pid, const Query& query, int held_stat, 
     if (Error error = OpenAt(proc.fd(), PidPath(pid, "stat").c_str(), 0, file)) return error;
   }
   if (query.columns & kCpuTime) row.cpu_time_ms = ReadCpuClockMs(pid);
+  if (Error error = query.columns & kMark ? ReadMark(proc, pid, row.mark) : Error{}) return error;
   return stat.Read(file ? file.get() : held_stat);
 }
 
@@ -174,6 +179,10 @@ Error SetColumns(const StatFile& stat, const Query& query, Row& row) {
   row.system_time_ms = std::min(ToMs(stat->system_ticks), row.cpu_time_ms);
   row.child_cpu_time_ms = ToMs(stat->child_ticks);
   SetMemory(stat, row);
+  if (const auto heeded =
+          query.columns & kHeeded ? ParseHeededSignals(stat.text()) : std::nullopt) {
+    row.heeded = *heeded;
+  }
   if (stat->is_kernel_thread && (query.columns & kEnv)) row.env = SelectVariables({}, query.env);
   return query.columns & kTty ? NameTerminal(stat->terminal, row.tty) : Error{};
 }

@@ -109,15 +109,25 @@ bool IgnoresSignal(Pid pid, int signal) {
   return (info.kp_proc.p_sigignore >> (signal - 1)) & 1;
 }
 
+bool IsAsleep(Pid /*pid*/) { return false; }
+
+bool AwaitsSignal(Pid /*pid*/) { return false; }
+
+std::vector<Pid> NamespaceInitsAmong(const std::vector<Pid>& /*pids*/) { return {}; }
+
 }  // namespace proctable
 
 #else
 
 #include <dirent.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <string_view>
 
 namespace proctable {
 namespace {
@@ -141,6 +151,29 @@ bool ListNumbers(Pid pid, const char* folder, std::vector<int>& numbers) {
   }
   closedir(listing);
   return true;
+}
+
+// What follows `key` on its line of a file in /proc/PID. Empty if that cannot be read.
+std::string LineOf(Pid pid, const char* name, std::string_view key) {
+  char line[512];
+  snprintf(line, sizeof line, "/proc/%d/%s", pid, name);
+  FILE* const file = fopen(line, "re");
+  if (!file) return {};
+  std::string rest;
+  while (rest.empty() && fgets(line, sizeof line, file)) {
+    const std::string_view text(line, strcspn(line, "\n"));
+    if (text.substr(0, key.size()) == key) rest = text.substr(key.size());
+  }
+  fclose(file);
+  return rest;
+}
+
+// The name of its PID namespace. Empty if that cannot be read.
+std::string NamespaceOf(Pid pid) {
+  char path[48], link[48];
+  snprintf(path, sizeof path, "/proc/%d/ns/pid", pid);
+  const ssize_t size = readlink(path, link, sizeof link);
+  return std::string(link, size < 0 ? 0 : size);
 }
 
 // The descriptor that a system call writes to, or -1.
@@ -206,16 +239,31 @@ Activity ActivityOf(Pid pid) {
 }
 
 bool IgnoresSignal(Pid pid, int signal) {
-  char line[256];
-  snprintf(line, sizeof line, "/proc/%d/status", pid);
-  FILE* const status = fopen(line, "re");
-  if (!status) return false;
-  unsigned long long ignored = 0;
-  while (fgets(line, sizeof line, status)) {
-    if (sscanf(line, "SigIgn: %llx", &ignored) == 1) break;
+  return (strtoull(LineOf(pid, "status", "SigIgn:").c_str(), nullptr, 16) >> (signal - 1)) & 1;
+}
+
+bool IsAsleep(Pid pid) {
+  std::vector<int> threads;
+  ListNumbers(pid, "task", threads);
+  const auto sleeps = [](int thread) { return LineOf(thread, "status", "State:\t")[0] == 'S'; };
+  return !threads.empty() && std::all_of(threads.begin(), threads.end(), sleeps);
+}
+
+bool AwaitsSignal(Pid pid) {
+  return LineOf(pid, "wchan", "").find("sigtimedwait") != std::string::npos;
+}
+
+std::vector<Pid> NamespaceInitsAmong(const std::vector<Pid>& pids) {
+  std::vector<Pid> inits;
+  const std::string ours = NamespaceOf(getpid());
+  for (const Pid pid : pids) {
+    // The link costs a third of `status`, but not every process shows it.
+    if (pid == 1 || (!ours.empty() && NamespaceOf(pid) == ours)) continue;
+    // Its number in each namespace, from ours inwards.
+    const std::string numbers = LineOf(pid, "status", "NSpid:");
+    if (numbers.size() > 2 && numbers.substr(numbers.size() - 2) == "\t1") inits.push_back(pid);
   }
-  fclose(status);
-  return (ignored >> (signal - 1)) & 1;
+  return inits;
 }
 
 }  // namespace proctable

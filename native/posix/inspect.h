@@ -1,5 +1,5 @@
-// What the table does not say about a process: where its streams lead, what it waits for, and which
-// signals it ignores.
+// What the table does not say about a process: where its streams lead, what it waits for, which
+// signals it ignores, and whether it is the init of others.
 #ifndef PROCTABLE_POSIX_INSPECT_H_
 #define PROCTABLE_POSIX_INSPECT_H_
 
@@ -40,6 +40,15 @@ Activity ActivityOf(Pid pid);
 
 // False also if the system will not say.
 bool IgnoresSignal(Pid pid, int signal);
+
+// Whether every thread is in an interruptible sleep, and so not in a fork. False unless Linux says.
+bool IsAsleep(Pid pid);
+
+// Whether it is in sigwait(), which hides the signals that it has blocked. False unless Linux says.
+bool AwaitsSignal(Pid pid);
+
+// Those that are PID 1 in a PID namespace below ours. Only Linux has any.
+std::vector<Pid> NamespaceInitsAmong(const std::vector<Pid>& pids);
 
 }  // namespace proctable
 

@@ -22,7 +22,7 @@ const MUTATIONS = [
     // It still looks once more, so that only the stopping is missed.
     to: 'roster.lookAgain(false);',
     call: 'killTree',
-    breaks: /SIGKILL without a freeze/,
+    breaks: /SIG\w+ without a freeze/,
   },
   {
     name: 'the last pass',
@@ -51,10 +51,34 @@ const MUTATIONS = [
   {
     name: 'the care for outside parents',
     file: 'src/kill/exposure.ts',
-    from: 'return !this.#mustStop && this.#exposed.has(member);',
+    from: 'return this.#running.has(member);',
     to: 'return false;',
     call: 'killTree',
     breaks: /A stop that a process outside the tree can see/,
+  },
+  {
+    name: 'the mark',
+    file: 'src/kill/roster.ts',
+    from: "if (role === 'doomed') traces?.mark(member);",
+    to: "if (role === 'doomed') continue;",
+    call: 'killTree',
+    breaks: /Success while a child born after the kill began lives/,
+  },
+  {
+    name: 'the mark of a tracked tree',
+    file: 'src/owned/following.ts',
+    from: 'if (!traces || container) return;',
+    to: 'if (traces || !traces) return;',
+    call: 'toJSON',
+    breaks: /Success while a child born after the kill began lives/,
+  },
+  {
+    name: 'the stream',
+    file: 'src/members/traces.ts',
+    from: 'claim.child?.streams() ?? []',
+    to: '[]',
+    call: 'killTree',
+    breaks: /Success while an orphan holds the stream/,
   },
 ];
 

@@ -7,6 +7,7 @@ import {
   wrongType,
   wrongValue,
 } from './checks.js';
+import { asChild, type Child, hasEnded } from './child.js';
 import { bare, fieldOf, hasField } from './own.js';
 import type { ProcessRef, ProcessRow } from './rows.js';
 import { parseToken } from './token.js';
@@ -41,6 +42,8 @@ export interface Claim {
   token?: string;
   /** It is known to have exited, so whoever holds its PID is a stranger. */
   exited?: boolean;
+  /** Given if the target is the object that a spawn returned. */
+  child?: Child | undefined;
   /** The group and session that a saved row was in. */
   savedGroupIds?: number[];
 }
@@ -79,11 +82,11 @@ export const checkTarget: Check<Claim> = (target, name) => {
   if (!(hasField(target, 'pid') || hasField(target, 'exitCode') || isEmpty)) {
     throw wrongType(name, EXPECTED, target);
   }
-  const hasEnded = (fieldOf(target, 'exitCode') ?? fieldOf(target, 'signalCode') ?? null) !== null;
+  const child = asChild(target);
   // A report's entry has no token if its process was never seen, and may be passed back in a retry.
   const outcome = fieldOf(target, 'outcome');
   const wasAbsent = outcome === 'gone' || outcome === 'reused';
-  return bare({ pid, exited: hasEnded || wasAbsent });
+  return bare({ pid, child, exited: hasEnded(target) || child?.isHungUp || wasAbsent });
 };
 
 // Trees and tables are known by their shapes, as one may come from another copy of the package.

@@ -4,6 +4,7 @@ import type { ProcessRow } from '../core/rows.js';
 import type { Claim } from '../core/target.js';
 import { placeToken, uncheckableToken } from '../core/token.js';
 import { isAlive, type System } from '../system/system.js';
+import { hasKeptItsNumber } from './birth-clock.js';
 
 /** What the system says of a claim. */
 export type Finding = {
@@ -35,6 +36,12 @@ function cannotTell(claim: Claim, why: string, code: string): Finding {
   return { claim, status: 'unknown', error };
 }
 
+/** Whether it can be the process of a terminal of ours that has closed. */
+function mayBeHungUp(system: System, { pid, ppid, pgid, zombie }: ProcessRow): boolean {
+  if (ppid !== system.pid || pgid !== pid) return false;
+  return zombie || system.ignoresSignal(pid, 'SIGHUP');
+}
+
 /** Judges all the claims by one read. Throws if that read fails. */
 export function lookUp(system: System, claims: readonly Claim[]): Finding[] {
   const settled = claims.map((claim) => judgeClaim(system, claim));
@@ -53,7 +60,11 @@ export function lookUp(system: System, claims: readonly Claim[]): Finding[] {
     }
     // On Windows an exited child lingers under its own PID while anyone holds a handle to it.
     const lingers = row?.zombie && system.rules.handleReservesPid;
-    if (claim.exited) return { claim, status: lingers ? 'gone' : 'reused' };
+    const mayLiveOn = row && claim.child?.isHungUp && mayBeHungUp(system, row);
+    if (claim.exited && !mayLiveOn) return { claim, status: lingers ? 'gone' : 'reused' };
+    if (mayLiveOn && !hasKeptItsNumber(system, claim)) {
+      return cannotTell(claim, 'its terminal has closed, and its PID may be reused', 'EUNVERIFIED');
+    }
     if (!row) return cannotTell(claim, 'the system will not show it to this user', 'EACCES');
     if (!system.host().hasStartTimes) {
       return cannotTell(claim, 'this system reports no start times', 'EUNVERIFIED');

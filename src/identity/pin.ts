@@ -36,13 +36,13 @@ export class Pin {
 
   /** Opens the handle. If that fails, every later use tries again. */
   hold(): void {
-    this.#withHandle(() => undefined);
+    this.withHandle(() => undefined);
   }
 
   /** `failed`: the signal could not be tried; see `failure`. */
   signal(signal: Signal): Delivery | 'failed' {
     if (this.exited) return 'gone';
-    const delivery = this.#withHandle((handle) => handle.signal(signal));
+    const delivery = this.withHandle((handle) => handle.signal(signal));
     if (delivery === 'sent') return delivery;
     // A process that has just died may answer with either error.
     if (delivery) this.poll();
@@ -51,7 +51,7 @@ export class Pin {
 
   /** Asks the system whether it has exited. */
   poll(): void {
-    if (!this.exited && this.#withHandle((handle) => handle.hasExited())) this.markExited();
+    if (!this.exited && this.withHandle((handle) => handle.hasExited())) this.markExited();
   }
 
   markExited(): void {
@@ -75,7 +75,7 @@ export class Pin {
     return this.#handle;
   }
 
-  #withHandle<T>(use: (handle: Handle) => T): T | undefined {
+  protected withHandle<T>(use: (handle: Handle) => T): T | undefined {
     const { value, failure } = attempt(() => {
       const handle = this.#handle ?? this.#open();
       return handle && use(handle);

@@ -1,103 +1,77 @@
 import type { ProcessRow } from '../core/rows.js';
 import type { LedGroup } from '../members/led-group.js';
 import type { Member } from '../members/member.js';
-import { isEstimate } from '../members/pid-clock.js';
-import { isAlive } from '../system/system.js';
 import type { Roster } from './roster.js';
 
-// A member younger than this may be the latest of many...
-const YOUNG_MS = 250;
-// ...so its tree is watched for this long, to see whether another follows.
-const WATCH_MS = 20;
+/** Even a shell that we stop first may collect its job's stop on the way to its own. */
+function isJobOf(child: ProcessRow, shell: ProcessRow): boolean {
+  return child.sid === shell.sid && child.pgid !== shell.pgid;
+}
 
 /**
- * Decides whom a freeze leaves running. A parent hears when its child stops: a shell then reports
- * the job as stopped and runs its next command, and `su` stops itself. So a member is *exposed* if
- * its parent will go on running, unless that is the caller, a keeper or init, which ignore stops. The
- * children of an exposed member are exposed in turn.
+ * Decides whom a freeze leaves running. A parent hears when its child stops, and a shell with job
+ * control then reports the job as stopped and runs its next command. So a member is left running if
+ * its parent would see the stop, provided that its last children can be found afterwards: by a group
+ * or session of ours or, in someone else's job, by its mark.
  *
- * An exposed member is left running if what it forks can be found afterwards, by its group or
- * session or by the PID clock. If that fails, a survivor would be worse than a stop that is seen.
+ * Any other member is stopped, whoever sees it, since a survivor would be worse. Its parent is mostly
+ * a script, which does not mind, or a wrapper that stops in turn, which `Wrappers` undoes.
  */
 export class Exposure {
   readonly #roster: Roster;
-  readonly #startedAt: number;
-  readonly #exposed = new Set<Member>();
-  #mustStop = false;
-  #mayBeForking = false;
+  readonly #running = new Set<Member>();
+  /** Whether each was found asleep with its mark, so that every child it has yet to show bears that. */
+  readonly #isSealed = new Map<Member, boolean>();
 
   constructor(roster: Roster) {
     this.#roster = roster;
-    this.#startedAt = roster.membership.system.now();
     this.review();
   }
 
   /** Decides afresh, as of the last look. */
   review(): void {
-    const roster = this.#roster;
-    const { membership } = roster;
-    this.#exposed.clear();
-    for (const member of roster.doomed) {
+    const { doomed, membership } = this.#roster;
+    this.#running.clear();
+    for (const member of doomed) {
       const parent = membership.memberAt(member.row.ppid);
-      if (this.hasOutsideParent(member) || (parent && this.#exposed.has(parent))) {
-        this.#exposed.add(member);
-      }
+      const isWatched =
+        this.hasOutsideParent(member) ||
+        (parent && (this.#running.has(parent) || isJobOf(member.row, parent.row)));
+      if (isWatched && this.#mayRunOn(member)) this.#running.add(member);
     }
-
-    const exposed = [...this.#exposed].filter((member) => !roster.killed.has(member));
-    const { clockBefore, wallTime } = membership.look;
-    // Had one of these been born just after our last look, nothing would have led us to it.
-    // Stopping the tree helps only if that stops whoever forked them.
-    const loose = exposed.filter(
-      ({ row, isTarget, parent }) =>
-        wallTime - row.startTime < YOUNG_MS &&
-        !this.#carriesOurId(row, row.pid) &&
-        !isTarget &&
-        !(parent && roster.denied.has(parent)),
-    );
-    this.#mayBeForking = loose.length > 0;
-    this.#mustStop ||= loose.some((member) => roster.isLatecomer(member));
-    // Without a PID clock we could not even tell that a member outside our groups had forked.
-    const isUncovered = ({ row, exited }: Member): boolean => !exited && !this.#carriesOurId(row);
-    this.#mustStop ||= isEstimate(clockBefore) && exposed.some(isUncovered);
   }
 
+  /** The caller, a keeper and init ignore the stop of a child, and do not count. */
   hasOutsideParent({ row: { ppid }, isTarget }: Member): boolean {
     const roster = this.#roster;
     const { system, container } = roster.membership;
     const parent = roster.membership.memberAt(ppid);
     if (parent && roster.isDoomed(parent)) return roster.denied.has(parent);
+    if (ppid === system.pid) return false;
     // Init has only adopted it, unless it is a target, which may be the job of a shell that is PID 1.
-    if (ppid === system.rules.initPid) return isTarget;
-    return ppid !== system.pid && ppid !== container?.keeperPid;
+    return ppid === system.rules.initPid ? isTarget : ppid !== container?.keeperPid;
+  }
+
+  #mayRunOn(member: Member): boolean {
+    const { membership } = this.#roster;
+    const { pgid, sid } = member.row;
+    if (membership.group(pgid) || membership.group(sid)) return true;
+    if (pgid === sid || pgid === null || membership.guard?.isCallers(pgid)) return false;
+    // A fork that was under way when we marked it gives a child without the mark.
+    const isSealed =
+      this.#isSealed.get(member) ??
+      (membership.system.rules.canMark &&
+        membership.traces?.sourceOf(member) !== undefined &&
+        membership.system.isAsleep(member.pid));
+    this.#isSealed.set(member, isSealed);
+    return isSealed;
   }
 
   leavesRunning(member: Member): boolean {
-    return !this.#mustStop && this.#exposed.has(member);
+    return this.#running.has(member);
   }
 
   leavesGroupRunning(group: LedGroup): boolean {
     return this.#roster.seenIn(group).some((member) => this.leavesRunning(member));
-  }
-
-  /** Whether it is too soon to say that those left running are not forking. */
-  isUndecided(): boolean {
-    const watchedMs = this.#roster.membership.system.now() - this.#startedAt;
-    return !this.#mustStop && this.#mayBeForking && watchedMs < WATCH_MS;
-  }
-
-  /** Those that ran on after the last look, and whose children no group or session would lead to. */
-  uncovered(): Member[] {
-    const { reading } = this.#roster.membership.look;
-    const couldFork = ({ row, isInSight }: Member): boolean => isInSight && isAlive(row, reading);
-    return [...this.#exposed].filter(
-      (member) =>
-        this.leavesRunning(member) && couldFork(member) && !this.#carriesOurId(member.row),
-    );
-  }
-
-  /** Whether it is in a group or session of ours, other than one with the id `except`. */
-  #carriesOurId({ pgid, sid }: ProcessRow, except?: number): boolean {
-    return [pgid, sid].some((id) => id !== except && this.#roster.membership.group(id));
   }
 }

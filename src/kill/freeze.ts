@@ -1,13 +1,16 @@
+import { attempt } from '../core/attempt.js';
 import type { LedGroup } from '../members/led-group.js';
 import type { Member } from '../members/member.js';
+import { isEstimate } from '../members/pid-clock.js';
 import { Exposure } from './exposure.js';
-import { LastChildren } from './last-children.js';
 import type { Roster } from './roster.js';
 import { Wrappers } from './wrappers.js';
 
 const MOST_ROUNDS = 64;
 // A process in an uninterruptible wait, such as the parent of a stopped vfork, never stops.
 const STRAGGLER_MS = 100;
+const FIRST_PAUSE_MS = 0.1;
+const QUICK_TRIES = 4;
 const THAW_ATTEMPTS = 8;
 
 /**
@@ -35,15 +38,11 @@ export class Freeze {
     const freeze = new Freeze(roster);
     const releaseInterrupts = roster.membership.system.holdInterrupts();
     try {
-      const lastChildren = new LastChildren(roster);
-      if (freeze.#exposure.uncovered().length > 0) lastChildren.noteStrangers();
       freeze.#stopAll();
-      const result = action(freeze);
-      lastChildren.suspectThoseOf(freeze.#exposure.uncovered());
-      return result;
+      return action(freeze);
     } finally {
       try {
-        freeze.#thaw();
+        freeze.#thawAll();
         freeze.#wrappers.continueStopped();
       } finally {
         releaseInterrupts();
@@ -68,15 +67,26 @@ export class Freeze {
     if (this.#roster.signalGroup(group, 'SIGKILL') === 'sent') this.#forget(group);
   }
 
+  /** Continues one member ahead of the rest. False if it is not this freeze that has stopped it. */
+  thaw(member: Member): boolean {
+    if (!this.#stopped.has(member)) return false;
+    if (!this.#roster.killed.has(member) && member.signal('SIGCONT') === 'failed') return true;
+    this.#stopped.delete(member);
+    member.isStopped = false;
+    member.handle?.setFrozen('process', false);
+    return true;
+  }
+
   #stopAll(): void {
     const roster = this.#roster;
     const { system } = roster.membership;
     let lastNewsAt = system.now();
     let [wasStill, hasMoved, hasGrown] = [false, false, false];
-    let pauseMs = 0.1;
+    let pauseMs = FIRST_PAUSE_MS;
     for (let round = 0, quietRounds = 0; round < MOST_ROUNDS; round++) {
       const stoppedBefore = this.#stopped.size;
       for (const member of roster.live()) this.#stop(member);
+      if (round === 0 && this.#hasStoppedAsSeen()) return;
       // A straggler's time runs from its signal, however long we were held up before sending it.
       if (this.#stopped.size > stoppedBefore) lastNewsAt = system.now();
       // A group may be signalled as one only after a search that can have missed nobody in it.
@@ -92,8 +102,9 @@ export class Freeze {
       const hasStoppedGroup = needsGroups && this.#stopGroups();
 
       const isStill = this.#isFresh && !isMoving && !hasStoppedGroup && this.#isStill();
-      // Twice, as a process may have forked between the listing and the reading of its state.
-      if (isStill && wasStill) return;
+      // A process may have forked between the listing and the reading of its state. Only another
+      // look, or the PID clock, rules that out.
+      if (isStill && (wasStill || !roster.mayHaveGrown())) return;
       wasStill = isStill;
       if (hasNews || hasStoppedGroup) {
         lastNewsAt = system.now();
@@ -106,6 +117,32 @@ export class Freeze {
     }
   }
 
+  /**
+   * The usual case needs no look: all have stopped, and the PID clock shows that none has forked
+   * since the last one.
+   */
+  #hasStoppedAsSeen(): boolean {
+    const roster = this.#roster;
+    const { system, look } = roster.membership;
+    let moving = roster.live();
+    if (isEstimate(look.clockBefore) || roster.hasMissedSomeone()) return false;
+    if (!moving.every((member) => this.#stopped.has(member))) return false;
+    for (let tries = 0; moving.length > 0; tries++) {
+      if (tries === QUICK_TRIES) return false;
+      if (tries > 0) system.block(FIRST_PAUSE_MS);
+      const pids = moving.map(({ pid }) => pid);
+      const { value: reading } = attempt(() => system.read({ scope: 'pids', pids, forTree: true }));
+      const rows = reading?.rows.filter(({ pid }) => reading.stopped.has(pid));
+      const tokens = new Set(rows?.map(({ startToken }) => startToken));
+      for (const member of moving) {
+        member.isStopped = tokens.has(member.row.startToken);
+        if (member.isStopped) member.heeded = reading?.heeded.get(member.pid);
+      }
+      moving = moving.filter(({ isStopped }) => !isStopped);
+    }
+    return !roster.mayHaveGrown();
+  }
+
   #isBeyondStopping(member: Member): boolean {
     const { killed, denied } = this.#roster;
     return killed.has(member) || denied.has(member) || this.leavesRunning(member);
@@ -114,7 +151,7 @@ export class Freeze {
   #isStill(): boolean {
     const isAtRest = (member: Member): boolean =>
       member.isStopped || !member.isInSight || this.#isBeyondStopping(member);
-    return !this.#exposure.isUndecided() && this.#roster.live().every(isAtRest);
+    return this.#roster.live().every(isAtRest);
   }
 
   #stop(member: Member): void {
@@ -163,20 +200,15 @@ export class Freeze {
     group.leader?.handle?.setFrozen('group', false);
   }
 
-  #thaw(): void {
+  #thawAll(): void {
     const roster = this.#roster;
-    for (let attempt = 0; attempt < THAW_ATTEMPTS; attempt++) {
+    for (let tries = 0; tries < THAW_ATTEMPTS; tries++) {
       // Even a group that has ended: if it had done so before our SIGSTOP, then that signal reached
       // the stranger's group that took its id.
       for (const group of this.#stoppedGroups) {
         if (roster.signalGroup(group, 'SIGCONT')) this.#forget(group);
       }
-      for (const member of [...this.#stopped].reverse()) {
-        if (!roster.killed.has(member) && member.signal('SIGCONT') === 'failed') continue;
-        this.#stopped.delete(member);
-        member.isStopped = false;
-        member.handle?.setFrozen('process', false);
-      }
+      for (const member of [...this.#stopped].reverse()) this.thaw(member);
     }
   }
 }

@@ -5,7 +5,6 @@ import type { Steps } from '../system/steps.js';
 import type { System } from '../system/system.js';
 import { Asked } from './asked.js';
 import { Force } from './force.js';
-import { Freeze } from './freeze.js';
 import type { KillPlan } from './options.js';
 import { PoliteRound } from './polite.js';
 import { Roster } from './roster.js';
@@ -52,15 +51,8 @@ function* askByCallback(roster: Roster, plan: KillPlan, asked: Asked): Steps<boo
 }
 
 function* askBySignal(roster: Roster, plan: KillPlan, asked: Asked): Steps<boolean> {
-  const begin = (): PoliteRound => {
-    const round = new PoliteRound(roster, plan, asked);
-    round.advance(roster.membership.system.now());
-    return round;
-  };
-  // A parent that the signal kills outright orphans whatever it has forked since the last look.
-  // So a tree that is forking at this very moment is held still while it is asked.
-  const round = roster.isForking() ? Freeze.during(roster, begin) : begin();
-
+  const round = new PoliteRound(roster, plan, asked);
+  round.advance(roster.membership.system.now());
   return yield* waitForProof(roster, {
     limitMs: plan.graceMs,
     cutShortBy: plan.force,

@@ -1,6 +1,6 @@
 import { attempt } from '../core/attempt.js';
 import type { KillReport, Outcome } from '../core/report.js';
-import type { Signal } from '../core/signals.js';
+import { type Signal, signalNumber } from '../core/signals.js';
 import type { LedGroup } from '../members/led-group.js';
 import { type Member, parentsFirst } from '../members/member.js';
 import { type Concern, type Membership, UNSHARED } from '../members/membership.js';
@@ -24,9 +24,10 @@ export class Roster {
   readonly #plan: KillPlan;
   readonly #startedAt: number;
   readonly #roles = new Map<Member, Role>();
-  readonly #foundAtStart: ReadonlySet<Member>;
   readonly #deadBefore = new Set<Member>();
   readonly #inKilledGroup = new Set<Member>();
+  /** Those that a passing failure has kept us from marking. */
+  readonly #unmarked = new Set<Member>();
   readonly #publish = openChannel();
   readonly #concern: Concern = {
     counts: (member) => this.isDoomed(member),
@@ -36,17 +37,17 @@ export class Roster {
   #hasActed = false;
   #hasKilledGroup = false;
   #cause: unknown;
-  #lostProof: { cause: unknown } | undefined;
 
-  /** If `spare` throws now, so does this, and nothing has been signalled. */
+  /** If `spare` throws now, so does this, and nothing has been signalled or marked. */
   constructor(membership: Membership, plan: KillPlan, startedAt: number) {
     this.membership = membership;
     this.#plan = plan;
     this.#startedAt = startedAt;
-    this.#foundAtStart = new Set(this.#enlist());
+    const members = this.#enlist();
     this.#hasActed = plan.ask !== undefined;
     if ([...this.#roles.values()].includes('undecided')) throw this.#cause;
     this.#isAnnounced = true;
+    this.#mark(members);
     this.#publish((id) => ({ id, type: 'start', processes: this.live().map(copyRow) }));
   }
 
@@ -71,9 +72,13 @@ export class Roster {
     return this.#roleOf(member) === 'doomed';
   }
 
-  /** Whether it was found only after the kill had begun. */
-  isLatecomer(member: Member): boolean {
-    return !this.#foundAtStart.has(member);
+  /** False if the polite signal can only have its default effect, so that it cannot answer it. */
+  mayHeed({ pid, heeded = -1, isStopped }: Member): boolean {
+    const { system, look } = this.membership;
+    const number = signalNumber(this.#plan.killSignal);
+    // Node heeds several signals, so a system that shows none for the caller does not tell.
+    if (number > 31 || !look.reading.heeded.get(system.pid)) return true;
+    return (heeded & (1 << (number - 1))) !== 0 || (!isStopped && system.awaitsSignal(pid));
   }
 
   /** The PIDs of the live suspects that a kill waits for. */
@@ -89,13 +94,6 @@ export class Roster {
 
   hasMissedSomeone(): boolean {
     return this.membership.hasMissedSomeone(this.#concern);
-  }
-
-  /** Whether the doomed have forked since the last look. Takes another if need be. */
-  isForking(): boolean {
-    return (
-      this.live().length > 0 && this.mayHaveGrown() && (this.lookAgain(false)?.length ?? 0) > 0
-    );
   }
 
   mayHaveGrown(): boolean {
@@ -133,6 +131,7 @@ export class Roster {
 
   signal(member: Member, signal: Signal): Delivery | 'failed' {
     this.#hasActed = true;
+    if (this.#unmarked.delete(member)) this.#mark([member]);
     const delivery = member.signal(signal);
     if (delivery === 'failed') this.#cause = member.failure;
     if (delivery === 'denied') this.denied.add(member);
@@ -152,11 +151,6 @@ export class Roster {
     this.#hasKilledGroup ||= signal === 'SIGKILL';
     this.#publish((id) => ({ id, type: 'signal', signal, process: null, group: group.id }));
     return delivery;
-  }
-
-  /** For a failed read that no later look can make up for. The kill can then prove nothing. */
-  giveUpProof(cause: unknown): void {
-    this.#lostProof = { cause };
   }
 
   /** The container kills without looking, so only if no member is to live. */
@@ -180,11 +174,8 @@ export class Roster {
         findings: membership.findings,
         members: listed.map(([it, role]) => ({ ...it.row, outcome: this.#outcome(it, role) })),
         suspects: membership.unaccounted(this.#concern),
-        isProven: isProven && !this.#lostProof,
-        cause:
-          this.live().find((member) => member.failure)?.failure ??
-          this.#lostProof?.cause ??
-          this.#cause,
+        isProven,
+        cause: this.live().find((member) => member.failure)?.failure ?? this.#cause,
       },
       {
         escalated: this.killed.size > 0 || this.#hasKilledGroup,
@@ -231,11 +222,24 @@ export class Roster {
       if (role === 'doomed') this.doomed.push(member);
       if (member.exited && !this.#hasActed) this.#deadBefore.add(member);
     }
+    if (!this.#isAnnounced) return newcomers;
+    this.#mark(newcomers);
     const joined = newcomers.filter((member) => !member.exited && this.isDoomed(member));
-    if (this.#isAnnounced && joined.length > 0) {
+    if (joined.length > 0) {
       this.#publish((id) => ({ id, type: 'join', processes: joined.map(copyRow) }));
     }
     return newcomers;
+  }
+
+  /** So that whatever they start from now on can be traced to them. */
+  #mark(members: readonly Member[]): void {
+    const { traces } = this.membership;
+    for (const member of members) {
+      const role = this.#roles.get(member);
+      if (role === 'doomed') traces?.mark(member);
+      else if (role !== 'excluded') traces?.markApart(member);
+      if (member.failure) this.#unmarked.add(member);
+    }
   }
 
   #decideRole(member: Member): Role {

@@ -1,5 +1,5 @@
 import type { ProcessRow } from '../core/rows.js';
-import { isComplete, type PidClock, type System } from '../system/system.js';
+import { isComplete, type PidClock, type Reading, type System } from '../system/system.js';
 import { type Look, RowIndex } from './look.js';
 import { isEstimate } from './pid-clock.js';
 
@@ -10,23 +10,23 @@ const FORKS_IN_FLIGHT = 16;
 /** The processes born between two readings of the PID clock, and still there. */
 export class Births extends RowIndex {
   readonly rows: readonly ProcessRow[];
-  /** The later of the two. */
+  readonly marks: ReadonlyMap<number, number>;
+  /** The earlier of the two readings. */
+  readonly since: PidClock;
+  /** The later. */
   readonly clock: PidClock;
 
-  constructor(rows: readonly ProcessRow[], clock: PidClock) {
+  constructor({ rows, marks }: Pick<Reading, 'rows' | 'marks'>, since: PidClock, clock: PidClock) {
     super(rows);
     this.rows = rows;
+    this.marks = marks;
+    this.since = since;
     this.clock = clock;
   }
 }
 
 function newestPids({ lastPid }: PidClock, count: number): number[] {
   return Array.from({ length: Math.min(count, lastPid) }, (_, age) => lastPid - age);
-}
-
-/** The newest PIDs that a look did not show: each is a stranger's, dead, or still being born. */
-export function mayBeInFlight(look: Look): number[] {
-  return newestPids(look.clockBefore, FORKS_IN_FLIGHT).filter((pid) => !look.row(pid));
 }
 
 /** Finds newborns by trying each PID that has been handed out, which costs far less than a look. */
@@ -38,7 +38,10 @@ export class BirthWatch {
   constructor(system: System, since: Look) {
     this.#system = system;
     this.#clock = isEstimate(since.clockBefore) ? null : since.clockBefore;
-    this.#inFlight = mayBeInFlight(since);
+    // Each of these is a stranger's, dead, or still being born.
+    this.#inFlight = newestPids(since.clockBefore, FORKS_IN_FLIGHT).filter(
+      (pid) => !since.row(pid),
+    );
   }
 
   /** Those born since the last call. Null if it cannot tell by trying at most `mostPids`. */
@@ -48,7 +51,7 @@ export class BirthWatch {
     this.#clock = clock;
     if (!clock) return null;
     if (before?.forks === clock.forks && before.lastPid === clock.lastPid) {
-      return new Births([], clock);
+      return new Births({ rows: [], marks: new Map() }, before, clock);
     }
 
     this.#inFlight = newestPids(clock, FORKS_IN_FLIGHT);
@@ -56,10 +59,10 @@ export class BirthWatch {
     const issued = clock.lastPid - before.lastPid;
     if (issued < 0 || issued > mostPids) return null;
     const pids = [...inFlight, ...newestPids(clock, issued)];
-    const reading = this.#system.read({ scope: 'pids', pids });
+    const reading = this.#system.read({ scope: 'pids', pids, forTree: true });
     if (!isComplete(reading)) return null;
 
-    const births = new Births(reading.rows, clock);
+    const births = new Births(reading, before, clock);
     this.#inFlight = this.#inFlight.filter((pid) => pids.includes(pid) && !births.row(pid));
     return births;
   }

@@ -9,6 +9,7 @@ import { LedGroup } from './led-group.js';
 import type { Look } from './look.js';
 import { Member } from './member.js';
 import type { Reach } from './reach.js';
+import { Traces } from './traces.js';
 import { Unaccounted } from './unaccounted.js';
 
 /** What a family needs of the membership that holds it. */
@@ -30,6 +31,8 @@ export class Family {
   /** By id. Every member has one, as it may come to lead a group at any moment. */
   readonly groups = new Map<number, LedGroup>();
   readonly unaccounted: Unaccounted;
+  /** Undefined where they are out of reach. */
+  readonly traces: Traces | undefined;
   /** The first target, if it was there to be pinned. */
   root: Member | undefined;
   /** Undefined in a tree that is only observed. */
@@ -40,9 +43,10 @@ export class Family {
   /** Those that have joined, and have not yet been linked to their parents. */
   #newcomers: Member[] = [];
 
-  constructor(around: Surroundings) {
+  constructor(around: Surroundings, findings: readonly Finding[]) {
     this.#around = around;
     this.unaccounted = new Unaccounted(around.system);
+    this.traces = around.reach.followsTraces ? new Traces(around.system, findings) : undefined;
   }
 
   pinTargets(findings: readonly Finding[]): void {
@@ -60,7 +64,7 @@ export class Family {
     for (const member of this.members.values()) this.#followGroup(member.pid, member);
     for (const { claim, status, elsewhere } of findings) {
       if (status !== 'gone' || elsewhere || claim.pid === undefined) continue;
-      if (!this.groups.has(claim.pid)) this.#followGroup(claim.pid, undefined, claim.token);
+      if (!this.groups.has(claim.pid)) this.#followGroup(claim.pid, undefined, claim);
     }
     // A saved row that is still in its saved group proves that the group never emptied.
     for (const { token, savedGroupIds = [] } of findings.map(({ claim }) => claim)) {
@@ -82,7 +86,8 @@ export class Family {
     try {
       this.#admitDescendants([...this.members.values()], look);
       this.#admitContained(look);
-      this.#admitByGroup(look, trustGroup);
+      do this.#admitByGroup(look, trustGroup);
+      while (this.#admitTraced(look));
     } finally {
       // Also after a failed read: `spare` goes by these links, and is asked only once.
       for (const member of this.#newcomers.splice(0)) this.#link(member, outOfSight);
@@ -91,21 +96,27 @@ export class Family {
     this.#listUnverifiable(look, new Set(deadBefore));
     // On Windows a dead parent's handle vouches for its children, and they have now been read.
     if (!look.reading.settled) return;
-    for (const member of deadBefore) if (!this.leadsGroup(member)) member.close();
+    for (const member of deadBefore)
+      if (this.groups.get(member.pid)?.leader !== member) member.close();
   }
 
-  leadsGroup(member: Member): boolean {
-    return this.groups.get(member.pid)?.leader === member;
+  /** The members whose ids or marks may lead to a live process, the dead included. */
+  forebears(): Set<Member | undefined> {
+    const leaders = [...this.groups.values()].map(({ leader }) => leader);
+    const live = [...this.members.values()].filter(({ exited }) => !exited);
+    return new Set([...leaders, ...live.map((member) => this.traces?.sourceOf(member))]);
   }
 
-  /** Forgets the dead that lead nothing, so that following a busy tree takes no more and more. */
+  /** Forgets the dead that lead to nobody, so that following a busy tree takes no more and more. */
   forgetDead(): void {
+    const forebears = this.forebears();
     const isNeeded = (member: Member): boolean =>
       member.isTarget ||
       member.isInSight ||
       !member.exited ||
       member.handle !== undefined ||
-      this.leadsGroup(member);
+      forebears.has(member);
+    this.traces?.retain(isNeeded);
     for (const [token, member] of this.members) {
       if (!isNeeded(member)) this.members.delete(token);
       while (member.parent && !isNeeded(member.parent)) member.parent = member.parent.parent;
@@ -121,12 +132,13 @@ export class Family {
     member.isConsoleHost = system.rules.isConsoleHost(row);
     this.members.set(row.startToken, member);
     this.#newcomers.push(member);
+    this.traces?.add(member);
     onChange(member);
     member.hold();
     return member;
   }
 
-  #followGroup(id: number, leader: Member | undefined, token?: string): void {
+  #followGroup(id: number, leader: Member | undefined, gone?: Claim): void {
     const { system, reach } = this.#around;
     const isTarget = leader?.isTarget ?? true;
     if (id === system.rules.initPid || !reach.followsGroup(id, isTarget, this.guard)) return;
@@ -135,7 +147,7 @@ export class Family {
     if (earlier) earlier.standing = 'ended';
     // Deleted first, so that a loop over the groups that is under way comes to the new one.
     this.groups.delete(id);
-    this.groups.set(id, new LedGroup(system, id, leader, token));
+    this.groups.set(id, new LedGroup(system, id, leader, gone));
   }
 
   /** Whether it is no member, and could become one. */
@@ -193,13 +205,37 @@ export class Family {
     this.unaccounted.setDoubtful([...doubtful].filter(([row]) => isOutside(row)));
   }
 
-  /** Hangs a newcomer on its parent, or an orphan on its group's leader, whoever led us to it. */
+  /** True if anyone has joined, who may lead to more. */
+  #admitTraced(look: Look): boolean {
+    const before = this.members.size;
+    const found = this.traces?.find(look, this.inSight, (row) => this.#isOutsider(row)) ?? [];
+    for (const { row, via, isCertain } of found) {
+      if (!isCertain) {
+        this.unaccounted.add({ pid: row.pid, exited: false }, via);
+        continue;
+      }
+      this.#admitDescendants(this.#admit(row, via, look), look);
+      // A session is only ever inherited, so this one is ours even if its leader is long gone.
+      this.groups.get(row.sid ?? 0)?.witnesses.add(row.startToken);
+    }
+    return this.members.size > before;
+  }
+
+  /**
+   * Hangs a newcomer on its parent, whoever led us to it. An orphan goes on its group's leader, or
+   * on the member whose mark it bears if that is nearer.
+   */
   #link(member: Member, outOfSight: ReadonlyMap<number, Member>): void {
     const { row } = member;
     const parent = this.inSight.get(row.ppid) ?? outOfSight.get(row.ppid);
-    const leader = this.groups.get(row.pgid ?? 0)?.leader;
-    if (parent && this.#isChild(row, parent)) member.attachTo(parent);
-    else if (leader && !member.isTarget && member.parent?.pid !== row.ppid) member.attachTo(leader);
+    if (parent && this.#isChild(row, parent)) {
+      member.attachTo(parent);
+    } else if (!member.isTarget && member.parent?.pid !== row.ppid) {
+      const leader = this.groups.get(row.pgid ?? 0)?.leader;
+      if (leader) member.attachTo(leader);
+      const source = this.traces?.sourceOf(member);
+      if (source && !member.isAtOrBelow(source)) member.attachTo(source);
+    }
   }
 
   #isChild(row: ProcessRow, parent: Member): boolean {

@@ -131,6 +131,7 @@ export class Follower {
   hearOf(births: Births | null): void {
     if (this.#isOutdated || !this.polls) return;
     this.#isOutdated = !births || this.#membership.isOutdatedBy(births);
+    if (births && !this.#isOutdated) this.#membership.traces?.noteTried(births);
   }
 
   pollIfNearlyDue(tickAt: number): void {

@@ -1,6 +1,8 @@
 import type { ProcessRow } from '../core/rows.js';
 import type { Signal } from '../core/signals.js';
+import type { Claim } from '../core/target.js';
 import { startOf } from '../core/token.js';
+import { clockAtBirth } from '../identity/birth-clock.js';
 import type { Delivery, System } from '../system/system.js';
 import type { Look } from './look.js';
 import type { Member } from './member.js';
@@ -25,8 +27,8 @@ export class LedGroup {
   readonly id: number;
   /** Undefined if it was gone before we looked. */
   readonly leader: Member | undefined;
-  /** Whether init may have started the leader. One that init adopts later does not count. */
-  readonly mayBeJobOfInit: boolean;
+  /** The leader's first known parent, if that is outside the tree, and so may be a shell. */
+  readonly shellPid: number | undefined;
   standing: Standing = 'doubtful';
   /** The tokens of those that carried the id when it was last known to be ours. */
   witnesses = new Set<string>();
@@ -36,12 +38,15 @@ export class LedGroup {
   #isTrusted = false;
   #answersToHandle = false;
 
-  constructor(system: System, id: number, leader: Member | undefined, leaderToken?: string) {
+  /** `gone` names the leader if that was gone before we looked. */
+  constructor(system: System, id: number, leader: Member | undefined, gone?: Claim) {
     this.#system = system;
     this.id = id;
     this.leader = leader;
-    this.mayBeJobOfInit = leader?.isTarget === true && leader.row.ppid === system.rules.initPid;
-    this.#leaderToken = leader?.row.startToken ?? leaderToken;
+    this.shellPid = leader?.isTarget ? leader.row.ppid : undefined;
+    this.#leaderToken = leader?.row.startToken ?? gone?.token;
+    const clock = gone && clockAtBirth(system, gone);
+    this.#proof = clock && { clock, unsearchedUntil: 0 };
   }
 
   /** Decides the standing as of a look that the leader has already observed. */
@@ -59,9 +64,12 @@ export class LedGroup {
 
   /** Whether a process that carries the id is ours for that reason. */
   accepts(row: ProcessRow): boolean {
-    if (this.standing !== 'ours') return false;
-    if (!this.#isTrusted || this.#leaderToken === undefined) return true;
-    return startOf(row.startToken) >= startOf(this.#leaderToken);
+    return this.standing === 'ours' && !(this.#isTrusted && this.isYoungerThan(row));
+  }
+
+  /** Whether the leader is known to have started after this process. */
+  isYoungerThan(row: ProcessRow): boolean {
+    return this.#leaderToken !== undefined && startOf(this.#leaderToken) > startOf(row.startToken);
   }
 
   /** Signals the group as a group: through the leader's handle if the system can. */
@@ -90,6 +98,10 @@ export class LedGroup {
     const probe = this.leader?.handle?.signalGroup(0);
     if (probe === 'sent' || probe === 'denied') return 'ours';
     if (probe === 'gone' && this.#isInStrangersHands(look)) return 'ended';
+    // A token does not say which shell started its job, so orphans cannot be told from siblings.
+    const isUnknownJob =
+      !this.leader && this.#leaderToken && carriers.some(({ sid }) => sid !== this.id);
+    if (isUnknownJob && this.standing !== 'ours') return 'doubtful';
     return this.#wasNotReissued(look, carriers) ? 'ours' : 'doubtful';
   }
 

@@ -1,5 +1,13 @@
 import { addTo, type ProcessRow } from '../core/rows.js';
-import type { KinReading, OrphanSearch, PidClock, Reading, System } from '../system/system.js';
+import { rememberClock } from '../identity/birth-clock.js';
+import type {
+  KinReading,
+  OrphanSearch,
+  PidClock,
+  Reading,
+  System,
+  TraceSearch,
+} from '../system/system.js';
 import { type ClockReading, estimateClock } from './pid-clock.js';
 
 /** The rows of a reading, indexed for the questions that a tree asks. */
@@ -24,6 +32,13 @@ export class RowIndex {
   /** The rows whose `ppid` is `pid`, stale links included. */
   rowsWithParent(pid: number): readonly ProcessRow[] {
     return this.#byParent.get(pid) ?? [];
+  }
+
+  /** Nearest first, as far up as there are rows. */
+  ancestorsOf(row: ProcessRow): ProcessRow[] {
+    const line = new Set([row]);
+    for (const { ppid } of line) line.add(this.row(ppid) ?? row);
+    return [...line].slice(1);
   }
 
   /** The rows whose group or session is `id`. */
@@ -91,11 +106,17 @@ export class Look extends RowIndex {
 const lastWholeLooks = new WeakMap<System, WeakRef<Look>>();
 
 /** Reads the kin of `ids` where the system can, and otherwise the whole table. */
-export function takeLook(system: System, ids: readonly number[], search: OrphanSearch): Look {
+export function takeLook(
+  system: System,
+  ids: readonly number[],
+  search: OrphanSearch,
+  traces: (clock: PidClock) => TraceSearch,
+): Look {
   const start = { monotonic: system.now(), wall: system.wallTime(), pidClock: system.pidClock() };
-  const kin = start.pidClock && system.readKin(ids, search);
+  if (start.pidClock) rememberClock(system, start.pidClock);
+  const kin = start.pidClock && system.readKin(ids, search, traces(start.pidClock));
   if (kin) return new Look(system, start, kin, kin);
-  const look = new Look(system, start, system.read({ scope: 'all' }));
+  const look = new Look(system, start, system.read({ scope: 'all', forTree: true }));
   lastWholeLooks.set(system, new WeakRef(look));
   return look;
 }

@@ -16,6 +16,10 @@ export class Member extends Pin {
   /** Whether the last look had its row. */
   isInSight = true;
   isStopped = false;
+  /** The mark that it was last known to bear. */
+  mark: number | undefined;
+  /** As in a reading. */
+  heeded: number | undefined;
   #ledSession = false;
   #exitingSince: number | undefined;
 
@@ -41,12 +45,18 @@ export class Member extends Pin {
     this.#ledSession ||= this.row.sid === this.pid;
     if (row && this.isInSight) {
       this.row = row;
+      this.mark = reading.marks.get(this.pid);
+      this.heeded = reading.heeded.get(this.pid);
       if (row.zombie || (isExiting && !this.#awaitsExitEvent(look))) this.markExited();
     } else if (row || isComplete(reading)) {
       this.markExited();
     } else {
       this.poll();
     }
+  }
+
+  setMark(mark: number): void {
+    if (!this.exited && this.withHandle((handle) => handle.mark(mark))) this.mark = mark;
   }
 
   /** Takes `parent` as its parent, unless stale Windows links would make that a cycle. */

@@ -1,8 +1,9 @@
+import { ownValue } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
 import type { Claim } from '../core/target.js';
 import { type Finding, lookUp } from '../identity/look-up.js';
 import type { Container } from '../system/container.js';
-import { isComplete, type OrphanSearch, type System } from '../system/system.js';
+import { isComplete, type System } from '../system/system.js';
 import { type Births, BirthWatch } from './births.js';
 import { Family } from './family.js';
 import { Guard } from './guard.js';
@@ -11,6 +12,7 @@ import { type Look, sharedLook, takeLook } from './look.js';
 import type { Member } from './member.js';
 import { mayHaveBeenIssued } from './pid-clock.js';
 import type { Reach } from './reach.js';
+import { NO_TRACES, type Traces } from './traces.js';
 import type { Suspect } from './unaccounted.js';
 import { unverifiedTarget } from './verdict.js';
 
@@ -40,6 +42,8 @@ export interface LookOptions {
   isThorough: boolean;
   /** Another tree's look will do, if it began after this time and after all that we know. */
   shareSince: number;
+  /** Whether to seek traces among old processes too, as the first look does. */
+  seeksOld?: boolean;
 }
 
 /** The `shareSince` of a look that has to be taken now. */
@@ -86,23 +90,27 @@ export class Membership {
     this.#reach = reach;
     this.findings = lookUp(system, claims);
     for (const finding of this.findings) if (finding.badToken) throw unverifiedTarget(finding);
-    const family = new Family({
-      system,
-      reach,
-      container,
-      watchesExits: purpose !== 'signal',
-      onChange: (member) => this.#onChange(member),
-    });
+    const family = new Family(
+      {
+        system,
+        reach,
+        container,
+        watchesExits: purpose !== 'signal',
+        onChange: (member) => this.#onChange(member),
+      },
+      this.findings,
+    );
     this.#family = family;
     try {
       family.pinTargets(this.findings);
       const here = this.findings.filter(({ elsewhere }) => !elsewhere);
       const ids = [...this.#ids(), ...here.flatMap(({ claim }) => claim.pid ?? [])];
       const isThorough = purpose === 'signal';
-      this.#look = takeLook(system, ids, this.#search(isThorough));
+      this.#look = this.#takeLook(ids, isThorough, true);
       if (purpose !== 'observe') family.guard = this.#checkTargets(here, options.includeRoot);
       family.followTargetsGroups(this.findings);
       this.#absorb(trustGroup, isThorough);
+      this.traces?.noteSearched(this.#look);
       for (const { process, via, why } of family.unaccounted.list()) {
         if (why === 'doubtful') continue;
         family.guard?.checkUnreadable(process.pid, (via ?? process).pid);
@@ -127,6 +135,11 @@ export class Membership {
     return this.#family.guard;
   }
 
+  /** Undefined where marks and streams are out of reach. */
+  get traces(): Traces | undefined {
+    return this.#family.traces;
+  }
+
   /** The dead too. */
   all(): Member[] {
     return [...this.#family.members.values()];
@@ -136,9 +149,10 @@ export class Membership {
     return this.all().filter((member) => !member.exited);
   }
 
-  /** The live members and the dead leaders, by whose ids the orphans born later can be found. */
+  /** The live members, and the dead by whose ids or marks the orphans born later can be found. */
   worthSaving(): Member[] {
-    return this.all().filter((member) => !member.exited || this.#family.leadsGroup(member));
+    const forebears = this.#family.forebears();
+    return this.all().filter((member) => !member.exited || forebears.has(member));
   }
 
   /** The member that held this PID in the last look. */
@@ -204,6 +218,7 @@ export class Membership {
     // The proof that a group is ours lasts until the PID clock passes its id, or may have lapped.
     if (2 * (clock.forks - since.forks) >= clock.lap) return true;
     const isNew = (row: ProcessRow): boolean => !this.#family.members.has(row.startToken);
+    if (this.traces?.markedAmong(births).some(isNew)) return true;
     return this.#ids().some(
       (id) =>
         mayHaveBeenIssued(id, since, clock) ||
@@ -227,14 +242,16 @@ export class Membership {
 
   /** Takes a fresh look. If that throws, what was known before still holds. */
   refresh({ trustGroup, shareSince, ...options }: LookOptions): void {
+    const seeksOld = ownValue(options, 'seeksOld');
     // Someone answered in a group in which the last search found nobody.
     const hasMissedOrphan = this.#unexplainedGroups.length > 0 && !this.#look.withholds;
     const isThorough = options.isThorough || hasMissedOrphan;
     const shared = sharedLook(this.system, Math.max(shareSince, this.#look.beganAt, this.#diedAt));
     this.#isCurrent = false;
     this.#changed.clear();
-    this.#look = shared ?? takeLook(this.system, this.#ids(), this.#search(isThorough));
+    this.#look = shared ?? this.#takeLook(this.#ids(), isThorough, seeksOld);
     this.#absorb(trustGroup, isThorough);
+    if (seeksOld && this.#look.reading.settled) this.traces?.noteSearched(this.#look);
   }
 
   /** Looks, and looks again for as long as that may soon tell whether anyone is left. */
@@ -251,18 +268,18 @@ export class Membership {
     }
   }
 
-  /** Holds a process against every proof until it is dead, or turns out to be a member. */
-  suspect(pid: number, via: Member): void {
-    this.#family.unaccounted.add({ pid, exited: false }, via);
-  }
-
   /** Calls `listener` whenever a member is found to have exited. Returns a way to end that. */
   onExit(listener: () => void): () => void {
     this.#exitListeners.add(listener);
     return () => this.#exitListeners.delete(listener);
   }
 
-  forgetDead(): void {
+  /**
+   * Forgets what the last look has made needless. A kill does not, and goes on trying every PID
+   * since it began: a slow fork can show its child long after it has taken the PID.
+   */
+  forgetPast(): void {
+    if (this.#isCurrent && this.#look.reading.settled) this.traces?.noteSearched(this.#look);
     this.#family.forgetDead();
   }
 
@@ -281,10 +298,18 @@ export class Membership {
     return keeperPid === undefined ? [...ids] : [...ids, keeperPid];
   }
 
-  #search(isThorough: boolean): OrphanSearch {
-    if (isThorough) return 'everywhere';
+  #takeLook(ids: readonly number[], isThorough: boolean, seeksOld = false): Look {
     // A keeper that adopts orphans has them among its children.
-    return this.container?.containment === 'kernel' ? 'nowhere' : 'adopters';
+    const isKept = this.container?.containment === 'kernel';
+    const search = isThorough ? 'everywhere' : isKept ? 'nowhere' : 'adopters';
+    const traces = isKept && seeksOld ? undefined : this.traces;
+    const wanted = { seeksOld, isVacant: this.live().length === 0 };
+    return takeLook(
+      this.system,
+      ids,
+      search,
+      (clock) => traces?.search(clock, wanted) ?? NO_TRACES,
+    );
   }
 
   #checkTargets(findings: readonly Finding[], includeRoot: boolean): Guard {

@@ -24,7 +24,7 @@ export function observeTree(system: System, roots: readonly Claim[]): ObservedTr
   const look = (shareSince: number): void => {
     const options = { trustGroup: false, isThorough: false, shareSince };
     if (membership.settle(EVERYONE, options) === 'empty') follower.stop();
-    membership.forgetDead();
+    membership.forgetPast();
   };
   const follower = new Follower(membership, DEFAULT_POLL_MS, look);
   return {

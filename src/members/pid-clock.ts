@@ -24,6 +24,11 @@ export function mayHaveBeenIssued(pid: number, from: ClockReading, to: ClockRead
   if (isEstimate(from) !== isEstimate(to)) return true;
   if (to.forks - from.forks >= Math.min(from.lap, to.lap)) return true;
   if (mayHaveComeRoundUnseen(pid, from, to)) return true;
+  return isBetween(pid, from, to);
+}
+
+/** Whether the counter passes `pid` on the shortest way from one reading to the other. */
+export function isBetween(pid: number, from: PidClock, to: PidClock): boolean {
   return from.lastPid <= to.lastPid
     ? pid > from.lastPid && pid <= to.lastPid
     : pid > from.lastPid || pid <= to.lastPid;
@@ -53,6 +58,7 @@ export function estimateClock(
     lastPid: youngest?.pid ?? 0,
     forks: now * ASSUMED_FORKS_PER_MS,
     lap: rules.leastPidsPerLap - rows.length,
+    tick: 0,
     // Each process holds its own number, its group's and its session's.
     estimate: { issuedAt: youngest?.startTime ?? 0, inUse: 3 * rows.length },
   };

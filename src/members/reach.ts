@@ -11,6 +11,8 @@ import type { Member } from './member.js';
 import { Siblings } from './siblings.js';
 
 export interface Reach {
+  /** Whether marks and streams lead to members. */
+  followsTraces: boolean;
   /** Throws for a target that this reach must not start from. */
   checkTarget(pid: number, finding: Finding, guard: Guard, look: Look): void;
   /** Those of the members whose children are members too. */
@@ -26,10 +28,11 @@ export interface Reach {
   afterLook(look: Look): void;
 }
 
-/** The targets, their descendants, and the groups and sessions that any of those leads or led. */
+/** The targets, their descendants, the groups and sessions that those lead or led, and their traces. */
 export function treeReach(system: System): Reach {
   const siblings = new Siblings(system);
   return {
+    followsTraces: true,
     checkTarget() {},
     parentsAmong: (members) => members,
     followsGroup: (id, _isTarget, guard) => system.rules.hasGroups && !guard?.isCallers(id),
@@ -51,6 +54,7 @@ export function requireGroups(system: System): void {
 export function groupReach(system: System): Reach {
   requireGroups(system);
   return {
+    followsTraces: false,
     checkTarget(pid, finding, guard, look) {
       guard.checkGroup(pid, look);
       // To call its group dead would be true, and a trap: the caller means to kill this process.

@@ -23,9 +23,7 @@ export class Siblings {
     const sid = row.sid ?? look.rowsCarrying(group.id).find((it) => it.sid !== null)?.sid;
     if (sid === group.id) return false;
     if (sid === undefined || this.#known.get(row.pid) === row.startToken) return true;
-    // In a container init may share the session, and it adopts every orphan.
-    const isAdopted = row.ppid === this.#system.rules.initPid && !group.mayBeJobOfInit;
-    if (row.ppid === 0 || isAdopted) return false;
+    if (row.ppid === 0 || this.#isAdopted(row, group, look)) return false;
     const parent = this.#livingParentOf(row, look);
     // If the parent has died since the look, this is an orphan of our group only if it is still there.
     if (!parent) return !look.row(row.ppid) && this.#hasLeftGroup(row);
@@ -41,6 +39,31 @@ export class Siblings {
   update(look: Look): void {
     if (!isComplete(look.reading)) return;
     for (const pid of this.#known.keys()) if (!look.row(pid)) this.#known.delete(pid);
+  }
+
+  /**
+   * An orphan goes to init or to a subreaper among its ancestors, and those may share the session.
+   * The leader's own parent may be one too, but the system does not say, and it may as well be the
+   * shell. The caller is no shell.
+   */
+  #isAdopted(orphan: ProcessRow, group: LedGroup, look: Look): boolean {
+    const [{ ppid: pid }, { leader, shellPid }] = [orphan, group];
+    const system = this.#system;
+    const isInit = pid === system.rules.initPid;
+    if (isInit) return pid === system.pid || pid !== shellPid;
+    if (!system.adoption() || group.isYoungerThan(orphan)) return false;
+    if (pid === system.pid) return system.adoption()?.isSubreaper() === true;
+    if (pid === shellPid) return false;
+    let top = leader;
+    while (top?.parent) top = top.parent;
+    const line = new Set<number>();
+    for (let row = top?.row; row && row.ppid > 0 && !line.has(row.ppid); ) {
+      line.add(row.ppid);
+      const parent = this.#livingParentOf(row, look);
+      if (parent?.pid === pid) return true;
+      row = parent && Object.hasOwn(parent, 'startToken') ? (parent as ProcessRow) : undefined;
+    }
+    return false;
   }
 
   /** The look may not cover the parent, or it may be hidden. Even then its session is known. */

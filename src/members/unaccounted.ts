@@ -11,7 +11,7 @@ export interface Suspect {
   via: Member | undefined;
   /**
    * `doubtful`: it carries the id of a group that may be a stranger's by now. `unverifiable`: it is
-   * hidden, or its parent is, or it lost its parent before we could see who that was.
+   * hidden, or its parent is, or it holds a child's stream and may be older than that child.
    */
   why: 'doubtful' | 'unverifiable';
 }

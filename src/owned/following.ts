@@ -1,7 +1,8 @@
 // The life of an owned tree: its members are followed until none is left, or until it is released.
 import { attempt } from '../core/attempt.js';
+import type { KillPlan } from '../kill/options.js';
 import { Follower } from '../members/follower.js';
-import type { Member } from '../members/member.js';
+import { type Member, parentsFirst } from '../members/member.js';
 import { type Concern, type Membership, type Occupancy, UNSHARED } from '../members/membership.js';
 import type { Container, Offer } from '../system/container.js';
 import { Alarm, runAsync, type Steps } from '../system/steps.js';
@@ -24,7 +25,7 @@ export class Following {
   readonly concern: Concern;
   container: Container | undefined;
   readonly #source: MemberSource;
-  readonly #trustGroup: boolean;
+  readonly #plan: KillPlan;
   readonly #cleanUps: (() => void)[] = [];
   /** Of the kills and waits under way. */
   readonly #alarms = new Set<Alarm>();
@@ -33,11 +34,11 @@ export class Following {
   #state: State = 'following';
   #kills = 0;
 
-  constructor(source: MemberSource, options: { includeRoot: boolean; trustGroup: boolean }) {
+  constructor(source: MemberSource, plan: KillPlan) {
     this.#source = source;
-    this.#trustGroup = options.trustGroup;
+    this.#plan = plan;
     this.concern = {
-      counts: (member) => options.includeRoot || !member.isPartOfRoot,
+      counts: (member) => plan.includeRoot || !member.isPartOfRoot,
       covers: () => true,
     };
   }
@@ -74,6 +75,7 @@ export class Following {
     if (this.#membership) return this.#membership;
     const membership = this.#source.collect();
     this.#membership = membership;
+    this.#mark(membership);
     this.#follower = new Follower(membership, this.#source.pollMs(), (shareSince) => {
       // A kill takes looks of its own, and one more when it ends.
       if (!this.isBeingKilled) this.lookAndRing(shareSince);
@@ -107,12 +109,14 @@ export class Following {
     const membership = this.follow();
     if (isFirstLook && this.awaited().length > 0) return;
     membership.settle(this.concern, {
-      trustGroup: this.#trustGroup,
+      trustGroup: this.#plan.trustGroup,
       isThorough: false,
       shareSince,
     });
     if (this.#isProvenEmpty()) this.end('empty');
-    if (!this.isBeingKilled) membership.forgetDead();
+    if (this.isBeingKilled) return;
+    membership.forgetPast();
+    this.#mark(membership);
   }
 
   // A wait's own looks do not ring: two waits would wake each other and starve the event loop.
@@ -164,6 +168,29 @@ export class Following {
     for (const cleanUp of this.#cleanUps.splice(0)) cleanUp();
     if (!this.isBeingKilled) this.#membership?.close();
     this.ring();
+  }
+
+  /**
+   * Marks the members, so that a daemon which detaches between two looks is found. Each gets its
+   * parent's mark, so that the root's saved token leads to all. A keeper has marked its command.
+   */
+  #mark({ traces, container }: Membership): void {
+    if (!traces || container) return;
+    const spared = new Set<Member | undefined>();
+    for (const member of parentsFirst(this.awaited())) {
+      if (spared.has(member.parent) || this.#maySpare(member)) spared.add(member);
+      if (spared.has(member)) traces.markApart(member);
+      else traces.mark(member, member.parent);
+    }
+  }
+
+  /** If `spare` throws, it will do so again in a kill, where someone can hear of it. */
+  #maySpare({ row }: Member): boolean {
+    try {
+      return this.#plan.spare?.(row) ?? false;
+    } catch {
+      return true;
+    }
   }
 
   /** Unlike a kill, a tree goes on following a group that it cannot prove to be its own. */

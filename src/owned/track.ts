@@ -39,7 +39,10 @@ export function track(target: Target, options?: TrackOptions): ProcessTree {
     container: undefined,
   });
   const [finding] = membership.findings;
-  if (finding?.error) throw unverifiedTarget(finding);
+  if (finding?.error) {
+    membership.close();
+    throw unverifiedTarget(finding);
+  }
 
   const root = membership.root ? { ...membership.root.row } : null;
   const tree = new OwnedTree({

@@ -304,7 +304,7 @@ export class OwnedTree implements ProcessTree {
     const pinMembers = (): Membership => {
       const membership = this.follow();
       // If this fails the members that we know are still to be killed, and the proof will fail.
-      const options = { ...plan, isThorough: false, shareSince: UNSHARED };
+      const options = { ...plan, isThorough: false, shareSince: UNSHARED, seeksOld: true };
       if (!isFirstLook) attempt(() => membership.refresh(options));
       return membership;
     };

@@ -20,7 +20,11 @@ export interface Addon {
   host(): NativeHost;
   pidClock(): PidClock | null;
   read(query: NativeQuery): ArrayBuffer;
-  readKin(query: NativeQuery, search: number): [ArrayBuffer, partlySearched: Int32Array] | null;
+  readKin(
+    query: NativeQuery,
+    search: number,
+    ...traces: [amongOld: number, newbornsAfter: number, marked: Int32Array, streams: Int32Array]
+  ): [ArrayBuffer, partlySearched: Int32Array] | null;
   readAsync(query: NativeQuery): Promise<ArrayBuffer>;
 
   createSampler(query: NativeQuery, maxHandles: number): NativeSampler;
@@ -32,6 +36,7 @@ export interface Addon {
   isHeld(id: number): boolean;
   signal(id: number, signal: number): Delivery;
   signalGroupOf(id: number, signal: number): Delivery | null;
+  mark(id: number, mark: number): boolean;
   hasExited(id: number): boolean;
   setFrozen(id: number, bits: number): void;
   watch(id: number, onExit: () => void): boolean;
@@ -55,6 +60,7 @@ export interface Addon {
   isSubreaper(): boolean;
   setSubreaper(on: boolean): void;
   listZombies(): Int32Array;
+  listChildrenEver(): Int32Array | null;
   reap(pid: number): void;
   /** Each thread's id, and then its CPU time. */
   listBusyThreads(): Float64Array;
@@ -68,6 +74,10 @@ export interface Addon {
   send(fd: number, text: string, wait: boolean): void;
   /** Null at the end of the stream; undefined if there is nothing yet and it is not to wait. */
   receive(fd: number, wait: boolean): Buffer | null | undefined;
+  writersAmong(streams: Int32Array, pids: Int32Array): Int32Array;
+  initsAmong(pids: Int32Array): Int32Array;
+  isAsleep(pid: number): boolean;
+  awaitsSignal(pid: number): boolean;
   ignoresSignal(pid: number, signal: number): boolean;
   /** Returns the id by which the calls below know it. `onArrival` may be called in vain. */
   openReception(address: string, onArrival: () => void): number;

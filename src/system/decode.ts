@@ -164,6 +164,14 @@ function addColumns(packed: PackedTable, rows: OpenRow[], indices: readonly numb
   }
 }
 
+function byPid(packed: PackedTable, values: Float64Array | undefined): Map<number, number> {
+  const known = new Map<number, number>();
+  for (let i = 0; values && i < values.length; i++) {
+    if (!Number.isNaN(values[i])) known.set(packed.pid[i]!, values[i]!);
+  }
+  return known;
+}
+
 export function toReading<Row extends BaseRow>(packed: PackedTable, rows: BaseRow[]): Reading<Row> {
   const stopped = new Set<number>();
   const exiting = new Set<number>();
@@ -172,5 +180,18 @@ export function toReading<Row extends BaseRow>(packed: PackedTable, rows: BaseRo
     if (packed.flags[i]! & EXITING_FLAG) exiting.add(packed.pid[i]!);
   }
   const { unreadable, hidden, settled } = packed;
-  return { rows: rows as Row[], unreadable, hidden, settled, stopped, exiting };
+  const marks = byPid(packed, packed.forTree[0]);
+  const versions = byPid(packed, packed.forTree[1]);
+  const heeded = byPid(packed, packed.forTree[2]);
+  return {
+    rows: rows as Row[],
+    unreadable,
+    hidden,
+    settled,
+    stopped,
+    exiting,
+    marks,
+    versions,
+    heeded,
+  };
 }

@@ -48,6 +48,10 @@ class NativeHandle implements Handle {
     return callNative(() => this.#addon.signalGroupOf(this.#id, signalNumber(signal)));
   }
 
+  mark(mark: number): boolean {
+    return callNative(() => this.#addon.mark(this.#id, mark));
+  }
+
   hasExited(): boolean {
     return callNative(() => this.#addon.hasExited(this.#id));
   }

@@ -1,5 +1,5 @@
 // A query as it crosses into the addon, where native/glue/query.cc reads it field by field.
-import type { PackedColumn } from './packed.js';
+import { type PackedColumn, TREE_COLUMNS } from './packed.js';
 import type { Query } from './system.js';
 
 /** Every field is present, so that the addon never finds one on `Object.prototype`. */
@@ -17,6 +17,7 @@ export function toNativeQuery(given: Query, columns?: readonly PackedColumn[]): 
   const query: Query = Object.assign(Object.create(null), given);
   const wanted = new Set<PackedColumn>(columns ?? ['name', ...(query.columns ?? [])]);
   if (query.env) wanted.add('env');
+  if (query.forTree) for (const column of TREE_COLUMNS) wanted.add(column);
   return {
     scope: query.scope,
     pids: new Int32Array(query.pids ?? []),

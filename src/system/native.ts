@@ -28,6 +28,7 @@ import type {
   SamplerQuery,
   SamplerSource,
   System,
+  TraceSearch,
 } from './system.js';
 import { ORPHAN_SEARCHES } from './system.js';
 
@@ -91,13 +92,31 @@ export class NativeSystem implements System {
     return toReading(packed, decoder.build(packed, rows));
   }
 
-  readKin(ids: readonly number[], search: OrphanSearch): KinReading | null {
+  readKin(ids: readonly number[], search: OrphanSearch, traces: TraceSearch): KinReading | null {
     const decoder = this.#decoder;
-    const request = toNativeQuery({ scope: 'pids', pids: ids });
-    const answer = callNative(() => this.#addon.readKin(request, ORPHAN_SEARCHES.indexOf(search)));
+    const request = toNativeQuery({ scope: 'pids', pids: ids, forTree: true });
+    const answer = callNative(() =>
+      this.#addon.readKin(
+        request,
+        ORPHAN_SEARCHES.indexOf(search),
+        ORPHAN_SEARCHES.indexOf(traces.amongOld),
+        traces.newbornsAfter,
+        new Int32Array(traces.marked),
+        new Int32Array(traces.streams),
+      ),
+    );
     if (!answer) return null;
     const packed = new PackedTable(answer[0], request);
     return { ...toReading(packed, decoder.build(packed)), partlySearched: new Set(answer[1]) };
+  }
+
+  writersAmong(pids: readonly number[], streams: readonly number[]): number[] {
+    const addon = this.#addon;
+    return [...callNative(() => addon.writersAmong(new Int32Array(streams), new Int32Array(pids)))];
+  }
+
+  initsAmong(pids: readonly number[]): number[] {
+    return [...callNative(() => this.#addon.initsAmong(new Int32Array(pids)))];
   }
 
   openSampler({ columns, pids, maxHandles = -1, maxAgeMs }: SamplerQuery): SamplerSource {
@@ -128,6 +147,11 @@ export class NativeSystem implements System {
 
   pidClock(): PidClock | null {
     return callNative(() => this.#addon.pidClock());
+  }
+
+  childrenEver(): number[] | null {
+    const pids = this.platform === 'linux' && callNative(() => this.#addon.listChildrenEver());
+    return pids ? [...pids] : null;
   }
 
   open(ref: ProcessRef): Handle | null {
@@ -183,6 +207,14 @@ export class NativeSystem implements System {
 
   ignoresSignal(pid: number, signal: Signal): boolean {
     return this.platform !== 'win32' && this.#addon.ignoresSignal(pid, signalNumber(signal));
+  }
+
+  isAsleep(pid: number): boolean {
+    return this.#addon.isAsleep(pid);
+  }
+
+  awaitsSignal(pid: number): boolean {
+    return this.#addon.awaitsSignal(pid);
   }
 
   now(): number {

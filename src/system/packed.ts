@@ -7,10 +7,14 @@
 //   bytes    those columns' texts, then the names, each ended by a NUL
 // Columns come in the order in which they were asked for. NaN, a negative id or an empty text was
 // withheld.
-import { COLUMN_KINDS, type Column, type ProcessState } from '../core/columns.js';
+import { COLUMN_KINDS, type Column, type ColumnKind, type ProcessState } from '../core/columns.js';
+import { ownValue } from '../core/own.js';
 import type { Unreadable } from './system.js';
 
-export type PackedColumn = Column | 'name' | 'env';
+/** These are no part of a row. They are asked for together, in this order, after all others. */
+export const TREE_COLUMNS = ['mark', 'version', 'heeded'] as const;
+
+export type PackedColumn = Column | 'name' | 'env' | (typeof TREE_COLUMNS)[number];
 
 /** What the buffer was asked to hold. */
 export interface Layout {
@@ -19,13 +23,17 @@ export interface Layout {
   env: readonly string[];
 }
 
+function kindOf(column: PackedColumn): ColumnKind | undefined {
+  return ownValue(COLUMN_KINDS, column as Column);
+}
+
 function isNumber(column: PackedColumn): boolean {
-  return column !== 'name' && column !== 'env' && COLUMN_KINDS[column] === 'number';
+  return kindOf(column) === 'number';
 }
 
 /** `state` travels in the flags, and `name` at the end. */
 function isText(column: PackedColumn): boolean {
-  return column !== 'state' && column !== 'name' && !isNumber(column);
+  return column === 'env' || ![undefined, 'number', 'state'].includes(kindOf(column));
 }
 
 export const STATES: readonly (ProcessState | null)[] = [
@@ -62,6 +70,8 @@ export class PackedTable {
   readonly startOriginMs: number;
   readonly startHigh: Float64Array;
   readonly numbers: { column: PackedColumn; values: Float64Array }[];
+  /** The values of `TREE_COLUMNS`, if those were asked for. */
+  readonly forTree: Float64Array[];
   readonly startLow: Int32Array;
   readonly pid: Int32Array;
   readonly ppid: Int32Array;
@@ -92,6 +102,7 @@ export class PackedTable {
       column,
       values: this.#doubles(size),
     }));
+    this.forTree = TREE_COLUMNS.filter((it) => columns.includes(it)).map(() => this.#doubles(size));
     this.startLow = this.#integers(size);
     this.pid = this.#integers(size);
     this.ppid = this.#integers(size);

@@ -7,6 +7,10 @@ export interface Rules {
   hasGroups: boolean;
   /** Whether a process can be asked to end, stopped and continued, and not only terminated. */
   hasPoliteSignal: boolean;
+  /** Whether a process may be the init of others, which the system kills when it dies. */
+  hasPidNamespaces: boolean;
+  /** Whether we can give a process a mark. */
+  canMark: boolean;
   /** Whether an orphan keeps its dead parent's PID as `ppid`, and is not given a new parent. */
   keepsStaleParentIds: boolean;
   /** Whether an open handle keeps the PID of a dead process from being handed out again. */
@@ -42,6 +46,8 @@ const POSIX = {
 export const RULES: Record<Platform, Rules> = {
   linux: {
     ...POSIX,
+    canMark: true,
+    hasPidNamespaces: true,
     hasCostlyFootprint: true,
     hasMonotonicStartTimes: true,
     leastPidsPerLap: 30_000,
@@ -50,6 +56,8 @@ export const RULES: Record<Platform, Rules> = {
   },
   darwin: {
     ...POSIX,
+    canMark: false,
+    hasPidNamespaces: false,
     hasCostlyFootprint: false,
     hasMonotonicStartTimes: false,
     leastPidsPerLap: 60_000,
@@ -59,6 +67,8 @@ export const RULES: Record<Platform, Rules> = {
   win32: {
     hasGroups: false,
     hasPoliteSignal: false,
+    canMark: false,
+    hasPidNamespaces: false,
     keepsStaleParentIds: true,
     handleReservesPid: true,
     hasMonotonicStartTimes: false,

@@ -29,6 +29,8 @@ export interface Query {
   columns?: readonly Column[];
   /** Gives each row an `env` with these variables, and no others. */
   env?: readonly string[];
+  /** Fills the reading's `marks`, `versions` and `heeded`. */
+  forTree?: boolean;
 }
 
 /** A process that exists but would not be read. */
@@ -53,6 +55,12 @@ export interface Reading<Row extends BaseRow = ProcessRow> {
   stopped: ReadonlySet<number>;
   /** The PIDs of those past the point of no return, though not yet zombies (macOS). */
   exiting: ReadonlySet<number>;
+  /** By PID: the mark that a process has inherited or been given. See members/traces.ts. */
+  marks: ReadonlyMap<number, number>;
+  /** By PID: the mark that the system itself gives to a process's next child (macOS). */
+  versions: ReadonlyMap<number, number>;
+  /** By PID: the signals up to 31 that it catches, ignores or blocks, each as bit n - 1 (Linux). */
+  heeded: ReadonlyMap<number, number>;
 }
 
 /**
@@ -62,6 +70,17 @@ export interface Reading<Row extends BaseRow = ProcessRow> {
 export const ORPHAN_SEARCHES = ['nowhere', 'adopters', 'everywhere'] as const;
 
 export type OrphanSearch = (typeof ORPHAN_SEARCHES)[number];
+
+/** How to seek the orphans that only a mark or a stream ties to a tree. */
+export interface TraceSearch {
+  amongOld: OrphanSearch;
+  /** Also among those born since this PID was handed out, unless it is 0. */
+  newbornsAfter: number;
+  /** The PIDs whose marks count, as do those of the kin. */
+  marked: readonly number[];
+  /** Our descriptors of the streams. */
+  streams: readonly number[];
+}
 
 export interface KinReading extends Reading {
   /** The ids whose orphans were not sought everywhere, so that one may be missing. */
@@ -75,6 +94,8 @@ export interface PidClock {
   forks: number;
   /** Fewer forks than this cannot bring `lastPid` full circle. */
   lap: number;
+  /** The raw start time of a process born now. */
+  tick: number;
 }
 
 /** The kernel's answer to a signal. A zombie may give any of the three. */
@@ -87,6 +108,8 @@ export interface Handle {
   signal(signal: Signal): Delivery;
   /** Signals the group that it leads or led, without using the group's number; null if unable. */
   signalGroup(signal: Signal): Delivery | null;
+  /** Gives it a mark, which all that it starts will inherit. False if that is refused. */
+  mark(mark: number): boolean;
   hasExited(): boolean;
   /** Calls `onExit` once, from the event loop or from `System.block`. False: poll instead. */
   watch(onExit: () => void): boolean;
@@ -121,14 +144,21 @@ export interface System {
   read(query: Query): Reading;
   readAsync(query: Query): Promise<Reading>;
   /**
-   * Reads at least the caller, its ancestors, and the kin of `ids`: each process that has one of
-   * them as its PID, parent, group or session, and then the kin of those. A search everywhere leaves no
-   * id partly searched. Null when only a read of the whole table can tell as much.
+   * Reads at least the caller, its ancestors, and the kin of `ids`, as with `forTree`: each process
+   * that has one of them as its PID, parent, group or session, or that `traces` leads to, and then
+   * the kin of those. A search everywhere leaves no id partly searched. Null when only a read of the
+   * whole table can tell as much.
    */
-  readKin(ids: readonly number[], search: OrphanSearch): KinReading | null;
+  readKin(ids: readonly number[], search: OrphanSearch, traces: TraceSearch): KinReading | null;
+  /** Those of `pids` whose stdout or stderr is the far end of one of our descriptors `streams`. */
+  writersAmong(pids: readonly number[], streams: readonly number[]): number[];
+  /** Those of `pids` that are the init of a PID namespace below ours. */
+  initsAmong(pids: readonly number[]): number[];
   openSampler(query: SamplerQuery): SamplerSource;
   /** Null where the system does not tell. */
   pidClock(): PidClock | null;
+  /** Every child that this thread has ever had. Null if that cannot be told. */
+  childrenEver(): number[] | null;
 
   /** Null when the process is gone, and perhaps when it is a zombie. */
   open(ref: ProcessRef): Handle | null;
@@ -141,6 +171,10 @@ export interface System {
   offerContainer(launch: Launch, plan: OrphanPlan, onStart: (container: Container) => void): Offer;
   /** False also where the system does not tell. */
   ignoresSignal(pid: number, signal: Signal): boolean;
+  /** Whether every thread sleeps, and so is not in a fork. False also where it does not tell. */
+  isAsleep(pid: number): boolean;
+  /** Whether it is in `sigwait`, during which `heeded` lacks the signals that it waits for. */
+  awaitsSignal(pid: number): boolean;
 
   listeners(query: ListenerQuery): ListenerReading;
   listenersAsync(query: ListenerQuery): Promise<ListenerReading>;

@@ -20,7 +20,7 @@ import {
   tokenOf,
 } from './support/cli.js';
 
-const { SIGHUP, SIGINT, SIGTERM } = constants.signals;
+const { SIGHUP, SIGINT, SIGTERM, SIGUSR2 } = constants.signals;
 
 test('kills the trees that it is given, and no other', async () => {
   const [first, second] = [nodeTree({ children: [{}] }), nodeTree({})];
@@ -64,7 +64,7 @@ posixTest('--signal is sent once, and SIGKILL after --grace', async () => {
   expect(report.durationMs).toBeGreaterThanOrEqual(400);
   expect(outcomes(report)).toEqual({ [meek]: 'exited', [stubborn]: 'killed' });
   await tree.closed;
-  expect(tree.signalsOf(stubborn)).toEqual([SIGHUP]);
+  expect(tree.signalsBesideThaws(stubborn)).toEqual([SIGHUP]);
 });
 
 posixTest("kill(1)'s -9 and -INT name the signal, and PIDs may come as a list", async () => {
@@ -74,10 +74,13 @@ posixTest("kill(1)'s -9 and -INT name the signal, and PIDs may come as a list", 
   expect([outcomesIn(stdout), living(pids)]).toEqual([each(pids, 'killed'), []]);
 
   const patient = start(['kill', '-SIGINT', '--grace', 'inf', last]);
-  await until(() => tree.signalsOf(last).length > 0);
+  await until(() => tree.signalsBesideThaws(last).length > 0);
   patient.child.kill('SIGINT');
   await patient.ended;
-  expect(tree.lines.filter(([word]) => word === 'signal')).toEqual([['signal', last, SIGINT]]);
+  expect([pids.flatMap((pid) => tree.signalsOf(pid)), tree.signalsBesideThaws(last)]).toEqual([
+    [],
+    [SIGINT],
+  ]);
 });
 
 namespaceTest("kill(1)'s negative PIDs are refused, and never taken for a signal", async () => {
@@ -96,8 +99,9 @@ posixTest('--order holds the children back', async () => {
   const tree = actor('record [ say child ] say root await exit');
   const [root, child] = [await tree.one('root'), await tree.one('child')];
   const kill = start(['kill', '--order', 'root-first', '--grace', 'inf', root]);
-  await until(() => tree.signalsOf(root).length > 0);
-  expect(await signalsSoFar(tree, child)).toEqual([]);
+  await until(() => tree.signalsBesideThaws(root).length > 0);
+  await signalsSoFar(tree, child);
+  expect(tree.signalsBesideThaws(child)).toEqual([SIGUSR2]);
   release(root);
   await until(() => tree.signalsOf(child).includes(SIGTERM));
   kill.child.kill('SIGINT');
@@ -247,10 +251,11 @@ linuxTest('a name reaches the terminal neither while waiting nor in the report',
 posixTest('SIGTERM ends the command, and leaves the tree running', async () => {
   const tree = actor('record say ready');
   const kill = start(['kill', '--grace', 'inf', await tree.one('ready')]);
-  await until(() => tree.signalsOf(tree.pid).length > 0);
+  await until(() => tree.signalsBesideThaws(tree.pid).length > 0);
   kill.child.kill('SIGTERM');
   expect(await kill.ended).toEqual({ status: 'SIGTERM', stdout: '', stderr: '' });
-  expect(await signalsSoFar(tree, tree.pid)).toEqual([SIGTERM]);
+  await signalsSoFar(tree, tree.pid);
+  expect(tree.signalsBesideThaws(tree.pid)).toEqual([SIGTERM, SIGUSR2]);
 });
 
 posixTest('a closed pipe does not stop a kill', async () => {

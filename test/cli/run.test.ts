@@ -89,7 +89,7 @@ posixTest('a time-out is 124, also when it takes SIGKILL', async () => {
     status: 124,
     stderr: expect.stringMatching(/after 1s\n$/),
   });
-  expect(pids.map((pid) => run.actors.signalsOf(pid))).toEqual([[SIGTERM], [SIGTERM]]);
+  expect(pids.map((pid) => run.actors.signalsBesideThaws(pid))).toEqual([[SIGTERM], [SIGTERM]]);
   expect(living(pids)).toEqual([]);
 });
 
@@ -114,8 +114,8 @@ posixTest('a signal to its group arrives once, and the kill follows after the gr
   await until(() => run.actors.signalsOf(root).length > 0);
   process.kill(-run.child.pid, 'SIGHUP');
   expect((await run.ended).status).toBe(128 + SIGKILL);
-  expect(run.actors.signalsOf(root)).toEqual([SIGUSR2, SIGHUP, SIGTERM]);
-  expect(run.actors.signalsOf(child)).toEqual([SIGHUP, SIGTERM]);
+  expect(run.actors.signalsBesideThaws(root)).toEqual([SIGUSR2, SIGHUP, SIGTERM]);
+  expect(run.actors.signalsBesideThaws(child)).toEqual([SIGHUP, SIGTERM]);
 });
 
 posixTest('it dies of a SIGINT that the command died of, so that a script stops', async () => {
@@ -134,7 +134,7 @@ for (const [where, prefix] of [
     const pids = await run.actors.all('ready', 2);
     run.child.stdin.write('\x03');
     await run.ended;
-    for (const pid of pids) expect(run.actors.signalsOf(pid)).toEqual([SIGINT, SIGTERM]);
+    for (const pid of pids) expect(run.actors.signalsBesideThaws(pid)).toEqual([SIGINT, SIGTERM]);
   });
 }
 

@@ -1,5 +1,6 @@
 // The read of a tree's kin, beside what the whole of /proc shows.
 import { expect } from 'vitest';
+import { NO_TRACES } from '../../src/members/traces.js';
 import { currentSystem } from '../../src/system/current.js';
 import { actor } from '../support/fixtures.mjs';
 import { allStats, statOf, until } from '../support/kernel.mjs';
@@ -36,7 +37,7 @@ for (const [name, [words, count]] of Object.entries(TREES)) {
       // The middle processes may still be exiting, so the two readings are compared at rest.
       await until(() => {
         const before = kinInProc(tree.pid);
-        const { rows, partlySearched } = currentSystem().readKin([tree.pid], search);
+        const { rows, partlySearched } = currentSystem().readKin([tree.pid], search, NO_TRACES);
         if (String(kinInProc(tree.pid)) !== String(before)) return false;
         const pids = rows.map(({ pid }) => pid);
         expect(pids).toEqual(expect.arrayContaining([...before, process.pid, process.ppid]));
@@ -53,10 +54,10 @@ for (const [name, [words, count]] of Object.entries(TREES)) {
 kinTest('it finds the session of a leader that has been reaped', async () => {
   const tree = actor('setsid [ setpgid say kin ] exit');
   const [kin] = await Promise.all([tree.one('kin'), tree.exited]);
-  const { rows } = currentSystem().readKin([tree.pid], 'adopters');
+  const { rows } = currentSystem().readKin([tree.pid], 'adopters', NO_TRACES);
   expect(rows.map(({ pid }) => pid)).toContain(kin);
 });
 
 linuxTest('it is refused where the kernel cannot tell that a number is unused', () => {
-  expect(currentSystem().readKin([process.pid], 'adopters') === null).toBe(isOldKernel);
+  expect(currentSystem().readKin([process.pid], 'adopters', NO_TRACES) === null).toBe(isOldKernel);
 });

@@ -1,5 +1,6 @@
 // Who belongs to a tree, on real processes.
-import { describe, expect } from 'vitest';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { describe, expect, onTestFinished } from 'vitest';
 import {
   groupStatus,
   identify,
@@ -9,11 +10,12 @@ import {
   signalTree,
   track,
 } from '../../src/index.js';
+import { pidMaxTest } from '../stress/limits.js';
 import { failureOf } from '../support/failure.mjs';
 import { actor, release } from '../support/fixtures.mjs';
 import { isAlive, living, stateOf, until } from '../support/kernel.mjs';
-import { linuxTest, namespaceTest, posixTest, rootTest } from '../support/needs.js';
-import { reusePid } from '../support/pids.mjs';
+import { isLinux, linuxTest, namespaceTest, posixTest, rootTest } from '../support/needs.js';
+import { nextTick, reusePid } from '../support/pids.mjs';
 import { outcomes } from '../support/report.js';
 import { NEW_NAMESPACE, NOBODY, scenario, withHidepid } from '../support/scenario.js';
 
@@ -38,7 +40,8 @@ describe('a pipeline sibling', () => {
     const app = actor('setpgid [ say child ] say ready');
     const child = await app.one('child');
     await app.one('ready');
-    const tee = actor(`record join ${app.pid} [ say sibling ] say sibling`);
+    // The first process plays the shell. The caller cannot: a child of its own counts as adopted.
+    const tee = actor(`[ record join ${app.pid} [ say sibling ] say sibling ]`);
     return { app, child, tee, siblings: await tee.all('sibling', 2) };
   }
 
@@ -73,17 +76,38 @@ posixTest('a group call on a process that leads no group says so', async () => {
   expect(isAlive(pid)).toBe(true);
 });
 
-describe('a saved leader that is gone', () => {
+const FEW_PIDS = 1000;
+const lapTest = isLinux ? pidMaxTest : posixTest;
+
+/**
+ * On Linux, less than a lap of the PID clock proves a group. This makes laps short until the end of
+ * the test, and returns a way to fork for as long as one may take.
+ */
+function shortenLaps() {
+  if (!isLinux) return async () => {};
+  const setting = '/proc/sys/kernel/pid_max';
+  const before = readFileSync(setting);
+  writeFileSync(setting, String(300 + FEW_PIDS));
+  onTestFinished(() => writeFileSync(setting, before));
+  return () => actor(`hop ${FEW_PIDS / 2} exit`).closed;
+}
+
+describe('a saved leader that is gone, perhaps a lap ago', () => {
   async function abandonedGroup() {
+    const lap = shortenLaps();
     const leader = actor('[ say orphan ] say ready await exit', { detached: true });
     const [row, orphan] = [identify(await leader.one('ready')), await leader.one('orphan')];
 
     release(leader.pid);
     await leader.exited;
+    // Or these would lead to the orphan.
+    for (const stream of leader.child.stdio) stream.destroy();
+    await nextTick();
+    await lap();
     return { targets: [row, leader.child, leader.pid], orphan };
   }
 
-  posixTest('proves nothing by its number: the orphans are listed and left', async () => {
+  lapTest('proves nothing by its number: the orphans are listed and left', async () => {
     const { targets, orphan } = await abandonedGroup();
     for (const target of targets) {
       expect(groupStatus(target)).toBe('unknown');
@@ -98,7 +122,7 @@ describe('a saved leader that is gone', () => {
   });
 
   for (const call of [killTree, killGroup]) {
-    posixTest(`is taken on trust by ${call.name} with trustGroup`, async () => {
+    lapTest(`is taken on trust by ${call.name} with trustGroup`, async () => {
       const { targets, orphan } = await abandonedGroup();
       await call(targets[0], { trustGroup: true });
       expect(isAlive(orphan)).toBe(false);
@@ -106,16 +130,18 @@ describe('a saved leader that is gone', () => {
     });
   }
 
-  posixTest('is not trusted for processes that started before it', async () => {
+  lapTest('is not trusted for processes that started before it', async () => {
     const { targets, orphan } = await abandonedGroup();
-    const later = targets[0].startToken.replace(/^(pt1:\d+:)/, '$11');
+    const [form, , start, ...scope] = identify(orphan).startToken.split(':');
+    const later = [form, targets[0].pid, BigInt(start) + 1n, ...scope].join(':');
     expect((await failureOf(() => killGroup(later, { trustGroup: true }))).code).toBe(
       'EUNVERIFIED',
     );
     expect(isAlive(orphan)).toBe(true);
   });
 
-  posixTest('is proved by a saved member that is still in the group', async () => {
+  lapTest('is proved by a saved member that is still in the group', async () => {
+    const lap = shortenLaps();
     const leader = actor(
       '[ say witness await [ [ say unsaved ] say middle exit ] ] say ready await exit',
       { detached: true },
@@ -126,18 +152,22 @@ describe('a saved leader that is gone', () => {
     release(witness);
     const [unsaved, middle] = [await leader.one('unsaved'), await leader.one('middle')];
     await Promise.all([leader.exited, until(() => !isAlive(middle))]);
+    await lap();
     await killTree(JSON.parse(saved));
     expect(living([witness, unsaved])).toEqual([]);
   });
 });
 
-namespaceTest(
+pidMaxTest(
   "a recycled group id is a stranger's, to a saved ref and to a tracked tree",
   async () => {
+    const lap = shortenLaps();
     const leader = actor('say ready await exit', { detached: true });
     const row = identify(await leader.one('ready'));
     const tree = track(row);
     release(leader.pid);
+    await leader.exited;
+    await lap();
     const stranger = await reusePid(leader.pid, () => actor('setsid [ record say daemon ] exit'));
     const daemon = await stranger.one('daemon');
     await stranger.exited;

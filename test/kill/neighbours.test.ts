@@ -121,8 +121,10 @@ linuxTest("the program's own listener hears a signal that came during a freeze, 
     await tree.one('root');
     const heard = [];
     process.on('SIGTERM', (name) => heard.push(name));
+    // A member that is slow to stop gets SIGSTOP again.
+    let stops = 0;
     require('node:diagnostics_channel').subscribe('proctable:kill', ({ signal }) => {
-      if (signal === 'SIGSTOP') process.kill(process.pid, 'SIGTERM');
+      if (signal === 'SIGSTOP' && ++stops === 1) process.kill(process.pid, 'SIGTERM');
     });
     await killTree(tree.child, { killSignal: 'SIGKILL' });
     // Signals are delivered in order, so this one shows that no other is on its way.

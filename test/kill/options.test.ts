@@ -17,7 +17,7 @@ posixTest('each member gets the polite signal exactly once, then SIGKILL', async
   const pids = await tree.all('ready', 7);
   const report = await killTree([tree.pid, ...pids], { killSignal: 'SIGINT', graceMs: 300 });
   await tree.closed;
-  expect(pids.map((pid) => tree.signalsOf(pid))).toEqual(pids.map(() => [SIGINT]));
+  expect(pids.map((pid) => tree.signalsBesideThaws(pid))).toEqual(pids.map(() => [SIGINT]));
   expect(report).toMatchObject({ escalated: true, containment: 'observed' });
   expect(report.durationMs).toBeGreaterThanOrEqual(300);
   expect(report.processes.map(({ outcome, name }) => [outcome, name])).toEqual(
@@ -116,8 +116,11 @@ describe('order', () => {
       const pids = await tree.all('ready', 3);
       await killTree(tree.pid, { order, graceMs: 900 });
       await tree.closed;
-      expect(pids.map((pid) => tree.signalsOf(pid))).toEqual(pids.map(() => [SIGTERM]));
-      expect(tree.heard('signal').at(order === 'root-first' ? 0 : -1)).toBe(tree.pid);
+      expect(pids.map((pid) => tree.signalsBesideThaws(pid))).toEqual(pids.map(() => [SIGTERM]));
+      const terms = tree.lines.filter(
+        ([word, , signal]) => word === 'signal' && signal === SIGTERM,
+      );
+      expect(terms.at(order === 'root-first' ? 0 : -1)[1]).toBe(tree.pid);
     });
   }
 });

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { killTree, signalTree, spawnTree, track } from '../../src/index.js';
 import { isPass } from './kernel/reading.js';
 import { LINUX, MACOS, RULES } from './kernel/rules.js';
-import { living, NEVER, on, orphanOf, signalled } from './support.js';
+import { heardBy, living, NEVER, on, orphanOf, signalled } from './support.js';
 
 function recordReads({ system }) {
   const reads = [];
@@ -37,7 +37,7 @@ on(
         const stray = orphanOf(root, { strays: true }).setpgid();
         machine.clock.pass(50);
         const report = await machine.finish(killTree(root.pid));
-        expect([stray.received, stray.isDead]).toEqual([['SIGTERM'], true]);
+        expect([heardBy(stray), stray.isDead]).toEqual([['SIGTERM'], true]);
         expect(report.durationMs).toBeLessThan(20);
       },
     );
@@ -54,7 +54,7 @@ on(
       const orphan = orphanOf(machine.system.container.command.setsid());
       const reads = recordReads(machine);
       await machine.finish(tree.kill());
-      expect(orphan.received).toEqual(['SIGTERM']);
+      expect(heardBy(orphan)).toEqual(['SIGTERM']);
       expect(new Set(reads.filter(isPass).map(({ search }) => search))).toEqual(
         new Set(['nowhere']),
       );

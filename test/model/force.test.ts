@@ -138,7 +138,7 @@ on(POSIX, (boot) => {
   test('an unexpected error during the freeze leaves nothing stopped', () => {
     const machine = boot();
     const root = machine.spawn();
-    machine.before('pass', () => expect.unreachable('a bug'), 2);
+    machine.system.on('read', () => root.stopped && expect.unreachable('a bug'));
     expect(() => killTreeSync(root.pid, NOW)).toThrow('a bug');
     expect(root.received).toEqual(['SIGSTOP', 'SIGCONT']);
   });

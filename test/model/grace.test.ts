@@ -6,13 +6,13 @@ import { outcomes } from '../support/report.js';
 import { LINUX, POSIX } from './kernel/rules.js';
 import {
   failNext,
+  heardBy,
   living,
   NEVER,
   on,
   orphanOf,
   pipeline,
   recordSignals,
-  signalled,
 } from './support.js';
 
 function chain(machine, traits) {
@@ -91,7 +91,7 @@ on(POSIX, (boot) => {
     const root = machine.spawn({ onSignal: 'ignore' });
     const error = await failureOf(() => machine.finish(killTree(root.pid, { escalate: false })));
     expect(error).toMatchObject({ code: 'ETIMEDOUT', pid: root.pid });
-    expect(root.received).toEqual(['SIGTERM']);
+    expect(heardBy(root)).toEqual(['SIGTERM']);
   });
 
   test('killTreeSync waits half a second', () => {
@@ -123,16 +123,24 @@ on(POSIX, (boot) => {
     },
   );
 
-  test('a tree that is forking is held still, so that the signal orphans nobody', async () => {
+  test('a tree is held still while it is asked, so that the signal orphans nobody', async () => {
     const machine = boot();
-    const { app, tee } = pipeline(machine);
+    const root = machine.spawn({ limited: true });
     const children = [];
-    const forkDaemon = () => app.stopped || children.push(app.fork().setsid());
-    machine.afterPass(forkDaemon);
-    machine.before('SIGTERM', forkDaemon);
-    await machine.finish(killTree(app.pid));
-    expect(living(app, ...children)).toEqual([]);
-    expect(signalled(tee)).toEqual([]);
+    const fork = () => root.stopped || children.push(root.fork());
+    for (const call of ['SIGSTOP', 'SIGTERM']) machine.before(call, fork);
+    await machine.finish(killTree(root.pid));
+    expect(children.map(heardBy)).toEqual([['SIGTERM']]);
+    expect(living(root, ...children)).toEqual([]);
+  });
+
+  test('root-first: the helper of one to whom the root has passed the signal is not asked', async () => {
+    const machine = boot();
+    let helper = null;
+    const root = machine.spawn({ onSignal: () => child.deliver('SIGTERM') });
+    const child = root.fork({ onSignal: (self) => (helper ??= self.fork()) });
+    await machine.finish(killTree(root.pid, { order: 'root-first', graceMs: 100 }));
+    expect(heardBy(helper)).toEqual(['SIGKILL']);
   });
 });
 
@@ -147,23 +155,112 @@ on(LINUX, (boot) => {
     expect(before.filter((call) => call === 'pass')).toHaveLength(1);
   });
 
-  test('a newborn is asked too, if its parent was born after the pass and has gone', async () => {
+  test("a job's child that is born in the instant before the signal is asked too", async () => {
     const machine = boot();
-    const root = machine.spawn().setsid();
-    let orphan = null;
-    machine.afterPass(() => {
-      const middle = root.fork();
-      machine.before('read', () => {
-        orphan = middle.fork();
-        middle.exit();
-        middle.reap();
-      });
-    });
-    await machine.finish(killTree(root.pid));
-    expect(orphan.received).toContain('SIGTERM');
+    const { app } = pipeline(machine);
+    let child = null;
+    machine.before('SIGTERM', () => (child = app.fork()));
+    const report = await machine.finish(killTree(app.pid));
+    expect([heardBy(child), report.escalated]).toEqual([['SIGTERM'], false]);
   });
 
-  test('so is one that joined the group before a pass that failed', async () => {
+  test('a job is asked as a group, which reaches the child of a child that nobody saw', async () => {
+    const machine = boot();
+    const make = machine
+      .spawn()
+      .fork({ onSignal: (self) => self.exit() })
+      .setpgid();
+    let compiler = null;
+    machine.before('group', () => (compiler = make.fork().fork()));
+    await machine.finish(killTree(make.pid));
+    expect([make.received, compiler.received]).toEqual([['SIGTERM'], ['SIGTERM']]);
+  });
+
+  test('one that leaves the group just before that gets a signal of its own', async () => {
+    const machine = boot();
+    const job = machine.spawn().fork().setpgid();
+    const daemon = job.fork();
+    machine.before('group', () => daemon.setsid());
+    await machine.finish(killTree(job.pid));
+    expect(daemon.received).toEqual(['SIGTERM']);
+  });
+
+  test('a job that heeds the signal has its earlier child asked, and not its helper', async () => {
+    const machine = boot();
+    const children = [];
+    const { app } = pipeline(machine, { onSignal: (self) => children.push(self.fork()) });
+    machine.afterPass(() => machine.afterPass(() => children.push(app.fork())));
+    await machine.finish(killTree(app.pid, { graceMs: 100 }));
+    expect(children.map(heardBy)).toEqual([['SIGTERM'], ['SIGKILL']]);
+  });
+
+  test.for(['together', 'root-first', 'leaves-first'])(
+    '%s: those above the init of a PID namespace are asked when all in it have ended',
+    async (order) => {
+      const machine = boot();
+      const shell = machine.spawn();
+      const sandbox = shell.fork();
+      const init = sandbox.fork({ isInit: true });
+      let hasSaved = false;
+      const save = (self) =>
+        machine.clock.after(3000, () => {
+          hasSaved = !self.isDead;
+          self.exit();
+          init.exit();
+        });
+      init.fork({ onSignal: save });
+      shell.watchers.add(() => sandbox.exit());
+      sandbox.watchers.add(() => init.exit());
+      const report = await machine.finish(killTree(shell.pid, { order }));
+      expect([hasSaved, report.escalated]).toEqual([true, false]);
+    },
+  );
+
+  test('a helper that a member has adopted is still a helper', async () => {
+    const machine = boot();
+    let helper = null;
+    const onSignal = (self) => {
+      helper = self.fork();
+      self.exit();
+    };
+    const reaper = machine.spawn({ subreaper: true, exitMs: 50 });
+    reaper.fork({ onSignal });
+    await machine.finish(killTree(reaper.setsid().pid, { graceMs: 100 }));
+    expect(heardBy(helper)).toEqual(['SIGKILL']);
+  });
+
+  test.for([5000, NEVER])(
+    'a server that has to end its own sandbox is asked in time (%d)',
+    async (graceMs) => {
+      const machine = boot();
+      const server = machine.spawn({ onSignal: (self) => [init, self].map((it) => it.exit()) });
+      const init = server.fork({ isInit: true, onSignal: 'ignore' });
+      const report = await machine.finish(killTree(server.pid, { graceMs }));
+      expect([report.escalated, Math.floor(report.durationMs / 100)]).toEqual([false, 25]);
+    },
+  );
+
+  test.for(['root-first', 'leaves-first'])(
+    '%s: a child that is born while its parent awaits its turn is asked too',
+    async (order) => {
+      const machine = boot();
+      const [root, middle] = chain(machine, { exitMs: 30 });
+      let child = null;
+      machine.clock.after(10, () => (child = middle.fork()));
+      await machine.finish(killTree(root.pid, { order }));
+      expect(heardBy(child)).toEqual(['SIGTERM']);
+    },
+  );
+
+  test('nobody waits for an init that cannot hear the signal', async () => {
+    const machine = boot();
+    const sandbox = machine.spawn();
+    const init = sandbox.fork({ isInit: true });
+    sandbox.watchers.add(() => init.exit());
+    expect((await machine.finish(killTree(sandbox.pid))).durationMs).toBeLessThan(20);
+  });
+
+  test('one that joined the group before a pass that failed is asked too', async () => {
     const machine = boot();
     const { shell, app } = pipeline(machine);
     const orphan = orphanOf(shell);

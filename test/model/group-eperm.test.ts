@@ -102,8 +102,10 @@ on(POSIX, (boot) => {
 
   test('a pass that missed the only member does not make the group gone', async () => {
     const machine = boot();
+    machine.forkManyLaps();
     const { saved, leader, child } = startGroup(machine);
     leader.exit().reap();
+    machine.clock.pass(20);
     machine.system.unsettles = ({ scope }) => (scope === 'pids' ? undefined : (it) => it === child);
     expect(groupStatus(saved)).toBe('unknown');
     expect(await answerOf(() => signalGroup(saved))).toBe('EUNVERIFIED');

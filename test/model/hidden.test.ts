@@ -135,7 +135,7 @@ on(LINUX, (bootPlain) => {
 
     test('nor is the child of a member that goes out of sight and then exits', async () => {
       const machine = boot();
-      const root = machine.spawn({ onSignal: 'ignore' });
+      const root = machine.spawn({ onSignal: 'ignore', limited: true });
       const late = hideAndFork(machine, root);
       machine.before('wait', () => machine.clock.after(15, () => root.exit()));
       const { holds } = machine.kernel.rules;
@@ -181,7 +181,7 @@ on(LINUX, (bootPlain) => {
 
     test('a member that goes out of sight is followed, with its children, by a pidfd', async () => {
       const machine = boot();
-      const root = machine.spawn({ onSignal: 'ignore' });
+      const root = machine.spawn({ onSignal: 'ignore', limited: true });
       const late = hideAndFork(machine, root);
       const code = await machine.kill(root).then(
         () => 'none',

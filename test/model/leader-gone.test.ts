@@ -1,5 +1,5 @@
 // Once a leader is reaped, its number alone proves nothing.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import {
   groupStatus,
   killGroup,
@@ -11,7 +11,7 @@ import {
 import { failureOf } from '../support/failure.mjs';
 import { outcomes } from '../support/report.js';
 import { LINUX, POSIX } from './kernel/rules.js';
-import { living, NEVER, on, signalled } from './support.js';
+import { heardBy, living, NEVER, on, signalled } from './support.js';
 
 /** A stranger's daemon, in a session that has `pid` for its id and no leader. */
 function daemonUnder(machine, pid) {
@@ -64,7 +64,9 @@ on(POSIX, (boot) => {
 
   test('without proof, those that carry the id are listed and not signalled', async () => {
     const machine = boot();
+    machine.forkManyLaps();
     const { saved, worker } = abandoned(machine);
+    machine.clock.pass(20);
     expect(groupStatus(saved)).toBe('unknown');
     for (const call of [killTree, killGroup, signalTree, signalGroup]) {
       for (const target of [saved, { pid: saved.pid, exitCode: 0 }]) {
@@ -136,9 +138,10 @@ on(POSIX, (boot) => {
     tree.release();
   });
 
-  test('after a lap of the PIDs, only a pidfd is still proof', async () => {
+  test('after a lap of the PIDs, only a pidfd is still proof for one that has lost its mark', async () => {
     const machine = boot();
     const { tree, worker } = handOver(machine);
+    worker.mark = undefined;
     machine.kernel.comeRoundTo(worker.pid - 2);
     const code = await machine.finish(tree.kill()).then(
       () => 'none',
@@ -164,6 +167,68 @@ on(POSIX, (boot) => {
 });
 
 on(LINUX, (boot) => {
+  const TARGETS = {
+    token: (machine, leader) => machine.rowOf(leader).startToken,
+    ChildProcess: (machine, leader) => machine.childProcessOf(leader),
+  };
+  const readClock = (machine) => signalTree(machine.kernel.shell.fork().pid, 0);
+
+  describe.for(Object.keys(TARGETS))('a leader that was gone at first, as a %s', (kind) => {
+    function leave(machine, leader = machine.spawn().setsid()) {
+      const [target, worker] = [TARGETS[kind](machine, leader), leader.fork()];
+      leader.exit();
+      return { target, worker };
+    }
+
+    test('proof: less than a lap has passed since boot', async () => {
+      const machine = boot();
+      const { target, worker } = leave(machine);
+      await machine.finish(killTree(target));
+      expect(heardBy(worker)).toEqual(['SIGTERM']);
+    });
+
+    test('proof: less than a lap has passed since a reading before its birth', async () => {
+      const machine = boot();
+      machine.forkManyLaps();
+      readClock(machine);
+      const { target, worker } = leave(machine);
+      await machine.finish(killTree(target));
+      expect(heardBy(worker)).toEqual(['SIGTERM']);
+    });
+
+    test.for(['lived', 'was gone'])(
+      'a reading most of a lap after its birth, when it %s, is no proof',
+      async (state) => {
+        const machine = boot();
+        const leader = machine.spawn().setsid();
+        const target = TARGETS[kind](machine, leader);
+        if (state === 'was gone') leader.exit();
+        machine.kernel.comeRoundTo(leader.pid - 10);
+        readClock(machine);
+        const daemon = daemonUnder(machine, leader.exit().pid);
+        const error = await failureOf(() => machine.finish(killTree(target)));
+        expect([error.code, signalled(daemon)]).toEqual(['EUNVERIFIED', []]);
+      },
+    );
+  });
+
+  test('the token of a job proves nothing: its sibling may be a child of init, as the shell', async () => {
+    const machine = boot();
+    const { init } = machine.kernel;
+    const app = init.fork().setpgid();
+    const [saved, tee] = [machine.rowOf(app), init.fork().setpgid(app)];
+    app.exit();
+    const error = await failureOf(() => machine.finish(killTree(saved)));
+    expect([error.code, signalled(tee)]).toEqual(['EUNVERIFIED', []]);
+  });
+
+  test('a bare number may be from an earlier boot, so this one proves nothing of it', async () => {
+    const machine = boot();
+    const { saved, worker } = abandoned(machine);
+    const error = await failureOf(() => machine.finish(killTree(saved.pid)));
+    expect([error.code, signalled(worker)]).toEqual(['EUNVERIFIED', []]);
+  });
+
   test('a PID clock that could not be read once is not compared with its estimate', async () => {
     const machine = boot();
     const leader = machine.spawn().setsid();

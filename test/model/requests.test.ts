@@ -123,10 +123,10 @@ on(POSIX, (boot) => {
     });
     expect(messages).toMatchObject([
       { id, type: 'start', processes: [{ startToken: process.startToken }] },
-      ...root.received.map(sent),
+      ...['SIGSTOP', 'SIGTERM', 'SIGSTOP', 'SIGKILL'].map(sent),
       { id, type: 'end', report, error: null },
     ]);
-    expect(root.received).toEqual(['SIGTERM', 'SIGSTOP', 'SIGKILL']);
+    expect(root.received).toEqual(['SIGSTOP', 'SIGTERM', 'SIGCONT', 'SIGSTOP', 'SIGKILL']);
   });
 
   test('a member that is born during the grace is published before its signal', async () => {

@@ -17,6 +17,11 @@ export function signalled(...processes) {
   return processes.filter(({ received }) => received.length > 0).map(({ pid }) => pid);
 }
 
+/** The signals that it got, apart from those of a freeze. */
+export function heardBy({ received }) {
+  return received.filter((signal) => signal !== 'SIGSTOP' && signal !== 'SIGCONT');
+}
+
 /** Each signal from now on, as { process, signal, toGroup, at }; `at` counts from now. */
 export function recordSignals({ system, clock }) {
   const log = [];

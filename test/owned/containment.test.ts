@@ -338,28 +338,30 @@ describe(WITHOUT_SUBREAPER.name, () => {
     expect(seen).toBe(false);
   });
 
-  // The limit that docs/owning.md states, which also shows that the setting is what it claims.
-  WITHOUT_SUBREAPER.test('a daemon that detaches between two looks escapes', async (run) => {
-    const seen = await run(async ({ spawnTree, listenTo, release, ACTOR, ...tools }) => {
-      const { isAlive, stateOf, snapshot, until } = tools;
-      const script = 'say ready await [ [ setsid say daemon ] exit ]';
-      const tree = spawnTree(ACTOR, script.split(' '));
-      const fixture = listenTo(tree.child);
-      await fixture.one('ready');
-      process.kill(tree.root.ppid, 'SIGSTOP');
-      await until(() => stateOf(tree.root.ppid) === 'T');
-      release(fixture.pid);
-      // Holds the thread, and so our own polls, until the middle process has exited.
-      const hasDetached = () => snapshot().children(fixture.pid)[0]?.zombie;
-      while (!hasDetached());
-      const daemon = await fixture.one('daemon');
-      const { containment } = await tree.kill();
-      const lives = isAlive(daemon);
-      process.kill(daemon, 'SIGKILL');
-      return { containment, lives };
-    });
-    expect(seen).toEqual({ containment: 'observed', lives: true });
-  });
+  // That the keeper has not adopted it also shows that the setting is what it claims.
+  WITHOUT_SUBREAPER.test(
+    'a daemon that detaches between two looks is found by its mark',
+    async (run) => {
+      const seen = await run(async ({ spawnTree, listenTo, release, ACTOR, ...tools }) => {
+        const { isAlive, stateOf, statOf, snapshot, until } = tools;
+        const script = 'say ready await [ [ setsid say daemon ] exit ]';
+        const tree = spawnTree(ACTOR, script.split(' '));
+        const fixture = listenTo(tree.child);
+        await fixture.one('ready');
+        process.kill(tree.root.ppid, 'SIGSTOP');
+        await until(() => stateOf(tree.root.ppid) === 'T');
+        release(fixture.pid);
+        // Holds the thread, and so our own polls, until the middle process has exited.
+        const hasDetached = () => snapshot().children(fixture.pid)[0]?.zombie;
+        while (!hasDetached());
+        const daemon = await fixture.one('daemon');
+        const isKept = statOf(daemon).ppid === tree.root.ppid;
+        const { containment } = await tree.kill();
+        return { containment, isKept, lives: isAlive(daemon) };
+      });
+      expect(seen).toEqual({ containment: 'observed', isKept: false, lives: false });
+    },
+  );
 });
 
 namespaceTest('no zombie collects when Node is PID 1', async () => {

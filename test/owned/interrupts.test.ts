@@ -91,13 +91,16 @@ describe('with killOnSignal', () => {
     const fixture = onTerminal(WITH_DAEMON, options);
     const [owner, , command, daemon] = await ready(fixture, 'command', 'daemon');
     fixture.ctrlC();
-    await until(() => fixture.signalsOf(daemon).length > 0);
+    await until(() => fixture.signalsBesideThaws(daemon).length > 0);
     release(command);
     await until(() => !isAlive(command));
     expect(isAlive(owner)).toBe(true);
     release(daemon);
     await until(() => !isAlive(owner));
-    expect([command, daemon].map((pid) => fixture.signalsOf(pid))).toEqual([[SIGINT], [SIGTERM]]);
+    expect([command, daemon].map((pid) => fixture.signalsBesideThaws(pid))).toEqual([
+      [SIGINT],
+      [SIGTERM],
+    ]);
   });
 
   posixTest('a background job, which ignores Ctrl-C, is not left to the grace', async () => {
@@ -122,10 +125,10 @@ describe('with killOnSignal', () => {
       const fixture = alone(CLEANER, options);
       const [, , command] = await ready(fixture, 'command');
       fixture.child.kill(signal);
-      await until(() => fixture.signalsOf(command).length > 0);
+      await until(() => fixture.signalsBesideThaws(command).length > 0);
       release(command);
       expect(await once(fixture.child, 'exit')).toEqual([null, signal]);
-      expect([fixture.signalsOf(command), isAlive(command)]).toEqual([[SIGTERM], false]);
+      expect([fixture.signalsBesideThaws(command), isAlive(command)]).toEqual([[SIGTERM], false]);
     });
   }
 
@@ -133,7 +136,7 @@ describe('with killOnSignal', () => {
     const fixture = onTerminal(WITH_DAEMON, options);
     const [owner, , command, daemon] = await ready(fixture, 'command', 'daemon');
     fixture.child.stdin.end();
-    await until(() => fixture.signalsOf(daemon).length > 0);
+    await until(() => fixture.signalsBesideThaws(daemon).length > 0);
     for (const pid of [command, daemon]) release(pid);
     await until(() => !isAlive(owner));
     expect(fixture.signalsOf(command)).not.toContain(SIGTERM);

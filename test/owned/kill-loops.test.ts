@@ -1,9 +1,12 @@
 // One table of scenarios for the two kill loops: that of `tree.kill()`, and the keeper's own, which
 // runs when the owner has died. They share no code, and must treat a tree alike.
+import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import { describe, expect } from 'vitest';
-import { ACTOR as ACTOR_PATH } from '../support/fixtures.mjs';
-import { EVERY_SETTING, WITHOUT_SUBREAPER } from './settings.js';
+import { ACTOR as ACTOR_PATH, listenTo } from '../support/fixtures.mjs';
+import { living, until } from '../support/kernel.mjs';
+import { rootTest } from '../support/needs.js';
+import { EVERY_SETTING, OWNER, WITHOUT_SUBREAPER } from './settings.js';
 
 const { SIGINT, SIGKILL, SIGTERM } = constants.signals;
 const words = (text) => text.trim().split(/\s+/);
@@ -119,7 +122,10 @@ async function play({ listenTo, release, ACTOR, living, stateOf, until, require,
   await fixture.closed;
   return {
     left: left.length,
-    signals: pids.flatMap((pid) => fixture.signalsOf(pid)),
+    // The keeper asks without a freeze.
+    signals: pids.flatMap((pid) =>
+      loop === 'keeper' ? fixture.signalsOf(pid) : fixture.signalsBesideThaws(pid),
+    ),
     said: fixture.lines.map(([label]) => label).filter((it) => /cleaned|finished/.test(it)),
   };
 }
@@ -165,5 +171,20 @@ for (const loop of ['tree.kill()', 'keeper']) {
       { loop },
     );
     expect(status).toBe(SIGKILL);
+  });
+}
+
+for (const loop of ['tree.kill()', 'keeper']) {
+  rootTest(`${loop}: a sandbox that dies with its parent first gets its time`, async () => {
+    // It prints no PID, which would be one of its own namespace.
+    const server = "trap 'sleep 0.3; echo saved; exit' TERM; echo ready; sleep 50 & wait";
+    const args = ['--pid', '--fork', '--kill-child', 'sh', '-c', server];
+    const spec = { command: 'unshare', args, options: { graceMs: 60_000 }, after: 'kill' };
+    const owner = listenTo(spawn(process.execPath, [OWNER, JSON.stringify(spec)]));
+    const [keeper] = await Promise.all(['keeper', 'owner', 'ready'].map((it) => owner.one(it)));
+    if (loop === 'keeper') owner.child.kill('SIGKILL');
+    else owner.child.stdin.write('\n');
+    await owner.one('saved');
+    await until(() => living([keeper]).length === 0);
   });
 }

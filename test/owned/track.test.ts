@@ -104,9 +104,9 @@ describe('kill', () => {
     const pids = await fixture.all('ready', 2);
     const tree = track(fixture.child);
     const patient = tree.kill({ graceMs: Number.POSITIVE_INFINITY });
-    await until(() => pids.every((pid) => fixture.signalsOf(pid).length > 0));
+    await until(() => pids.every((pid) => fixture.signalsBesideThaws(pid).length > 0));
     await Promise.all([patient, tree.kill({ graceMs: 100 }), tree.wait(), fixture.closed]);
-    expect(pids.map((pid) => fixture.signalsOf(pid))).toEqual([[SIGTERM], [SIGTERM]]);
+    expect(pids.map((pid) => fixture.signalsBesideThaws(pid))).toEqual([[SIGTERM], [SIGTERM]]);
     expect(living(pids)).toEqual([]);
   });
 

@@ -2,6 +2,7 @@
 // benchmarks and stress runs can use it too.
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { constants } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
@@ -85,6 +86,11 @@ class Fixture {
     return this.lines
       .filter(([word, to]) => word === 'signal' && to === pid)
       .map((line) => line[2]);
+  }
+
+  /** For a member of a kill, which gets SIGCONT at the end of each freeze. */
+  signalsBesideThaws(pid) {
+    return this.signalsOf(pid).filter((signal) => signal !== constants.signals.SIGCONT);
   }
 
   /** Kills what it started. Where identity cannot be checked, they are left to their time limit. */

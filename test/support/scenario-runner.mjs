@@ -6,6 +6,8 @@ import * as api from '../../dist/index.mjs';
 import { failureOf } from './failure.mjs';
 import * as fixtures from './fixtures.mjs';
 import * as kernel from './kernel.mjs';
+import * as marks from './marks.mjs';
+import * as orphans from './orphans.mjs';
 import * as pids from './pids.mjs';
 
 // Loads the addon now: a scenario may go on as a user who cannot read the checkout.
@@ -17,6 +19,8 @@ const tools = {
   ...api,
   ...fixtures,
   ...kernel,
+  ...marks,
+  ...orphans,
   ...pids,
   require,
   failureOf,

@@ -14,7 +14,7 @@ export const NEW_NAMESPACE = ['unshare', '-pf', '--mount-proc', '--kill-child', 
 /**
  * Runs `body` in a new Node process, on the built package, and returns its result through JSON.
  * The body is sent as text, so it sees only its argument: the API, the exports of fixtures.mjs,
- * kernel.mjs and pids.mjs, `require`, `failureOf`, and `input`.
+ * kernel.mjs, marks.mjs, orphans.mjs and pids.mjs, `require`, `failureOf`, and `input`.
  *
  * `under` is a command line to run Node under, such as NEW_NAMESPACE. `from` is a copy of the
  * package to use in place of the checkout.

@@ -19,6 +19,8 @@ const traits = fc.record({
   subreaper: oneIn(12),
   strays: oneIn(4),
   precious: oneIn(8),
+  redirects: oneIn(3),
+  limited: oneIn(16),
 });
 
 function deed(weights) {
@@ -62,7 +64,11 @@ function historyOf(weights) {
   return fc.record({
     place: byName({ session: 4, group: 2, pipeline: 2, plain: 2, wrapped: 1, 'wrapped leader': 1 }),
     root: traits,
-    target: byName({ row: 3, pid: 1 }),
+    target: byName({ row: 3, child: 2, pid: 1 }),
+    /** Whether the caller is a subreaper. */
+    adopts: oneIn(6),
+    /** Whether the machine has been through many laps of its PIDs. */
+    isOld: fc.boolean(),
     hidepid: oneIn(4),
     /** Whether PIDs are about to wrap round. */
     late: oneIn(4),

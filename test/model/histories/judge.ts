@@ -1,3 +1,4 @@
+import { Debts } from './debts.js';
 import { Ledger } from './ledger.js';
 import { ADMITTED_RACES } from './races.js';
 
@@ -16,33 +17,25 @@ export class Judge {
   #kernel;
   #scope;
   #ledger;
+  #debts;
   #raced = new Set();
   #stoppedGroups = new Set();
+  /** The group with which each has had a polite signal. */
+  #askedIn = new Map();
   #groupAtStart;
   /** The ancestors of the processes that we have stopped, but for those that were stopped before. */
   #wrappers = new Set();
   /** The unseen children of those that were killed without being stopped, and their groups. */
   #lastChildren = new Map();
-  #bornBefore;
-  #everExposed = new Set();
-  /** Those that some read found outside every group and session that another member leads. */
-  #everLoose = new Set();
 
   constructor(world, scope) {
     this.#world = world;
     this.#kernel = world.kernel;
     this.#scope = scope;
     this.#ledger = new Ledger(world, scope);
-    this.#bornBefore = new Set(world.kernel.born);
-    world.system.on('read', () => {
-      const { entitled, observed } = this.#ledger;
-      for (const it of entitled) {
-        const leads = (leader) => leader !== it && observed.has(leader);
-        const isTied = leads(it.group) || (scope.reach === 'tree' && leads(it.session));
-        if (!isTied || it.state !== 'running') this.#everLoose.add(it);
-      }
-      for (const it of observed) if (this.#isExposed(it)) this.#everExposed.add(it);
-    });
+    this.#debts = new Debts(world, this.#ledger);
+    world.system.on('tracked', () => this.#debts.commit());
+    world.system.on('mark', (process) => this.#onMark(process));
     this.#groupAtStart = this.#livingInGroup();
     // A wrapper is noted just before the stop, whether or not the stop then arrives.
     world.system.on('read', ({ columns }, { rows }) => {
@@ -68,7 +61,8 @@ export class Judge {
     if (error) return;
     const ledger = this.#ledger;
     // A tracked tree goes on looking after its kill, which cannot answer for what those looks show.
-    ledger.rewindTo(this.#world.killBeganAt + value.durationMs);
+    const endedAt = this.#world.killBeganAt + value.durationMs;
+    ledger.rewindTo(endedAt);
     const left = this.#living().filter((process) => !ledger.mayLive(process));
     // It escapes only by leaving the group, or by finding a new parent that is in it, and not init.
     const hasEscaped = ({ group, parent }, bornIn) =>
@@ -76,6 +70,19 @@ export class Judge {
     const isOwed = (it) =>
       this.#lastChildren.has(it) && !it.hidden && !hasEscaped(it, this.#lastChildren.get(it));
     this.#forbid('Success while the last child of a running member lives', left.filter(isOwed));
+    if (this.#scope.reach === 'tree') {
+      const debts = this.#debts;
+      // A token does not hold the version by which a Mac names a parent.
+      const isUnsaved = this.#scope.namesAll && this.#kernel.is('darwin');
+      this.#forbid(
+        'Success while a child born after the kill began lives',
+        left.filter((it) => debts.isHeir(it) && !isUnsaved),
+      );
+      this.#forbid(
+        'Success while an orphan holds the stream',
+        left.filter((it) => debts.heldStream(it, endedAt) && !this.#scope.namesAll),
+      );
+    }
     if (value.containment === 'kernel') {
       const isHeir = (it) => it !== undefined && (it === this.#world.root || isHeir(it.creator));
       const isInside = (it) => isHeir(it) && !ledger.mayLive(it) && !this.#sparesAnyone();
@@ -151,9 +158,7 @@ export class Judge {
       case 'EUNVERIFIED':
         // macOS counts a process that is stuck in its exit as dead, and its keeper cannot reap it.
         if (this.#world.keeper && some(({ state }) => state === 'exiting')) return true;
-        return (
-          hadFaults || hadDoubts || hides || isHurried || some((it) => this.#mayBeLastChild(it))
-        );
+        return hadFaults || hadDoubts || hides || isHurried || this.#mayDoubtWriter();
       case 'ETIMEDOUT':
         return (
           hadFaults || hides || isHurried || some((it) => !Number.isFinite(it.exitMs + it.stopMs))
@@ -168,6 +173,9 @@ export class Judge {
     const stoppedGroups = this.#stoppedGroups;
     if (route.toGroup && signal === 'SIGSTOP') stoppedGroups.add(process.group.pid);
     if (process.state !== 'running') return;
+    if (route.toGroup && signal === 'SIGTERM')
+      this.#askedIn.set(process, ledger.groupAtPass.get(process) ?? process.group);
+    if (this.#scope.isKill) this.#debts.commit();
     // A `spawnTree` that throws kills what it has started, whatever its options say.
     if (route.byContainer && this.#world.killBeganAt === Number.POSITIVE_INFINITY) return;
     const wrappers = this.#wrappers;
@@ -185,14 +193,19 @@ export class Judge {
     const isStranger = !ledger.entitled.has(process) && !route.byContainer;
     if (isStranger) this.#forbid(`${signal} to a stranger`, [process]);
     if (ledger.mustLive(process)) this.#forbid(`${signal} to one that is spared`, [process]);
-    if (signal === 'SIGTERM' && process.received.includes(signal) && !this.#raced.has(process)) {
+    if (
+      signal === 'SIGTERM' &&
+      process.received.includes(signal) &&
+      !this.#mayBeAskedAgain(process)
+    ) {
       this.#forbid('A second polite signal', [process]);
     }
     if (signal === 'SIGKILL' && this.#scope.isGentle) this.#forbid('Force unasked', [process]);
-    if (signal === 'SIGSTOP' && this.#isWatched(process) && !this.#mayNeedEveryStop()) {
+    if (signal === 'SIGSTOP' && this.#isWatched(process) && this.#hasGroupOfOurs(process)) {
       this.#forbid('A stop that a process outside the tree can see', [process]);
     }
-    if (signal === 'SIGKILL' && !route.byContainer && this.#couldBeFrozen(process)) {
+    const isFatal = this.#scope.isKill && (signal === 'SIGKILL' || signal === 'SIGTERM');
+    if (isFatal && !route.byContainer && this.#couldBeFrozen(process)) {
       const isOurs = (it) => this.#scope.reach === 'tree' || it.group === this.#world.root;
       const missed = process.children.filter(
         (it) =>
@@ -205,7 +218,7 @@ export class Judge {
       const isLeftRunning = process.stop?.sender !== 'caller' && this.#isExposed(process);
       const group = ledger.groupAtPass.get(process) ?? process.group;
       if (isLeftRunning) for (const child of missed) this.#lastChildren.set(child, group);
-      else this.#forbid('SIGKILL without a freeze orphans a child that no pass has seen', missed);
+      else this.#forbid(`${signal} without a freeze orphans a child that no pass has seen`, missed);
     }
   }
 
@@ -220,17 +233,61 @@ export class Judge {
   #isExposed(process) {
     const parent = this.#ledger.parentAtPass.get(process) ?? process.parent;
     if (!parent || parent === this.#kernel.caller || parent === this.#world.keeper) return false;
+    const isSealed = this.#kernel.rules.marks === 'limit' && process.mark && process.stopMs === 0;
+    if (!this.#mayHaveGroupOfOurs(process) && !isSealed) return false;
     if (parent === this.#kernel.init) return process === this.#world.root || this.#scope.namesAll;
+    const [[group, session], [shells, shellsSession]] = [process, parent].map((it) =>
+      this.#leadersOf(it),
+    );
+    if (session === shellsSession && group !== shells) return true;
     return this.#hasOutsideParent(parent) || this.#isExposed(parent);
   }
 
-  /** Whether it is an unseen newborn that a member which was left running may have orphaned. */
-  #mayBeLastChild(process) {
-    if (this.#bornBefore.has(process) || this.#ledger.observed.has(process)) return false;
-    const isOrphan = process.creator.isDead || process.parent.group !== process.group;
-    const groups = [process.group, process.creator.group];
-    const mayBeParent = (it) => it === process.creator || (isOrphan && groups.includes(it.group));
-    return [...this.#everExposed].some(mayBeParent);
+  #mayBeAskedAgain(process) {
+    const group = this.#askedIn.get(process);
+    return (
+      this.#raced.has(process) || (group && (group !== process.group || this.#world.hasTwoKills))
+    );
+  }
+
+  #onMark(process) {
+    const ledger = this.#ledger;
+    const isRaced = !this.#kernel.rules.raceFreeSignals && this.#world.hasStalled;
+    if (!ledger.entitled.has(process) && !isRaced) this.#forbid('A stranger was marked', [process]);
+    const isExcluded = process === this.#world.root && this.#scope.excludeRoot;
+    if (
+      isExcluded ||
+      (process.mark === undefined && !this.#scope.namesAll && ledger.mustLive(process))
+    ) {
+      this.#forbid('One that is to live was marked', [process]);
+    }
+  }
+
+  /** The age of a child that has been reaped is told by its PID, and after a lap that says nothing. */
+  #mayDoubtWriter() {
+    const { child, root, hasLapped } = this.#world;
+    return Boolean(child) && root.state === 'reaped' && hasLapped;
+  }
+
+  /** The leaders of its group and its session at the last pass. */
+  #leadersOf(process) {
+    const ledger = this.#ledger;
+    const group = ledger.groupAtPass.get(process) ?? process.group;
+    return [group, ledger.sessionAtPass.get(process) ?? process.session];
+  }
+
+  /** Whether the library is bound to know that. */
+  #hasGroupOfOurs(process) {
+    const ledger = this.#ledger;
+    const isOurs = (it) =>
+      this.#scope.reach === 'tree' ? ledger.taken.has(it) : it === this.#world.root;
+    const isKnown = (it) => isOurs(it) && it.state === 'running' && !it.hidden;
+    return !ledger.hadFaults && this.#leadersOf(process).some(isKnown);
+  }
+
+  #mayHaveGroupOfOurs(process) {
+    const isOurs = ({ pid }) => [...this.#ledger.entitled].some((it) => it.pid === pid);
+    return this.#leadersOf(process).some(isOurs);
   }
 
   /** Whether a stranger, which was its parent at the last pass too, is about to see it stop. */
@@ -241,17 +298,6 @@ export class Judge {
     if (process.stop || parent !== this.#ledger.parentAtPass.get(process)) return false;
     if (parent === this.#kernel.init && process !== this.#world.root) return false;
     return this.#hasOutsideParent(parent) && !this.#ledger.entitled.has(parent);
-  }
-
-  /** Only these excuse it: a child that no group of ours would lead to, or no way of telling. */
-  #mayNeedEveryStop() {
-    const { hadFaults, taken } = this.#ledger;
-    const firstPass = Math.min(...[...taken.values()].filter((pass) => pass > 0));
-    const isLate = (it) => !this.#bornBefore.has(it) || taken.get(it) > firstPass || it.strays;
-    const hides = this.#kernel.born.some(({ hidden }) => hidden);
-    return (
-      hadFaults || hides || !this.#kernel.rules.tellsPidClock || [...this.#everLoose].some(isLate)
-    );
   }
 
   /** While a member is to live the keeper cannot say that it is empty, and so proves nothing. */

@@ -17,7 +17,8 @@ export class Ledger {
   taken = new Map();
   /** Each process's group at the last pass that came to rest. */
   groupAtPass = new Map();
-  /** And its parent. */
+  /** And its session and its parent. */
+  sessionAtPass = new Map();
   parentAtPass = new Map();
   /** Whether a call has failed, or a pass has not come to rest. */
   hadFaults = false;
@@ -134,6 +135,7 @@ export class Ledger {
     const { observed, groupAtPass } = this;
     this.#past.push({ until: this.#kernel.clock.now, observed: new Set(observed), groupAtPass });
     if (!missed) this.groupAtPass = new Map(all.map((process) => [process, process.group]));
+    if (!missed) this.sessionAtPass = new Map(all.map((process) => [process, process.session]));
     if (!missed) this.parentAtPass = new Map(all.map((process) => [process, process.parent]));
     // A read of the kin must do as well as one of the whole table, but for where it says otherwise.
     const isOverlooked = (it) =>
@@ -175,7 +177,15 @@ export class Ledger {
       (!members.has(leader) && isNamesake(leader) && (trustGroup || isVouchedFor(leader)));
     if (reach === 'group') return leads(group);
     const isSibling = parent?.state === 'running' && this.#hasOutsideParent(process, members);
-    return leads(session) || (leads(group) && !isSibling);
+    return leads(session) || (leads(group) && (!isSibling || this.#looksAdopted(process)));
+  }
+
+  /** Whether its parent stands above the shell that started its group, and so may be a subreaper. */
+  #looksAdopted({ parent, group, start }) {
+    // Of a ChildProcess that has been reaped, the library cannot know the age.
+    if (parent === this.#kernel.caller && parent.subreaper && group.isDead) return true;
+    const isAbove = (it) => it !== undefined && (it === parent || isAbove(it.creator));
+    return this.#kernel.is('linux') && start >= group.start && isAbove(group.creator?.creator);
   }
 
   #leadsForUs(leader, members) {
@@ -183,7 +193,10 @@ export class Ledger {
     return members.has(leader) && leader !== caller.group && leader !== caller.session;
   }
 
-  #hasOutsideParent({ parent, session }, members) {
+  #hasOutsideParent({ parent, session, group, start }, members) {
+    // The caller is no shell, so its children in our groups are orphans if it adopts any.
+    const adopts = parent === this.#kernel.caller && parent.subreaper && this.#kernel.is('linux');
+    if (adopts && start >= group.start) return false;
     return parent?.session === session && !members.has(parent);
   }
 }

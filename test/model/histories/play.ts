@@ -4,6 +4,7 @@ import { World } from './world.js';
 
 async function trackThenKill(target, options, world) {
   const tree = api.track(target, { ...options, pollMs: 10 });
+  world.system.emit('tracked');
   try {
     await world.idle(15);
     // Two at once, as when a time-out meets a shutdown: they share one polite signal.
@@ -33,6 +34,7 @@ async function spawnThenKill(_target, options, world) {
 /** A supervisor saves a tree, stops, and kills it after a restart. */
 async function saveThenKill(target, options, world) {
   const tree = api.track(target, { pollMs: 10 });
+  world.system.emit('tracked');
   let saved = '';
   try {
     await world.idle(5);
@@ -95,6 +97,7 @@ export async function play(system, call, history) {
   const isGentle = !options.escalate && !kernel.is('win32');
   const judge = new Judge(world, {
     reach,
+    isKill,
     trustGroup: options.trustGroup,
     spares: isKill && history.options.spares,
     excludeRoot: isKill && excludeRoot,
@@ -104,9 +107,9 @@ export async function play(system, call, history) {
   });
 
   let target = world.savedRow;
-  if (history.target === 'pid') {
-    // As a ChildProcess, which means whoever holds the PID when the call looks it up.
-    target = { pid: root.pid, exitCode: root.state === 'reaped' ? 0 : null };
+  if (history.target !== 'row') {
+    // It means whoever holds the PID when the call looks it up.
+    target = world.child ?? { pid: root.pid, exitCode: root.state === 'reaped' ? 0 : null };
     world.system.once('read', () => world.begin(history.during));
   } else {
     world.begin(history.during);

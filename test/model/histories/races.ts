@@ -9,14 +9,18 @@
 //   it out of reach of SIGCONT.
 //
 // These it plays, and the ledger allows for them:
-// - A process that leaves every parent, group and session of the tree between two passes was never
-//   observed, and survives. Only a keeper or a Job holds it. Once the tree is frozen that can no
-//   longer happen, and the judge checks that it does not.
-// - A member that is left running, because its parent would see it stop, can still do so in the
-//   instant before its SIGKILL. A child in the group where the last pass saw that member must be
-//   killed or named.
+// - A process that leaves every parent, group and session of the tree between two passes, and bears
+//   no trace of it, was never observed, and survives. Only a keeper or a Job holds it. Once the tree
+//   is marked or frozen that can no longer happen, and the judge checks that it does not.
+// - Where there are no marks, a member that is left running, because its parent would see it stop,
+//   can still start one in the instant before its signal. A child in the group where the last pass
+//   saw that member must be killed or named.
 // - So does one that only a session ties to the tree, if `hidepid` hid all of that session when its
 //   leader was reaped: no probe reaches a session.
+// - One that had the polite signal with its group gets another if it changes groups between the
+//   passes around that signal, or if an overlapping kill is the first to see it.
+// - A stranger that moves into a member's group is taken for an orphan, if its parent stands above
+//   the shell that made the group: Linux does not say who is a subreaper.
 // - A stranger's group that has a dead member's number is taken for ours under `trustGroup`, or if a
 //   member has moved into it and so vouches for it.
 

@@ -1,5 +1,6 @@
 import { forkKeeper } from '../kernel/container.js';
 import { Machine } from '../kernel/machine.js';
+import { STREAM } from './debts.js';
 
 const MANNERS = {
   die: 'die',
@@ -20,6 +21,8 @@ function pick(choices, index) {
 export class World extends Machine {
   /** Whether time has leapt during the call, as it does while the PIDs come round. */
   hasStalled = false;
+  /** Whether the PIDs may seem to have come round since the root was born. */
+  hasLapped = false;
   /** Of a tracked tree. Any other kill is all that its history holds. */
   killBeganAt = Number.POSITIVE_INFINITY;
   hasTwoKills = false;
@@ -34,12 +37,20 @@ export class World extends Machine {
     if (history.hidepid && kernel.is('linux')) kernel.withholding = 'hidden';
     // A history may orphan the shell's group, and that SIGHUP must not take the caller with it.
     kernel.shell.onSignal = 'ignore';
-    this.spawn({ name: 'bystander' });
+    kernel.caller.subreaper = history.adopts;
+    // A Mac's youngest process stands in for the PID clock, and these are all born in one moment.
+    this.hasLapped = history.late && kernel.is('darwin');
+    if (history.isOld) this.forkManyLaps();
+    this.spawn({ name: 'bystander', stdout: STREAM + 1 });
     if (history.late) kernel.comeRoundTo(kernel.rules.lastPid - 2 * kernel.rules.pidStep);
     const traits = this.#traits(history.root);
+    // Only the caller's own child has a ChildProcess.
+    const isOwn = !isContained && ['session', 'group', 'plain'].includes(history.place);
+    if (isOwn && history.target === 'child') traits.stdout = STREAM;
     this.root = isContained
       ? this.#contain(history.place, traits)
       : this.#place(history.place, traits);
+    this.child = traits.stdout && this.childProcessOf(this.root, STREAM);
     this.savedRow = this.rowOf(this.root);
     for (const deed of history.before) this.#play(deed, this.root);
   }
@@ -124,6 +135,7 @@ export class World extends Machine {
       if (!kernel.isFree(pid)) return;
       kernel.comeRoundTo(pid);
       this.hasStalled = true;
+      this.hasLapped = true;
       const heir = fork(other % 4 === 0 && actor?.state === 'running' ? actor : kernel.shell);
       if (other % 2 === 0) return;
       // The worst kind of stranger: a daemon whose group has the number, and no leader.

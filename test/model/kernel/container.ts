@@ -1,3 +1,4 @@
+import { markOf } from '../../../src/members/traces.js';
 import { KeptChild } from '../../../src/system/containers/kept-child.js';
 import { rowOf } from './reading.js';
 
@@ -30,6 +31,7 @@ export class ModelContainer {
       this.command = system.launch(this.keeper);
       Object.assign(this.keeper.setsid(), { name: 'busy keeper' });
     }
+    if (kernel.rules.marks === 'limit') this.#markFromBirth(this.command);
     this.root = this.command.hidden ? null : rowOf(kernel, this.command);
     this.child = new KeptChild(launch, system.platform);
     this.child.start({ pid: this.command.pid, signal: () => false, keepAlive() {} });
@@ -67,6 +69,14 @@ export class ModelContainer {
   }
 
   release() {}
+
+  /** A history may have given the command descendants already, which would have inherited it. */
+  #markFromBirth(command) {
+    const isHeir = (it) => it !== undefined && (it === command || isHeir(it.creator));
+    for (const it of this.#kernel.born.filter((it) => isHeir(it) && !it.limited)) {
+      it.mark = markOf(command.pid, BigInt(command.start));
+    }
+  }
 
   /** The live processes in it. A Job holds all that the command created, whatever their parents. */
   #inside() {

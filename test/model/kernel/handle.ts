@@ -43,6 +43,16 @@ export class ModelHandle {
     return this.#system.sendToGroup(this.#kernel.membersOf(this.#process), signal);
   }
 
+  mark(mark) {
+    this.#enter('mark');
+    const process = this.#find();
+    if (!process || process.isDead || process.denied || process.limited) return false;
+    if (this.#kernel.rules.marks !== 'limit') return false;
+    this.#system.emit('mark', process);
+    process.mark = mark;
+    return true;
+  }
+
   hasExited() {
     this.#enter('poll');
     return this.#find()?.isDead ?? true;

@@ -26,6 +26,18 @@ export class Machine {
     return this.kernel.caller.fork(traits);
   }
 
+  /** The ChildProcess of a process that the caller has spawned, with the trait `stdout` if piped. */
+  childProcessOf(process, fd = process.stdout) {
+    const stdio = [null, fd === undefined ? null : { _handle: { fd } }, null];
+    return {
+      pid: process.pid,
+      stdio,
+      get exitCode() {
+        return process.state === 'reaped' ? 0 : null;
+      },
+    };
+  }
+
   rowOf(process) {
     return rowOf(this.kernel, process);
   }
@@ -35,6 +47,11 @@ export class Machine {
     if (!this.kernel.isFree(pid)) throw new Error(`PID ${pid} is in use`);
     this.kernel.comeRoundTo(pid);
     return this.kernel.init.fork({ name: 'stranger', ...traits });
+  }
+
+  /** As on a machine that has been up for long, where boot proves nothing about a number. */
+  forkManyLaps() {
+    this.kernel.forks += 1e6;
   }
 
   /** Changes the world just before the library's `nth` call of that name from now. */

@@ -2,7 +2,7 @@ const TRAITS = {
   name: 'process',
   /** What a signal that can be caught does: 'die', 'ignore', or a handler (self, signal). */
   onSignal: 'die',
-  /** How long it takes to act on SIGSTOP. Infinity is an uninterruptible wait. */
+  /** How long it takes to act on SIGSTOP: 0 if it sleeps, and Infinity in an uninterruptible wait. */
   stopMs: 0,
   /** From the point of no return until it is a zombie. Infinity cannot die. */
   exitMs: 0,
@@ -17,6 +17,12 @@ const TRAITS = {
   strays: false,
   /** It stops itself when a child of its own stops, as `su` does. */
   mirrorsStops: false,
+  /** It gives up the stdout that it inherits. */
+  redirects: false,
+  /** It has a real limit where a mark would go. */
+  limited: false,
+  /** It is PID 1 of a namespace: it hears only the signals that it handles, and all in it die with it. */
+  isInit: false,
 };
 
 /** One simulated process. A group or a session is known by the process that founded it. */
@@ -49,6 +55,12 @@ export class Process {
     this.parent = creator;
     this.group = creator?.group ?? this;
     this.session = creator?.session ?? this;
+    /** The caller's descriptor of the socket pair whose far end is its stdout, if there is one. */
+    this.stdout = this.redirects ? undefined : (traits?.stdout ?? creator?.stdout);
+    this.limited ||= creator?.limited ?? false;
+    this.version = kernel.forks;
+    const inherited = kernel.rules.marks === 'version' ? creator?.version : creator?.mark;
+    this.mark = this.limited && kernel.is('linux') ? undefined : inherited;
   }
 
   get isDead() {
@@ -86,6 +98,8 @@ export class Process {
     this.state = 'exiting';
     this.stopped = false;
     this.stop = undefined;
+    const isInside = ({ parent }) => parent === this || (parent && isInside(parent));
+    if (this.isInit) for (const it of this.#kernel.all().filter(isInside)) it.exit();
     this.#kernel.clock.after(this.exitMs, () => this.finishExit());
     return this;
   }
@@ -136,7 +150,7 @@ export class Process {
   }
 
   #handle(signal) {
-    if (this.onSignal === 'die') this.exit();
-    else if (this.onSignal !== 'ignore') this.onSignal(this, signal);
+    if (typeof this.onSignal === 'function') this.onSignal(this, signal);
+    else if (this.onSignal === 'die' && !this.isInit) this.exit();
   }
 }

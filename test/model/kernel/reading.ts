@@ -45,8 +45,32 @@ function treesOf(kernel, roots) {
   return [...found];
 }
 
+/** A mark counts only on a process that the caller may signal. */
+function markOn(kernel, { mark, denied }) {
+  return denied && kernel.is('linux') ? undefined : mark;
+}
+
+/** Only a live process of the caller's own user shows its descriptors. */
+export function writesTo(process, streams) {
+  const { state, denied, hidden, stdout } = process;
+  return state === 'running' && !denied && !hidden && streams.includes(stdout);
+}
+
+/** Whether a search for traces comes across it. As few as the search allows. */
+function isSoughtBy(kernel, process, { amongOld, newbornsAfter }) {
+  const isOrphan = process.parent !== process.creator;
+  if (amongOld === 'everywhere' || (amongOld === 'adopters' && isOrphan && !process.strays)) {
+    return true;
+  }
+  if (newbornsAfter === 0) return false;
+  // Once the PIDs have wrapped round, the search is made everywhere.
+  return (
+    kernel.lastPid < newbornsAfter || (process.pid > newbornsAfter && process.pid <= kernel.lastPid)
+  );
+}
+
 /** Those that `ids` lead to, those that a search which is not thorough overlooks, and where. */
-export function kinOf(kernel, ids, search) {
+export function kinOf(kernel, ids, search, traces) {
   const isThorough = search === 'everywhere';
   const numbers = new Set(ids);
   const isOverlooked = ({ strays, parent, creator, session }) =>
@@ -55,10 +79,17 @@ export function kinOf(kernel, ids, search) {
     parent !== creator &&
     numbers.has(session.pid);
   const found = new Set();
+  const sought = kernel.all().filter((it) => isSoughtBy(kernel, it, traces));
+  const bears = (it, id) => markOn(kernel, it) % 2 ** 22 === id && sought.includes(it);
+  for (const it of sought) {
+    if (writesTo(it, traces.streams) || traces.marked.some((id) => bears(it, id))) {
+      numbers.add(it.pid);
+    }
+  }
   for (const id of numbers) {
     for (const it of kernel.all()) {
-      const carries = it.group.pid === id || it.session.pid === id;
-      if (it.pid !== id && it.parent?.pid !== id && (!carries || isOverlooked(it))) continue;
+      const carries = (it.group.pid === id || it.session.pid === id) && !isOverlooked(it);
+      if (it.pid !== id && it.parent?.pid !== id && !carries && !bears(it, id)) continue;
       found.add(it);
       numbers.add(it.pid);
     }
@@ -101,7 +132,15 @@ export function read(kernel, query, missed) {
     .sort((a, b) => a.pid - b.pid);
   const shown = found.filter(({ hidden }) => !hidden);
   const pidsOf = (test) => new Set(shown.filter(test).map(({ pid }) => pid));
+  const byPid = (isTold, tell) => {
+    const entries = (isTold && query.forTree ? shown : []).map((it) => [it.pid, tell(it)]);
+    return new Map(entries.filter(([, value]) => value !== undefined));
+  };
+  const heeds = (it) => it.onSignal !== 'die' || it === kernel.caller;
   return {
+    marks: byPid(true, (it) => markOn(kernel, it)),
+    versions: byPid(kernel.is('darwin'), (it) => it.version),
+    heeded: byPid(kernel.is('linux'), (it) => (heeds(it) ? 2 ** 31 - 1 : 0)),
     rows: shown.map((process) => ({ ...rowOf(kernel, process), ...stateOf(process, query) })),
     unreadable: found.filter(({ hidden }) => hidden).map((it) => unreadableOf(kernel, it, query)),
     hidden: kernel.withholding === 'hidden' && ['all', 'group'].includes(query.scope),

@@ -18,6 +18,8 @@ const linux = {
   /** Whether a tree can be read without the rest of the table. */
   readsKin: true,
   groupSignalByHandle: true,
+  /** 'limit': the caller can set a mark. 'version': each child bears its parent's version. */
+  marks: 'limit',
 };
 
 const darwin = {
@@ -30,6 +32,7 @@ const darwin = {
   readsKin: false,
   holds: false,
   groupSignalByHandle: false,
+  marks: undefined,
 };
 
 export const RULES = {
@@ -43,6 +46,8 @@ export const RULES = {
     exitEvents: false,
     groupSignalByHandle: false,
   },
+  'Linux that refuses marks': { ...linux, marks: undefined },
+  'macOS 15.4': { ...darwin, marks: 'version' },
   'macOS 14.2': darwin,
   'macOS without audit tokens': { ...darwin, raceFreeSignals: false },
   Windows: { ...darwin, platform: 'win32', firstPid: 8, lastPid: 65_532, pidStep: 4, holds: true },
@@ -51,5 +56,6 @@ export const RULES = {
 export const EVERY_SYSTEM = Object.keys(RULES);
 const named = (platform) => EVERY_SYSTEM.filter((name) => RULES[name].platform === platform);
 export const LINUX = named('linux');
+export const MARKING = LINUX.filter((name) => RULES[name].marks);
 export const MACOS = named('darwin');
 export const POSIX = [...LINUX, ...MACOS];

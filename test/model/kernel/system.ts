@@ -4,7 +4,7 @@ import { startOf } from '../../../src/core/token.js';
 import { RULES } from '../../../src/system/rules.js';
 import { ModelContainer } from './container.js';
 import { ModelHandle, verify } from './handle.js';
-import { kinOf, read, SCOPES } from './reading.js';
+import { kinOf, read, SCOPES, writesTo } from './reading.js';
 
 const CALL_MS = 0.01;
 const LONGEST_BLOCK_MS = 100;
@@ -13,7 +13,7 @@ const MOST_CALLS = 200_000;
 
 /**
  * The `System` of the model. It emits 'call' (name, process) before each call, which is when the
- * world may change, and 'read', 'open', 'signal' and 'failure' as those happen.
+ * world may change, and 'read', 'open', 'mark', 'writers', 'signal' and 'failure' as those happen.
  */
 export class ModelSystem extends EventEmitter {
   handles = new Set();
@@ -55,19 +55,46 @@ export class ModelSystem extends EventEmitter {
     return reading;
   }
 
-  readKin(ids, search) {
+  readKin(ids, search, traces) {
     const { kernel } = this;
     const isHidden = () => kernel.withholding === 'hidden' || kernel.all().some((it) => it.hidden);
     if (!kernel.rules.readsKin || isHidden()) return null;
     this.enter('pass');
     this.mayFail('pass');
     if (isHidden()) return null;
-    const { found, partlySearched } = kinOf(kernel, ids, search);
-    const query = { scope: 'kin', pids: found.map(({ pid }) => pid), partlySearched, search };
+    const { found, partlySearched } = kinOf(kernel, ids, search, traces);
+    const pids = found.map(({ pid }) => pid);
+    const query = { scope: 'kin', pids, partlySearched, search, traces, forTree: true };
     const missed = this.unsettles(query);
     const reading = { ...read(kernel, query, missed), partlySearched };
     this.emit('read', query, reading, missed);
     return reading;
+  }
+
+  writersAmong(pids, streams) {
+    this.enter('streams');
+    this.mayFail('streams');
+    const writers = this.#among(pids, (it) => writesTo(it, streams));
+    this.emit('writers', writers);
+    return writers;
+  }
+
+  initsAmong(pids) {
+    return this.#among(pids, ({ isInit }) => isInit);
+  }
+
+  isAsleep(pid) {
+    return this.kernel.processes.get(pid)?.stopMs === 0;
+  }
+
+  awaitsSignal() {
+    return false;
+  }
+
+  childrenEver() {
+    const { born, caller } = this.kernel;
+    const children = born.filter(({ parent }) => parent === caller);
+    return children.some(({ state }) => state === 'reaped') ? null : children.map(({ pid }) => pid);
   }
 
   async readAsync(query) {
@@ -83,7 +110,8 @@ export class ModelSystem extends EventEmitter {
     this.enter('clock');
     if (this.#doesFail('clock')) return null;
     const { lastPid, forks, rules, processes } = this.kernel;
-    return { lastPid, forks, lap: (rules.lastPid - rules.firstPid - processes.size) / 2 };
+    const lap = (rules.lastPid - rules.firstPid - processes.size) / 2;
+    return { lastPid, forks, lap, tick: Math.floor(this.kernel.clock.now / rules.tickMs) };
   }
 
   open({ pid, startToken }) {
@@ -106,6 +134,10 @@ export class ModelSystem extends EventEmitter {
   startContained(launch) {
     this.container = new ModelContainer(this, launch);
     return this.container;
+  }
+
+  adoption() {
+    return this.kernel.is('linux') ? { isSubreaper: () => this.kernel.caller.subreaper } : null;
   }
 
   holdInterrupts() {
@@ -175,6 +207,12 @@ export class ModelSystem extends EventEmitter {
       .reverse()
       .map((process) => this.send(process, signal, { toGroup: true }));
     return answers.includes('sent') ? 'sent' : 'denied';
+  }
+
+  #among(pids, test) {
+    return pids.filter(
+      (pid) => this.kernel.processes.has(pid) && test(this.kernel.processes.get(pid)),
+    );
   }
 
   #inGroup(pgid) {

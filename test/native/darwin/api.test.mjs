@@ -5,6 +5,7 @@ import { test } from 'node:test';
 
 const api = createRequire(import.meta.url)(process.argv[2]);
 const TREE = 5_000_000;
+const LAUNCHER = 5_500_000;
 const ZOMBIES = 6_000_000;
 const SERVER = 7_000_000;
 const BOOT = '0a1b2c3d4e5f60718293a4b5c6d7e8f9';
@@ -59,6 +60,11 @@ test('a tree dies with its stubborn, setuid and orphaned members', async () => {
   const outcomes = Object.fromEntries(processes.map(({ pid, outcome }) => [pid - TREE, outcome]));
   assert.deepEqual(outcomes, { 0: 'exited', 1: 'killed', 2: 'exited', 3: 'exited' });
   assert.equal(api.status(TREE + 4), 'alive');
+});
+
+test("a daemon dies with the process that forked it, and another's lives", async () => {
+  await api.killTree(LAUNCHER);
+  assert.deepEqual([api.status(LAUNCHER + 1), api.status(LAUNCHER + 2)], ['zombie', 'alive']);
 });
 
 test('a port is found and freed, and its server tells how it ended', async () => {

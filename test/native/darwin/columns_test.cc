@@ -112,6 +112,7 @@ TEST(EachColumnCostsOnlyItsOwnCalls) {
   CHECK(calls_for(kFootprint | kReadBytes | kWrittenBytes) == Calls{"rusage"});
   CHECK(calls_for(kChildCpuTime) == Calls{"rusage", "hw.tbfrequency"});
   CHECK(calls_for(kDescriptors) == Calls{"info1"});
+  CHECK(calls_for(kMark | kVersion) == Calls{"info17"});
   CHECK(calls_for(kProgram) == Calls{"path"});
   CHECK(calls_for(kEnv) == Calls{"procargs", "kern.argmax"});
 }
@@ -140,6 +141,44 @@ TEST(AZombieStillTellsWhatItUsed) {
 
   Before("rusage", [] { Recycle(10); });
   CHECK(ReadOne(10).cpu_time_ms == kUnknown);
+}
+
+TEST(TheMarkIsTheVersionThatTheParentHadAtTheFork) {
+  const auto versions_of = [](int pid) { return ReadOne(pid, kMark | kVersion); };
+  Fork(1, 10);
+  Fork(10, 11).uid = 0;
+  const double parents = versions_of(10).version;
+  CHECK(parents == procs[10].id_version && versions_of(11).mark == parents);
+  CHECK(ReadOne(11, 0).mark == kUnknown && ReadOne(11, 0).version == kUnknown);
+
+  Exec(10);
+  Exec(11);
+  CHECK(versions_of(10).version != parents);
+  Reap(10);
+  CHECK(versions_of(11).ppid == 1 && versions_of(11).mark == parents);
+  Exit(11);
+  CHECK(versions_of(11).mark == parents && versions_of(11).version == procs[11].id_version);
+}
+
+TEST(AVersionPastTheSignBitIsNotTakenForUnknown) {
+  Fork(1, 10).id_version = -1;
+  Fork(10, 11);
+  CHECK(ReadOne(10).version == UINT32_MAX && ReadOne(11).mark == UINT32_MAX);
+}
+
+TEST(NoMarkIsMadeUp) {
+  Fork(Fork(1, 10).pid, 11);
+  tells_original_parents = false;
+  CHECK(ReadOne(11).mark == kUnknown && ReadOne(11).version == procs[11].id_version);
+  tells_original_parents = true;
+
+  failures["info17"] = EPERM;
+  CHECK(ReadOne(11).mark == kUnknown && ReadOne(11).version == kUnknown);
+  failures.clear();
+
+  Before("info17", [] { Recycle(11); });
+  const Row row = ReadOne(11);
+  CHECK(row.mark == kUnknown && row.version == kUnknown);
 }
 
 TEST(DescriptorsAreCountedExactly) {

@@ -15,6 +15,7 @@ struct Socket {
   int port = 0, foreign_port = 0;
   int uid = 0, last_pid = 0;
   uint64_t generation = 0;
+  uint64_t id = 0, peer_id = 0;  // of a Unix socket, whose protocol is 0
 
   int TcpState() const { return foreign_port ? 4 : 1; }
 
@@ -108,6 +109,8 @@ inline socket_fdinfo ToFdInfo(const Socket& socket) {
   in.insi_lport = htons(socket.port);
   in.insi_gencnt = socket.generation;
   in.insi_vflag = socket.WriteAddress(in.insi_laddr);
+  info.psi.soi_so = socket.id;
+  if (!socket.protocol) info.psi.soi_proto.pri_un.unsi_conn_so = socket.peer_id;
   if (is_tcp) info.psi.soi_proto.pri_tcp.tcpsi_state = socket.TcpState();
   return info;
 }

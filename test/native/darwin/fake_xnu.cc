@@ -217,6 +217,7 @@ std::map<int, Proc> procs = [] {
   return first;
 }();
 bool has_token_signals = true;
+bool tells_original_parents = true;
 bool lists_only_own_sockets = false;
 std::map<std::string, int> calls, failures;
 
@@ -231,6 +232,7 @@ Proc& Fork(int parent, int pid) {
   Proc& p = procs[pid];
   p.pid = pid;
   p.ppid = parent;
+  p.original_parent_id_version = procs.at(parent).id_version;
   p.pgid = procs.at(parent).pgid;
   p.sid = procs.at(parent).sid;
   p.start = now += 7;
@@ -362,6 +364,8 @@ int proc_pidinfo(int pid, int flavor, uint64_t argument, void* buffer, int size)
   info.bsd.pbi_start_tvsec = p->start / 1000000;
   info.bsd.pbi_start_tvusec = p->start % 1000000;
   info.unique.id_version = p->id_version;
+  if (tells_original_parents)
+    info.unique.original_parent_id_version = p->original_parent_id_version;
   if (flavor == 17) return Reply(info.unique, buffer, size);
   return flavor == 18 ? Reply(info, buffer, size) : Fail(EINVAL, 0);
 }

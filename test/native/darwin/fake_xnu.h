@@ -19,6 +19,7 @@ enum Life { kLive, kStopped, kExiting, kUnfindable, kZombie };
 
 struct Proc {
   int pid = 0, ppid = 0, pgid = 0, sid = 0, tpgid = 0, id_version = 0;
+  int original_parent_id_version = 0;
   int uid = kOurUid, real_uid = kOurUid;
   int nice = 0, terminal = -1;  // the number in a name such as ttys003
   uint64_t start = 0;
@@ -36,6 +37,7 @@ struct Proc {
 
 extern std::map<int, Proc> procs;  // begins with the kernel and launchd
 extern bool has_token_signals;
+extern bool tells_original_parents;  // from macOS 15.4
 extern bool lists_only_own_sockets;  // as macOS 27 does
 
 // Calls go by these names: "all", "pid", "pgrp", "procargs", "fill" (between the sysctl's list of

@@ -18,6 +18,12 @@ static const bool populated = [] {
   Fork(kTree, kTree + 3).ppid = 1;
   Fork(getpid(), kTree + 4);
 
+  // Only its original parent's id version ties the daemon to its tree.
+  constexpr int kLauncher = 5500000;
+  Fork(getpid(), kLauncher);
+  Setsid(Fork(kLauncher, kLauncher + 1).pid).ppid = 1;
+  Setsid(Fork(getpid(), kLauncher + 2).pid).ppid = 1;
+
   Setsid(Fork(getpid(), kZombies).pid);
   Exit(kZombies);
 

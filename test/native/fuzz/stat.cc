@@ -26,6 +26,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Require(stat.terminal == 7 && stat.system_ticks == 15 && stat.child_ticks == 16 + 17);
   Require(stat.nice == 19 && stat.virtual_bytes == 23 && !stat.is_kernel_thread);
   Require(stat.rss_pages == 24 && stat.exit_signal == 38);
+  // The numbers 32 to 34 have too many bits in common to tell which of those fields were read.
+  std::string masked = line;
+  masked.replace(masked.rfind(" 31 32 33 34 35 "), 16, " 1 2 4 8 16 ");
+  Require(proctable::ParseHeededSignals(masked) == (2u | 4u | 8u));
+  if (proctable::ParseHeededSignals(input)) Require(size > 32);
   Require(!proctable::ShowsEmptyEnvironment(line));
   std::string emptied = line;
   Require(proctable::ShowsEmptyEnvironment(emptied.replace(emptied.rfind(" 51 "), 4, " 50 ")));

@@ -22,14 +22,21 @@ struct tcp_sockinfo {
   int tcpsi_state;
 };
 
+struct un_sockinfo {
+  uint64_t unsi_conn_so;
+};
+
 struct socket_info {
-  char unused1[156];
+  char unused0[136];
+  uint64_t soi_so;
+  char unused1[12];
   int soi_protocol;
   char unused2[72];
   int soi_kind;
   union {
     in_sockinfo pri_in;
     tcp_sockinfo pri_tcp;
+    un_sockinfo pri_un;
     char unused[528];
   } soi_proto;
 };

@@ -1,0 +1,97 @@
+// Marks outlive the program that set them, and a later release must find them by a saved token. So
+// the limit that stands for a mark must never change:
+//
+//   kTag << 53 | (mark ^ the low 53 bits of the FNV-1a hash of "<boot>:<namespace>")
+//
+// The last two are as in a start token, so a mark from another namespace names nobody here.
+#include "linux/mark.h"
+
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+
+namespace proctable {
+namespace {
+
+constexpr int kPidBits = 22;
+constexpr int kMarkBits = 53;  // as many as a JavaScript number holds
+constexpr uint64_t kMarkMask = (uint64_t{1} << kMarkBits) - 1;
+// Ten bits, which keeps the limit below 2^63: some parsers of /proc/PID/limits fail above that.
+constexpr uint64_t kTag = 0x270;
+constexpr uint64_t kUnlimited = UINT64_MAX;
+
+// As the kernel takes it. The C library's own may have 32 bits.
+struct Limit {
+  uint64_t soft;
+  uint64_t hard;
+};
+
+Error AccessLimit(Pid pid, const Limit* wanted, Limit* old) {
+  if (syscall(SYS_prlimit64, pid, RLIMIT_LOCKS, wanted, old) == 0) return {};
+  return {errno, "prlimit"};
+}
+
+bool IsMark(uint64_t limit) { return limit >> kMarkBits == kTag; }
+
+bool MaySignal(Pid pid) { return kill(pid, 0) == 0 || errno == ESRCH; }
+
+Error ReadSalt(uint64_t& salt) {
+  static std::atomic<uint64_t> hash{0};
+  if (hash == 0) {
+    Host host;
+    if (Error error = ReadHost(host)) return error;
+    uint64_t value = 0xcbf29ce484222325;
+    for (const char c : host.boot + ':' + host.name_space) value = (value ^ c) * 0x100000001b3;
+    hash = value;
+  }
+  salt = hash & kMarkMask;
+  return {};
+}
+
+// prlimit() refuses a process of another group, or one that Docker's root can kill. /proc does not.
+Error ReadListedLimit(const Procfs& proc, Pid pid, uint64_t& soft) {
+  std::string text;
+  if (Error error = ReadFile(proc.fd(), PidPath(pid, "limits").c_str(), text)) {
+    return IsShortage(error) ? error : Error{};
+  }
+  const std::string columns(FindLine(text, "Max file locks").value_or(""));
+  soft = strtoull(columns.c_str(), nullptr, 10);  // 0 for "unlimited", which is no mark either
+  return {};
+}
+
+}  // namespace
+
+uint64_t MarkOf(Pid pid, uint64_t start) { return (start << kPidBits | pid) & kMarkMask; }
+
+Pid MarkedPid(double mark) {
+  if (mark == kUnknown) return kUnknown;
+  return static_cast<Pid>(static_cast<uint64_t>(mark) & ((1 << kPidBits) - 1));
+}
+
+Error ReadMark(const Procfs& proc, Pid pid, double& mark) {
+  Limit limit{kUnlimited, kUnlimited};
+  Error error = AccessLimit(pid, nullptr, &limit);
+  if (error && error.code != ESRCH) {
+    error = MaySignal(pid) ? ReadListedLimit(proc, pid, limit.soft) : Error{};
+  }
+  if (error || !IsMark(limit.soft) || !MaySignal(pid)) return error;
+  uint64_t salt = 0;
+  if ((error = ReadSalt(salt))) return error;
+  mark = static_cast<double>((limit.soft ^ salt) & kMarkMask);
+  return {};
+}
+
+Error WriteMark(Pid pid, uint64_t mark) {
+  uint64_t salt = 0;
+  Limit limit;
+  if (Error error = ReadSalt(salt)) return error;
+  if (Error error = AccessLimit(pid, nullptr, &limit)) return error;
+  if (limit.soft != kUnlimited && !IsMark(limit.soft)) return {EEXIST, "prlimit"};
+  limit.soft = kTag << kMarkBits | (mark ^ salt);
+  return AccessLimit(pid, &limit, nullptr);
+}
+
+}  // namespace proctable

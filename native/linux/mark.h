@@ -1,0 +1,28 @@
+// The mark: evidence of descent that survives fork, exec, setsid and a cleared environment. It is
+// kept in the soft RLIMIT_LOCKS, which every process inherits, its user may set from outside, and
+// nothing enforces.
+//
+// A mark names the process that was marked: its PID in the low 22 bits, and above them the low 31
+// bits of its start. src/members/traces.ts makes them alike.
+#ifndef PROCTABLE_LINUX_MARK_H_
+#define PROCTABLE_LINUX_MARK_H_
+
+#include "backend.h"
+#include "linux/procfs.h"
+
+namespace proctable {
+
+uint64_t MarkOf(Pid pid, uint64_t start);
+
+// Of a mark as Row::mark holds it. kUnknown for none.
+Pid MarkedPid(double mark);
+
+// Leaves `mark` alone if the process has none, or we may not signal it. ESRCH if it is gone.
+Error ReadMark(const Procfs& proc, Pid pid, double& mark);
+
+// Replaces any earlier mark. EEXIST if someone has set a real limit.
+Error WriteMark(Pid pid, uint64_t mark);
+
+}  // namespace proctable
+
+#endif  // PROCTABLE_LINUX_MARK_H_

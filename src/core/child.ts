@@ -1,0 +1,39 @@
+// What the object of a spawned process says about it: a ChildProcess, or a terminal of node-pty.
+import { fieldOf } from './own.js';
+
+/** A process that this program has spawned. */
+export interface Child {
+  /** Our descriptors of its piped stdout and stderr, while they are open. */
+  streams(): number[];
+  /** Its terminal has closed. A process outlives that only by ignoring SIGHUP, as under nohup. */
+  isHungUp: boolean;
+}
+
+function fieldAt(object: unknown, ...keys: string[]): unknown {
+  return keys.reduce((value, key) => fieldOf(Object(value), key), object);
+}
+
+/** Undefined for any other object, such as `process`, whose streams are not its own. */
+export function asChild(target: object): Child | undefined {
+  const stdio = fieldOf(target, 'stdio');
+  if (Array.isArray(stdio)) {
+    // Node leaves an entry null unless it has made a socket pair for it.
+    const descriptorOf = (stream: unknown): unknown => fieldAt(stream, '_handle', 'fd');
+    const isOpen = (fd: unknown): fd is number => typeof fd === 'number' && fd >= 0;
+    return { streams: () => stdio.slice(1, 3).map(descriptorOf).filter(isOpen), isHungUp: false };
+  }
+  if (typeof fieldOf(target, 'onExit') !== 'function') return undefined;
+  const isHungUp = fieldOf(target, '_emittedClose') === true && !hasEnded(target);
+  return { streams: () => [], isHungUp };
+}
+
+/** node-pty tells of an exit only by an event, so what is left of that lies in private fields. */
+export function hasEnded(target: object): boolean {
+  const signs = [
+    fieldOf(target, 'exitCode'),
+    fieldOf(target, 'signalCode'),
+    fieldOf(target, '_boundClose') || undefined,
+    fieldAt(target, '_agent', '_exitCode'),
+  ];
+  return signs.some((sign) => sign !== undefined && sign !== null);
+}

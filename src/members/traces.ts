@@ -1,0 +1,219 @@
+// Parents, groups and sessions lose a process whose parent exits in a group that is not ours, which
+// is the ordinary case after a `spawn` without `detached`. Two traces of descent outlast that:
+//
+// - The mark is a number that names a member, and that all its descendants inherit. On Linux we set
+//   it (native/linux/mark.h). On macOS the system does, but it lasts for one generation only.
+// - The stream is the socket pair that Node makes for the stdout or stderr of one child.
+import type { ProcessRow } from '../core/rows.js';
+import type { Claim } from '../core/target.js';
+import { startOf } from '../core/token.js';
+import { clockAtBirth } from '../identity/birth-clock.js';
+import type { Finding } from '../identity/look-up.js';
+import type { OrphanSearch, PidClock, System, TraceSearch } from '../system/system.js';
+import type { Births } from './births.js';
+import type { Look } from './look.js';
+import type { Member } from './member.js';
+import { type ClockReading, isBetween, isEstimate, mayHaveBeenIssued } from './pid-clock.js';
+
+/** The process that a mark names. */
+interface Origin {
+  start: bigint;
+  /** Undefined for a target that was gone before we looked. */
+  member: Member | undefined;
+}
+
+/** A process that bears a trace of the tree. */
+export interface Traced {
+  row: ProcessRow;
+  via: Member | undefined;
+  /** False if it may be older than the child whose stream it holds. */
+  isCertain: boolean;
+}
+
+export const NO_TRACES: TraceSearch = {
+  amongOld: 'nowhere',
+  newbornsAfter: 0,
+  marked: [],
+  streams: [],
+};
+
+/** As `MarkOf` in native/linux/mark.cc, where it becomes a stored format. */
+export function markOf(pid: number, start: bigint): number {
+  return Number(BigInt.asUintN(31, start)) * 2 ** 22 + pid;
+}
+
+/** The marks and streams of one tree, and how far their bearers have been sought. */
+export class Traces {
+  readonly #system: System;
+  /** By mark. */
+  readonly #origins = new Map<number, Origin>();
+  /** The targets that are gone, and whose marks may live on. */
+  readonly #gonePids: number[] = [];
+  /** The targets that were given as a ChildProcess. */
+  readonly #children: readonly Finding[];
+  /** Every bearer that was born before this reading has been found. */
+  #searchedUntil: ClockReading | undefined;
+
+  constructor(system: System, findings: readonly Finding[]) {
+    this.#system = system;
+    this.#children = system.rules.hasGroups ? findings.filter(({ claim }) => claim.child) : [];
+    for (const { claim, status, elsewhere } of system.rules.canMark ? findings : []) {
+      const isGone = (status === 'gone' || status === 'reused') && !elsewhere;
+      if (!isGone || claim.pid === undefined || claim.token === undefined) continue;
+      const start = startOf(claim.token);
+      this.#origins.set(markOf(claim.pid, start), { start, member: undefined });
+      this.#gonePids.push(claim.pid);
+    }
+  }
+
+  /** From now on the mark that names this member counts, whoever has set it. */
+  add(member: Member): void {
+    if (!this.#system.rules.canMark) return;
+    const start = startOf(member.row.startToken);
+    this.#origins.set(markOf(member.pid, start), { start, member });
+  }
+
+  /** Keeps the marks of only these members. */
+  retain(isKept: (member: Member) => boolean): void {
+    for (const [mark, { member }] of this.#origins) {
+      if (member && !isKept(member)) this.#origins.delete(mark);
+    }
+  }
+
+  /** The member whose mark it bears, which may be itself. */
+  sourceOf(member: Member): Member | undefined {
+    return this.#originOf(member.row, member.mark)?.member;
+  }
+
+  /**
+   * Marks a member that bears no mark of the tree. It gets the mark of `elder`, if it could have
+   * inherited that, and otherwise its own.
+   */
+  mark(member: Member, elder?: Member): void {
+    if (this.#originOf(member.row, member.mark)) return;
+    this.#setMark(member, this.#originOf(member.row, elder?.mark) ? elder?.mark : undefined);
+  }
+
+  /** The descendants of a member that is to live must be traced to it, and not to its ancestor. */
+  markApart(member: Member): void {
+    const origin = this.#originOf(member.row, member.mark);
+    if (origin && origin.member !== member) this.#setMark(member, undefined);
+  }
+
+  /** What the next look, which begins at `clock`, has to search. */
+  search(
+    clock: PidClock,
+    { seeksOld, isVacant }: { seeksOld: boolean; isVacant: boolean },
+  ): TraceSearch {
+    const streams = this.#children.flatMap(streamsOf);
+    const since = this.#searchedUntil;
+    const isCounted =
+      since !== undefined && !isEstimate(since) && clock.forks - since.forks < clock.lap;
+    // An orphan whose parent was just exiting had not yet reached an adopter when we last looked
+    // there, so no tree is called empty before its streams have been sought again.
+    let amongOld: OrphanSearch =
+      seeksOld || (isVacant && streams.length > 0) ? 'adopters' : 'nowhere';
+    // The orphans of a target that is gone went to its ancestors, whom we do not know.
+    if (since ? !isCounted : this.#gonePids.length > 0) amongOld = 'everywhere';
+    return {
+      amongOld,
+      newbornsAfter: isCounted ? since.lastPid : 0,
+      marked: this.#gonePids,
+      streams,
+    };
+  }
+
+  /** To be called after a look, whose search the next one then need not repeat. */
+  noteSearched({ clockBefore }: Look): void {
+    this.#searchedUntil = clockBefore;
+  }
+
+  /** To be called for births among which no bearer is. */
+  noteTried({ since, clock }: Births): void {
+    const until = this.#searchedUntil;
+    if (until && !isEstimate(until) && since.forks <= until.forks) this.#searchedUntil = clock;
+  }
+
+  /** The rows among the births that bear a mark of the tree. */
+  markedAmong(births: Births): ProcessRow[] {
+    if (births.marks.size === 0) return [];
+    return births.rows.filter((row) => this.#originOf(row, births.marks.get(row.pid)));
+  }
+
+  /** The bearers in a look that are outsiders so far. `inSight` has the members, by PID. */
+  find(
+    look: Look,
+    inSight: ReadonlyMap<number, Member>,
+    isOutsider: (row: ProcessRow) => boolean,
+  ): Traced[] {
+    const { marks, versions } = look.reading;
+    const caller = look.row(this.#system.pid);
+    for (const member of versions.size > 0 ? inSight.values() : []) {
+      const version = versions.get(member.pid);
+      if (version === undefined || this.#origins.has(version)) continue;
+      this.#origins.set(version, { start: startOf(member.row.startToken), member });
+    }
+
+    const found = this.#children.flatMap((child) =>
+      this.#writersTo(child, look, inSight, isOutsider),
+    );
+    for (const [pid, mark] of marks) {
+      const row = inSight.has(pid) ? undefined : look.row(pid);
+      const origin = row && this.#originOf(row, mark);
+      if (!origin || !isOutsider(row)) continue;
+      // The caller may descend from a member, and bear its mark. Whoever may have the mark from the
+      // caller, or has it from one of its ancestors, is then as safe as they are.
+      const shelters = (it: ProcessRow): boolean =>
+        marks.get(it.pid) === mark && !inSight.has(it.pid) && !isOutsider(it);
+      const isSheltered =
+        look.ancestorsOf(row).some(shelters) ||
+        (caller && shelters(caller) && row.startTime >= caller.startTime);
+      if (!isSheltered) found.push({ row, via: origin.member, isCertain: true });
+    }
+    return found;
+  }
+
+  /** Anyone can copy a mark, but no descendant is older than its ancestor. */
+  #originOf(row: ProcessRow, mark: number | undefined): Origin | undefined {
+    const origin = mark === undefined ? undefined : this.#origins.get(mark);
+    return origin && startOf(row.startToken) >= origin.start ? origin : undefined;
+  }
+
+  #setMark(member: Member, inherited: number | undefined): void {
+    if (!this.#system.rules.canMark) return;
+    member.setMark(inherited ?? markOf(member.pid, startOf(member.row.startToken)));
+  }
+
+  /** The orphans that write to a child's streams. Those of our own child go to our ancestors. */
+  #writersTo(
+    child: Finding,
+    look: Look,
+    inSight: ReadonlyMap<number, Member>,
+    isOutsider: (row: ProcessRow) => boolean,
+  ): Traced[] {
+    const system = this.#system;
+    const [streams, caller] = [streamsOf(child), look.row(system.pid)];
+    if (streams.length === 0 || !caller) return [];
+    const line = [caller, ...look.ancestorsOf(caller)].map(({ pid }) => pid);
+    const earliest = child.row ?? caller;
+    const pids = [...new Set([system.rules.initPid, ...line])]
+      .flatMap((adopter) => look.rowsWithParent(adopter))
+      .filter((row) => !row.zombie && row !== caller && isOutsider(row))
+      .filter((row) => startOf(row.startToken) >= startOf(earliest.startToken))
+      .map(({ pid }) => pid);
+    if (pids.length === 0) return [];
+
+    const via = [...inSight.values()].find(({ row }) => row.startToken === child.row?.startToken);
+    // Of a child that has been reaped we know only the PID, so the order of PIDs has to tell age.
+    const birth = child.row ? undefined : clockAtBirth(system, child.claim);
+    return system.writersAmong(pids, streams).flatMap((pid) => {
+      if (birth && !mayHaveBeenIssued(pid, birth, look.clockAfter)) return [];
+      const isCertain = !birth || isBetween(pid, birth, look.clockAfter);
+      return { row: look.row(pid) as ProcessRow, via, isCertain };
+    });
+  }
+}
+
+function streamsOf({ claim }: { claim: Claim }): number[] {
+  return claim.child?.streams() ?? [];
+}
