@@ -22,6 +22,7 @@ const NOT_REPEATED = [
   'test/kill/arguments.test.ts',
   'test/monitor/{exporter,short-intervals,totals}.test.ts',
   'test/owned/{clients,differential,recipes,result}.test.ts',
+  'test/stress/soak.test.ts',
   'test/table/{accounting,saved,table,targets,variables}.test.ts',
 ];
 // No namespace hides the machine's count of forks. The sampler takes its short cut only while that

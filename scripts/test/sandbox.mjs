@@ -14,9 +14,10 @@ export function buildFixtures() {
   const folder = mkdtempSync(join(tmpdir(), 'proctable-'));
   chmodSync(folder, 0o755);
   process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
-  const names = { linux: ['actor', 'crowd', 'faults', 'init', 'loopback', 'puppet'], win32: [] }[
-    process.platform
-  ] ?? ['actor'];
+  const names = {
+    linux: ['actor', 'crowd', 'faults', 'init', 'loopback', 'neighbour', 'puppet', 'spawner'],
+    win32: [],
+  }[process.platform] ?? ['actor'];
   for (const name of names) {
     const source = fileURLToPath(new URL(`../../test/fixtures/${name}.c`, import.meta.url));
     const flags = ['-O1', '-Wall', '-Wextra', '-pthread', source, '-o', join(folder, name)];
@@ -51,12 +52,14 @@ export function isUnconfined() {
 
 /**
  * Runs a command, in a namespace if one can be had, and returns its exit status. With `noPidfd`,
- * an errno value, the pidfd calls fail with it.
+ * an errno value, the pidfd calls fail with it. With `noMark`, no process may set another's
+ * RLIMIT_LOCKS.
  */
-export function runSandboxed(command, { noPidfd, env } = {}) {
+export function runSandboxed(command, { noPidfd, noMark, env } = {}) {
   const fixtures = buildFixtures();
   const unshare = unshareArguments();
   const init = [join(fixtures, 'init'), ...(noPidfd ? [`--no-pidfd=${noPidfd}`] : [])];
+  if (noMark) init.splice(1, 0, '--no-mark');
   const [program, ...args] = [
     ...(unshare ? ['unshare', ...unshare] : []),
     ...(process.platform === 'linux' ? init : []),
@@ -70,6 +73,7 @@ export function runSandboxed(command, { noPidfd, env } = {}) {
       PROCTABLE_IN_NAMESPACE: unshare ? '1' : '',
       PROCTABLE_UNCONFINED: !unshare && isUnconfined() ? '1' : '',
       PROCTABLE_NO_PIDFD: noPidfd ? '1' : '',
+      PROCTABLE_NO_MARK: noMark ? '1' : '',
     },
   });
   return status ?? 1;

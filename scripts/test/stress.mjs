@@ -32,6 +32,8 @@ const PARTS = {
   recycling: () => onKernel('test/stress/recycling'),
   size: () => onKernel('test/stress/size'),
   leaks: () => onKernel('test/stress/leaks'),
+  soak: () => script('scripts/test/soak.mjs', '--packed'),
+  'soak-no-mark': () => script('scripts/test/soak.mjs', '--packed', '--no-mark'),
   faults: () => onKernel('test/faults'),
   fuzz: () => script('scripts/test/native.mjs', '--long', 'fuzz'),
 };

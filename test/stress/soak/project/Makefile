@@ -1,0 +1,4 @@
+all: $(addprefix job-,$(shell seq 100))
+
+job-%:
+	@sh job.sh $*
