@@ -30,9 +30,13 @@ async function killThree() {
   const contenders = {};
   for (const detached of [false, true]) {
     const suffix = detached ? ', detached' : '';
-    contenders[`killTree${suffix}`] = {
+    contenders[`killTree(pid)${suffix}`] = {
       before: afresh(() => startTree(3, { detached })),
       run: ({ pid }) => killTree(pid),
+    };
+    contenders[`killTree(child)${suffix}`] = {
+      before: afresh(() => startTree(3, { detached })),
+      run: ({ child }) => killTree(child),
     };
     contenders[`spawnTree's kill${suffix}`] = {
       before: afresh(() => startOwned({ detached })),

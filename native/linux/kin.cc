@@ -155,10 +155,13 @@ class KinReader {
 
   // In the order of birth: a parent that is found gone has by then made its child visible.
   Error SearchNewborns(Pid after, Pid last) {
-    std::vector<Pid> newborns;
+    std::vector<Pid> earlier, newborns;
     for (Pid pid = FirstPidToTry(after); pid <= last; pid++) {
-      if (!walk_.Has(pid) && IsProcess(pid)) newborns.push_back(pid);
+      if (!walk_.Has(pid) && IsProcess(pid)) (pid > after ? newborns : earlier).push_back(pid);
     }
+    // To name the far end of a stream the kernel scans every socket, so that waits for a real
+    // birth.
+    if (Error error = FollowCarriers(std::move(earlier))) return error;
     return FollowCarriers(std::move(newborns), traces_.streams);
   }
 
@@ -220,8 +223,8 @@ class KinReader {
   Error FollowCarriers(std::vector<Pid> pids, const std::vector<int>& streams = {}) {
     std::vector<Pid> carriers;
     for (const Pid pid : pids) {
-      if (walk_.Has(pid) || !considered_.insert(pid).second) continue;
-      const Error error = Consider(pid);
+      if (walk_.Has(pid)) continue;
+      const Error error = considered_.insert(pid).second ? Consider(pid) : Error{};
       if (error && error.code != ESRCH) return error;
       has_lost_candidate_ |= error.code == ESRCH;
       if (!error && !pass_.Find(pid)) carriers.push_back(pid);

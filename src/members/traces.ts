@@ -194,7 +194,8 @@ export class Traces {
     const system = this.#system;
     const [streams, caller] = [streamsOf(child), look.row(system.pid)];
     if (streams.length === 0 || !caller) return [];
-    const line = [caller, ...look.ancestorsOf(caller)].map(({ pid }) => pid);
+    const line = look.ancestorsOf(caller).map(({ pid }) => pid);
+    if (system.adoption()?.isSubreaper()) line.push(caller.pid);
     const earliest = child.row ?? caller;
     const pids = [...new Set([system.rules.initPid, ...line])]
       .flatMap((adopter) => look.rowsWithParent(adopter))
