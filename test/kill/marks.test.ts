@@ -258,7 +258,7 @@ linuxTest('a copied mark counts only on a process that is no older than the memb
 namespaceTest('a caller that bears the mark keeps itself and its relatives safe', async () => {
   const program = `
     const { killTree } = require(${JSON.stringify(`${import.meta.dirname}/../..`)});
-    require('node:child_process').spawn(process.argv[1], ['say', 'relative'], {
+    require('node:child_process').spawn(process.argv[1], '[ [ setsid say relative ] exit ] say relative'.split(' '), {
       stdio: ['ignore', 'inherit', 'inherit'],
     });
     setTimeout(() => {}, 60000);
@@ -267,15 +267,18 @@ namespaceTest('a caller that bears the mark keeps itself and its relatives safe'
       console.log('caller ' + process.pid);
     });`;
   const caller = ['[', 'exec', process.execPath, '-e', program, ACTOR, ']'];
-  const before = `say root await ${DAEMON} [ [ setsid [ say relative ]`.split(/ +/);
+  // The daemon is older than the caller by a tick, or it might be the caller's own.
+  const before = `say root await ${DAEMON} await sleep 20 [ [ setsid [ say relative ]`.split(/ +/);
   const words = [...before, ...caller, ...'say relative ] say starter exit ]'.split(' ')];
   const fixture = actor(words, { stdio: Array(4).fill('pipe') });
   track(await fixture.one('root')).release();
   release(fixture.pid);
-  const [daemon, starter] = [await orphanOf(fixture), await fixture.one('starter')];
-  const relatives = await fixture.all('relative', 3);
+  const daemon = await orphanOf(fixture);
+  release(fixture.pid);
+  const starter = await fixture.one('starter');
+  const relatives = await fixture.all('relative', 4);
   await until(() => !isAlive(starter));
-  expect(relatives.map(limitOf)).toEqual(Array(3).fill(markOf(fixture.pid)));
+  expect(relatives.map(limitOf)).toEqual(Array(4).fill(markOf(fixture.pid)));
 
   fixture.child.stdio[3].write(tokenOf(fixture.pid));
   const safe = [await fixture.one('caller'), ...relatives];

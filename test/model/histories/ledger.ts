@@ -185,7 +185,10 @@ export class Ledger {
     // Of a ChildProcess that has been reaped, the library cannot know the age.
     if (parent === this.#kernel.caller && parent.subreaper && group.isDead) return true;
     const isAbove = (it) => it !== undefined && (it === parent || isAbove(it.creator));
-    return this.#kernel.is('linux') && start >= group.start && isAbove(group.creator?.creator);
+    // The group may be that of a later holder of the number, and be taken for the first one's.
+    const leaders = this.#kernel.born.filter(({ pid }) => pid === group.pid);
+    const fits = (leader) => start >= leader.start && isAbove(leader.creator?.creator);
+    return this.#kernel.is('linux') && leaders.some(fits);
   }
 
   #leadsForUs(leader, members) {
