@@ -146,10 +146,12 @@ class KinReader {
     return walk_.Has(marked) || is_among(query_.pids) || is_among(traces_.marked);
   }
 
-  // A tree in which nobody is marked has no marked orphans from before.
+  // A tree in which nobody is marked, and nobody has gone, has no marked orphans from before.
   bool MayHaveLeftTraces() const {
     const auto is_marked = [this](const Row& row) { return IsOurMark(MarkedPid(row.mark)); };
+    const auto is_gone = [this](Pid pid) { return !pass_.Find(pid); };
     return !traces_.streams.empty() ||
+           std::any_of(query_.pids.begin(), query_.pids.end(), is_gone) ||
            std::any_of(table_.rows.begin(), table_.rows.end(), is_marked);
   }
 

@@ -143,9 +143,9 @@ export class PoliteRound {
    */
   #signalGroup(group: LedGroup, unasked: ReadonlySet<Member>): Member[] {
     const roster = this.#roster;
-    const { system } = roster.membership;
-    const members = roster.seenIn(group);
-    // A group's answer would hide a denial, and `spare` could not be asked about a newborn.
+    const { system, look } = roster.membership;
+    const members = look.withholds ? [] : roster.seenIn(group);
+    // We must know whom it reaches: a group's answer hides a denial, and `spare` has not seen a newborn.
     const isDue = (it: Member): boolean =>
       unasked.has(it) && !this.#asked.has(it) && it.signal(0) === 'sent';
     if (this.#plan.spare || members.length === 0 || !members.every(isDue)) return [];

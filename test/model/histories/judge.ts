@@ -72,11 +72,11 @@ export class Judge {
     this.#forbid('Success while the last child of a running member lives', left.filter(isOwed));
     if (this.#scope.reach === 'tree') {
       const debts = this.#debts;
-      // A token does not hold the version by which a Mac names a parent.
-      const isUnsaved = this.#scope.namesAll && this.#kernel.is('darwin');
+      // A token holds neither the version by which a Mac names a parent, nor where a stray has gone.
+      const isUnsaved = (it) => this.#scope.namesAll && (this.#kernel.is('darwin') || it.strays);
       this.#forbid(
         'Success while a child born after the kill began lives',
-        left.filter((it) => debts.isHeir(it) && !isUnsaved),
+        left.filter((it) => debts.isHeir(it) && !isUnsaved(it)),
       );
       this.#forbid(
         'Success while an orphan holds the stream',
