@@ -96,8 +96,9 @@ export class Family {
     this.#listUnverifiable(look, new Set(deadBefore));
     // On Windows a dead parent's handle vouches for its children, and they have now been read.
     if (!look.reading.settled) return;
-    for (const member of deadBefore)
+    for (const member of deadBefore) {
       if (this.groups.get(member.pid)?.leader !== member) member.close();
+    }
   }
 
   /** The members whose ids or marks may lead to a live process, the dead included. */
