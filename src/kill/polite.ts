@@ -147,7 +147,7 @@ export class PoliteRound {
     const members = look.withholds ? [] : roster.seenIn(group);
     // We must know whom it reaches: a group's answer hides a denial, and `spare` has not seen a newborn.
     const isDue = (it: Member): boolean =>
-      unasked.has(it) && !this.#asked.has(it) && it.signal(0) === 'sent';
+      (unasked.has(it) && !this.#asked.has(it) && it.signal(0) === 'sent') || it.exited;
     if (this.#plan.spare || members.length === 0 || !members.every(isDue)) return [];
     for (const member of members) this.#noteAnswering(member, () => system.pidClock());
     if (roster.signalGroup(group, this.#plan.killSignal) !== 'sent') return [];

@@ -171,6 +171,13 @@ on(LINUX, (boot) => {
       .fork({ onSignal: (self) => self.exit() })
       .setpgid();
     let compiler = null;
+    // One that ends by itself meanwhile does not stand in the way.
+    const done = make.fork();
+    machine.system.on(
+      'call',
+      (call, it) =>
+        call === 'probe' && it === done && machine.system.interruptHolds > 0 && done.exit(),
+    );
     machine.before('group', () => (compiler = make.fork().fork()));
     await machine.finish(killTree(make.pid));
     expect([make.received, compiler.received]).toEqual([['SIGTERM'], ['SIGTERM']]);
