@@ -1,9 +1,9 @@
 // What the owner and the keeper say over their socket. src/system/containers/keeper-protocol.ts is
 // the twin.
 //
-// The owner sends a request. The keeper answers with kFailed, or with kKeeper and then kContained
-// or kStarted. From then on the owner sends orders and the keeper reports. The end of the stream is
-// the owner's death.
+// The owner sends a request. The keeper sends kKeeper, starts the command, and answers with
+// kFailed, kContained or kStarted. From then on the owner sends orders and the keeper reports. The
+// end of the stream is the owner's death.
 //
 // Under contain() a stand-in first connects and sends its ticket, for which it gets the request.
 // The keeper that it forks takes over the socket.

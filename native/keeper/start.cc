@@ -24,6 +24,8 @@ void Keep(Request request, Pid owner, Fd socket, Fd stand_in) {
   tree.adopts_orphans = AdoptOrphans();
   if (request.plan.linger_ms > 0) tree.stdio = ReadOwnStdio();
   const Pid our_group = getpgrp();
+  // First, so that an owner who has heard from the command knows that an answer is on its way.
+  Send(socket, {{Report::kKeeper, getpid()}});
   if (Error error = Launch(request.command, tree.command)) {
     Send(socket, {{Report::kFailed, error.code}});
     if (stand_in) FailAsShell(stand_in, request.command, error.code);
@@ -33,7 +35,7 @@ void Keep(Request request, Pid owner, Fd socket, Fd stand_in) {
   request.command = {};
   LetGoOfAllBut({&socket, &stand_in});
   const Report::Kind answer = tree.adopts_orphans ? Report::kContained : Report::kStarted;
-  Send(socket, {{Report::kKeeper, getpid()}, {answer, tree.command}});
+  Send(socket, {{answer, tree.command}});
   Keeper(tree, request.plan, Owner(owner), std::move(socket), std::move(stand_in)).Run();
 }
 

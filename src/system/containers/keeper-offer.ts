@@ -1,5 +1,6 @@
 import { accessSync, constants } from 'node:fs';
 import { attempt } from '../../core/attempt.js';
+import { bare } from '../../core/own.js';
 import type { Container, Launch, Offer, OrphanPlan, Spawned } from '../container.js';
 import { keeperPath } from '../load.js';
 import type { System } from '../system.js';
@@ -10,8 +11,8 @@ import { failed, KeptChild } from './kept-child.js';
 import { Reception } from './reception.js';
 import { keeperError, neverStarted, spawnError } from './spawn-errors.js';
 
-// A stand-in arrives about a millisecond after its spawn, and its keeper answers as soon after that.
-// We block this long for each, for an overloaded machine. One that is stopped may take for ever.
+// A stand-in arrives, its keeper speaks, and the command starts, each after about a millisecond. We
+// block this long for each, for an overloaded machine. One that is stopped may take for ever.
 const LONGEST_BLOCK_MS = 1000;
 const BLOCK_POLL_MS = 0.2;
 
@@ -24,8 +25,10 @@ export class KeeperOffer implements Offer {
   /** Undefined once it has been called. */
   #onStart: ((container: Container) => void) | undefined;
   #issued: { reception: Reception; ticket: number } | undefined;
-  /** Once a stand-in has the request: who is to answer, and until when we would block for that. */
-  #arrived: { keeper: Keeper; deadline: number } | undefined;
+  /** Who is to answer, once a stand-in has the request. */
+  #keeper: Keeper | undefined;
+  /** Until when we block for that answer, by whom we are waiting for. */
+  readonly #deadlines: { standIn?: number; keeper?: number } = bare({});
 
   constructor(
     system: System,
@@ -82,7 +85,7 @@ export class KeeperOffer implements Offer {
     if (!this.#onStart) return;
     // If a silent stand-in goes on, it forks no keeper. If it has forked one already, that one kills
     // what it has started, but we cannot vouch for it.
-    const silent = this.#arrived?.keeper;
+    const silent = this.#keeper;
     silent?.order('killAll');
     silent?.hangUp();
     const container = failed(this.#newChild(), neverStarted(this.#launch));
@@ -97,7 +100,7 @@ export class KeeperOffer implements Offer {
 
   #meet(fd: number): void {
     const keeper = new Keeper(fd);
-    this.#arrived = { keeper, deadline: this.#system.now() + LONGEST_BLOCK_MS };
+    this.#keeper = keeper;
     keeper.whenAnswered((answer) => {
       // Whether the command keeps the event loop alive is for the other library to say.
       keeper.keepAlive(false);
@@ -106,11 +109,17 @@ export class KeeperOffer implements Offer {
     keeper.catchUp();
   }
 
-  /** All calls share one deadline, so a stand-in that is stopped holds the thread only once. */
+  /**
+   * All calls share the deadlines, so a process that is stopped holds the thread only once. The
+   * keeper has its own: its command may be running, however long the stand-in took.
+   */
   #awaitAnswer(): void {
-    while (this.#arrived && this.#onStart) {
-      this.#arrived.keeper.catchUp();
-      if (!this.#onStart || this.#system.now() >= this.#arrived.deadline) return;
+    while (this.#keeper && this.#onStart) {
+      this.#keeper.catchUp();
+      const awaited = this.#keeper.pid === undefined ? 'standIn' : 'keeper';
+      const now = this.#system.now();
+      this.#deadlines[awaited] ??= now + LONGEST_BLOCK_MS;
+      if (!this.#onStart || now >= this.#deadlines[awaited]) return;
       this.#system.block(BLOCK_POLL_MS);
     }
   }

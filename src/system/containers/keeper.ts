@@ -17,7 +17,7 @@ export function adopt(fd: number, readable: boolean): Socket {
 
 /** The owner's end of a keeper's socket. */
 export class Keeper {
-  /** Known once it has answered. */
+  /** Known from just before it starts the command. */
   pid: number | undefined = undefined;
   readonly #addon = loadAddon();
   readonly #fd: number;
