@@ -2,7 +2,7 @@ import { availableParallelism, constants } from 'node:os';
 import { parseArgs } from 'node:util';
 import { defineConfig } from 'vitest/config';
 import { namespacePool } from './scripts/test/pool.mjs';
-import { SkipReporter } from './scripts/test/skip-reporter.mjs';
+import { SummaryReporter } from './scripts/test/summary-reporter.mjs';
 import { atMost } from './test/support/time.mjs';
 
 // These never reach the kernel, so they need no build.
@@ -30,7 +30,7 @@ const NOT_REPEATED = [
 const ALONE = ['test/monitor/sampler-histories.test.ts'];
 
 const { PROCTABLE_IN_NAMESPACE, PROCTABLE_REPEAT, PROCTABLE_UNCONFINED } = process.env;
-const reporters = ['default', new SkipReporter()];
+const reporters = ['default', new SummaryReporter()];
 const testTimeout = atMost(13_000);
 
 // vitest does not pass this option on to projects.
