@@ -41,12 +41,14 @@ module.exports = async (tools) => {
     fixture.child.stdin.destroy();
   }
 
-  function judgeError(error) {
+  function judgeError(error, failed) {
     totals.errors++;
     if (isHarmless) throw error;
     if (error.name === 'ProcessTableError') return assert.equal(error.code, code);
     if (error.name !== 'ProcessTreeKillError') throw error;
     if (error.code !== 'ETIMEDOUT' || !lasting) assert.equal(error.code, 'EUNVERIFIED');
+    // On a busy machine a hopeless wait can run out before any call has failed.
+    if (lasting && failed === 0) return assert.equal(error.cause, undefined);
     if (error.code === 'EUNVERIFIED') assert.equal(error.cause?.code, code, error.message);
   }
 
@@ -58,7 +60,7 @@ module.exports = async (tools) => {
     totals.runs++;
     totals.injected += failed;
     try {
-      if (error) judgeError(error);
+      if (error) judgeError(error, failed);
       else await check(value, tree);
       const stopped = living(tree.pids).filter((pid) => stateOf(pid) === 'T');
       assert.deepEqual(stopped, [], 'left stopped');
