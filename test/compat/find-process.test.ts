@@ -58,7 +58,8 @@ namespaceTest('by name a string is a pattern, unless it is strict', async () => 
 
 namespaceTest('by port it finds one holder, by TCP or UDP', async () => {
   const tcp = actor('listen [ say worker ]');
-  expect(await agreed('port', await tcp.one('port'))).toEqual([await tcp.one('worker')]);
+  const [tcpPort, worker] = [await tcp.one('port'), await tcp.one('worker')];
+  expect(await agreed('port', tcpPort)).toEqual([worker]);
   const udp = await udpServer();
   expect(await agreed('port', String(udp.port))).toEqual([udp.pid]);
   for (const port of [await bindOnce(), 70_000]) expect(await agreed('port', port)).toEqual([]);

@@ -2,6 +2,7 @@ import original from 'pidtree';
 import { describe, expect, test } from 'vitest';
 import { failureOf } from '../support/failure.mjs';
 import { nodeTree } from '../support/fixtures.mjs';
+import { allStats, until } from '../support/kernel.mjs';
 import { linuxTest, namespaceTest, rootTest } from '../support/needs.js';
 import { NOBODY, scenario, withHidepid } from '../support/scenario.js';
 import { callbackOf, mixedTree, NO_SUCH_PID, require, wrappedChain } from './support.js';
@@ -48,7 +49,10 @@ describe('answers as the original does', () => {
   });
 
   namespaceTest('for -1, and for 0, which is known only as a parent', async () => {
-    await mixedTree();
+    const { pids } = await mixedTree();
+    // An earlier test's fixture would be in one list and not in the next.
+    const lasting = [1, process.ppid, process.pid, ...pids];
+    await until(() => allStats().every(({ pid }) => lasting.includes(pid)));
     for (const pid of [-1, 0]) {
       const options = { root: true, advanced: true };
       const [theirs, ours] = [await original(pid, options), await pidtree(pid, options)];
