@@ -244,7 +244,9 @@ linuxTest('a name reaches the terminal neither while waiting nor in the report',
   await kill.shows(/waiting for/);
   kill.child.stdin.write('\x03');
   const { stdout } = await kill.ended;
-  expect(stdout.split(String.raw`\x1b[2J\u202e`)).toHaveLength(3);
+  // The progress line is drawn again if a tick falls between the SIGKILL and the death.
+  const count = (text) => stdout.split(text).length - 1;
+  expect(count(String.raw`\x1b[2J\u202e`)).toBe(count('waiting for') + 1);
   expect(stdout).not.toContain('\x1b[2J');
 });
 

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { ACTOR, listenTo, NODE_TREE, release } from '../support/fixtures.mjs';
 import { isAlive, living, stateOf, statOf, until } from '../support/kernel.mjs';
 import { linuxTest, posixTest } from '../support/needs.js';
+import { atMost } from '../support/time.mjs';
 import { fileWith, inShell, onTerminal, proctable, start } from './support/cli.js';
 
 const { SIGHUP, SIGINT, SIGKILL, SIGTERM, SIGTSTP, SIGUSR2 } = constants.signals;
@@ -83,7 +84,9 @@ linuxTest('a daemon that detached and ignores SIGTERM is killed too', async () =
 });
 
 posixTest('a time-out is 124, also when it takes SIGKILL', async () => {
-  const run = runActor('record [ say ready ] say ready', '--timeout', '1s', '--grace', '300ms');
+  // Both must have recorded the SIGTERM before the grace is over.
+  const grace = `${atMost(250)}ms`;
+  const run = runActor('record [ say ready ] say ready', '--timeout', '1s', '--grace', grace);
   const pids = await run.actors.all('ready', 2);
   expect(await run.ended).toMatchObject({
     status: 124,
@@ -142,7 +145,9 @@ posixTest('a second Ctrl-C kills at once, but an echo of the first does not', as
   const run = runActor('record say ready', '--grace', 'inf');
   const pid = await run.actors.one('ready');
   const sentAt = performance.now();
-  // Every few milliseconds, so that all but the first and the last are echoes.
+  run.child.kill('SIGINT');
+  await until(() => run.actors.signalsOf(pid).includes(SIGINT));
+  // Every few milliseconds, so that all but the last are echoes.
   await until(() => !isAlive(pid) || !run.child.kill('SIGINT'));
   expect(performance.now() - sentAt).toBeGreaterThan(250);
   await run.ended;
@@ -204,6 +209,7 @@ linuxTest('a command that stops does not stop the others in the group of proctab
   const [sibling, command] = await Promise.all([actors.one('sibling'), actors.one('command')]);
   const proctablePid = statOf(statOf(command).ppid).ppid;
   await until(() => stateOf(proctablePid) === 'T');
+  await until(() => ['S', 'T'].includes(stateOf(sibling)), 'the sibling has come to rest');
   expect(stateOf(sibling)).toBe('S');
 });
 

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { closeSync, constants, openSync, writeFileSync, writeSync } from 'node:fs';
 import os from 'node:os';
 import { onTestFinished } from 'vitest';
-import { until } from '../../support/kernel.mjs';
+import { stateOf, until } from '../../support/kernel.mjs';
 import { PROCTABLE, PTY, scratchPath } from './install.js';
 
 // Extra certificates would double the time that each Node takes to start.
@@ -94,9 +94,11 @@ export function each(pids, outcome) {
   return Object.fromEntries(pids.map((pid) => [pid, outcome]));
 }
 
-/** All that an actor has been sent. It records in order, so a last signal of ours flushes the rest. */
+/** All that an actor has been sent. A last signal of ours shows when the rest have been heard. */
 export async function signalsSoFar(fixture, pid) {
   const isLast = (signal) => signal === os.constants.signals.SIGUSR2;
+  // The handlers of signals that are pending together nest, so ours could be recorded first.
+  await until(() => ['S', 'I'].includes(stateOf(pid)), `process ${pid} has handled its signals`);
   process.kill(pid, 'SIGUSR2');
   await until(() => fixture.signalsOf(pid).some(isLast));
   return fixture.signalsOf(pid).filter((signal) => !isLast(signal));
