@@ -119,18 +119,22 @@ linuxTest(
   async () => {
     const tree = actor('[ say idle ] burn 200 say busy await burn 300 say done');
     const [idle, busy] = [await tree.one('idle'), await tree.one('busy')];
+    await until(() => stateOf(idle) === 'S');
     const updates = watch({ root: busy, include: ['cpuTimeMs'], intervalMs: 1 });
     const began = performance.now();
     expect((await next(updates)).table.get(busy).cpuPercent).toBeNull();
+    const afterFirst = performance.now();
 
     const setBack = vi.spyOn(Date, 'now').mockReturnValue(0);
     release(busy);
     await tree.one('done');
+    const beforeSecond = performance.now();
     const { table } = await next(updates);
-    const expected = (100 * 300) / (performance.now() - began);
+    // Each reading was taken at some time during its call.
+    const [shortestMs, longestMs] = [beforeSecond - afterFirst, performance.now() - began];
     setBack.mockRestore();
-    expect(table.get(busy).cpuPercent / expected).toBeGreaterThan(0.8);
-    expect(table.get(busy).cpuPercent / expected).toBeLessThan(1.3);
+    expect(table.get(busy).cpuPercent).toBeGreaterThan((0.8 * 100 * 300) / longestMs);
+    expect(table.get(busy).cpuPercent).toBeLessThan((1.3 * 100 * 300) / shortestMs);
     expect(table.get(idle).cpuPercent).toBe(0);
     await updates.return();
   },

@@ -9,7 +9,8 @@ import { NEW_NAMESPACE, NOBODY, scenario, withHidepid } from '../support/scenari
 
 test('a row is a plain object with the base columns and no others', async () => {
   const began = Date.now();
-  const pid = await nodeTree({}).one('ready');
+  const fixture = nodeTree({});
+  const pid = await fixture.one('ready');
   const table = snapshot();
   const id = isWindows ? null : expect.any(Number);
   expect(table.get(pid)).toStrictEqual({
@@ -25,6 +26,9 @@ test('a row is a plain object with the base columns and no others', async () => 
   expect(table.get(pid).startTime).toBeGreaterThan(began - 1000);
   expect(table.get(pid).startTime).toBeLessThanOrEqual(table.takenAt);
   expect((await snapshotAsync()).get(pid)).toStrictEqual(table.get(pid));
+  // While its threads are dying, ps calls it a zombie and a table does not.
+  fixture.stop();
+  await fixture.exited;
 });
 
 posixTest('every row agrees with ps', async () => {

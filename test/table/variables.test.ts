@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { snapshot, snapshotAsync } from '../../src/index.js';
 import { failureOf } from '../support/failure.mjs';
-import { ACTOR, actor, nodeTree } from '../support/fixtures.mjs';
+import { ACTOR, actor, nodeTree, release } from '../support/fixtures.mjs';
 import { stateOf, until } from '../support/kernel.mjs';
 import { linuxTest, posixTest } from '../support/needs.js';
 
@@ -40,9 +40,11 @@ linuxTest('a process in the middle of an exec never seems to have lost a variabl
   // Each shell replaces itself by the next, 500 times.
   const AGAIN = 'if [ $1 -gt 0 ]; then exec sh -c "$AGAIN" sh $(($1 - 1)); fi';
   const env = { ...process.env, AGAIN, PADDING: 'x'.repeat(20_000), RUN: '12345' };
-  const chain = actor(['say', 'ready', 'exec', 'sh', '-c', AGAIN, 'sh', '500'], { env });
+  const chain = actor(['say', 'ready', 'await', 'exec', 'sh', '-c', AGAIN, 'sh', '500'], { env });
   const pid = await chain.one('ready');
-  const seen = new Set();
+  const seen = new Set([envOf(pid, ['RUN']).RUN]);
+  // With no turn of the event loop from here on, it cannot be reaped before it is seen to end.
+  release(pid);
   for (let row = {}; !row.zombie; ) {
     row = snapshot({ pids: [pid], env: ['RUN'] }).get(pid);
     if (row.env) seen.add(row.env.RUN);
