@@ -107,10 +107,12 @@ describe('on a node-pty terminal', () => {
     await type('fg\r', /say job/);
     await until(() => stateOf(job) !== 'T');
     await type('\x03', /\$ /);
-    await type('echo "status $?"\r', /status 130/);
+    // Before its prompt, readline reads the size and writes it back, which would undo a resize.
+    await type('echo "status $?"\r', /status 130.*\$ /s);
     terminal.resize(123, 45);
     await type('stty size\r', /45 123/);
-    await type('sleep 60 & echo "started $?"\r', /started 0/);
+    // Until its exec, a job has the handlers of bash.
+    await type(`${ACTOR} say started &\r`, /started \d+/);
     // An interactive bash ignores SIGTERM.
     const { escalated } = await tree.kill({ killSignal: 'SIGHUP', graceMs: 60_000 });
     expect([escalated, tree.members()]).toEqual([false, []]);

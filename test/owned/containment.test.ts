@@ -46,7 +46,9 @@ describe.each(WITH_SUBREAPER)('$name', ({ test }) => {
           args.push('--unixsocket', socket, '--pidfile', pidFile);
           const tree = spawnTree('redis-server', args, { leftovers: 'wait', stdio: 'ignore' });
           await require('node:events').once(tree.child, 'exit');
-          await until(() => existsSync(socket));
+          // The file is there from the bind. These flags come with the listen.
+          const isListening = (line) => line.includes(' 00010000 ') && line.endsWith(socket);
+          await until(() => readFileSync('/proc/net/unix', 'utf8').split('\n').some(isListening));
           const client = require('node:net').connect(socket).end('PING\r\n');
           const answer = await require('node:stream/consumers').text(client);
           const daemon = Number(readFileSync(pidFile, 'utf8'));
@@ -104,11 +106,14 @@ describe.each(WITH_SUBREAPER)('$name', ({ test }) => {
   }
 
   test('the keeper holds nothing of the command, and has left our session', async (run) => {
-    const seen = await run(async ({ spawnTree, ACTOR, statOf, require }) => {
+    const seen = await run(async ({ spawnTree, listenTo, ACTOR, statOf, until, require }) => {
       const { readdirSync, readlinkSync, readFileSync } = require('node:fs');
       const stdio = ['pipe', 'pipe', 'pipe', 'ipc', 'pipe'];
-      const tree = spawnTree(ACTOR, ['await'], { stdio, cwd: '/tmp', env: { SECRET: 'x' } });
-      const [command, keeper] = [tree.child.pid, tree.root.ppid];
+      const args = ['say', 'ready', 'await'];
+      const tree = spawnTree(ACTOR, args, { stdio, cwd: '/tmp', env: { SECRET: 'x' } });
+      // Both open and close files as they start: the command's loader, and the keeper in /proc.
+      const [command, keeper] = [await listenTo(tree.child).one('ready'), tree.root.ppid];
+      await until(() => statOf(keeper).state === 'S');
       const filesOf = (pid) =>
         readdirSync(`/proc/${pid}/fd`).map((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`));
       const own = ['cmdline', 'environ'].map((file) => readFileSync(`/proc/${keeper}/${file}`));

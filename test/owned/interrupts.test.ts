@@ -66,11 +66,11 @@ describe('by default', () => {
         { lingerMs: 60_000 },
         { args, onInterrupt: undefined, after: 'wait' },
       );
-      const [owner, , busy, idle] = await ready(fixture, 'busy', 'idle');
+      const [, , busy, idle] = await ready(fixture, 'busy', 'idle');
       fixture.ctrlC();
       await until(() => !isAlive(idle));
       release(busy);
-      await until(() => !isAlive(owner));
+      await fixture.one('ended'); // the owner has, and all that was said before has been heard
       expect(fixture.signalsOf(busy)).toEqual([SIGINT]);
     },
   );
@@ -96,7 +96,7 @@ describe('with killOnSignal', () => {
     await until(() => !isAlive(command));
     expect(isAlive(owner)).toBe(true);
     release(daemon);
-    await until(() => !isAlive(owner));
+    await fixture.one('ended');
     expect([command, daemon].map((pid) => fixture.signalsBesideThaws(pid))).toEqual([
       [SIGINT],
       [SIGTERM],

@@ -183,6 +183,8 @@ posixTest('a pipe with which an event loop wakes itself makes no filter', async 
   const script = 'console.log("idle", process.pid); setTimeout(() => {}, 60_000)';
   const tree = bash(`'${process.execPath}' -e '${script}' & read line`);
   const idle = await listenTo(tree.child).one('idle');
+  // Node has used so much CPU that, while it waits for a core, it counts as still computing.
+  await until(() => stateOf(idle) === 'S');
   tree.child.stdin.end('\n');
   await tree.wait();
   expect(isAlive(idle)).toBe(false);

@@ -52,10 +52,12 @@ describe('the bash tool', () => {
 
   posixTest('is under 30 lines, and names what it had to kill', async () => {
     expect(readFileSync(tool, 'utf8').split('\n').length).toBeLessThan(30);
-    const { killed, ...rest } = await bash(`${ACTOR} burn 50 exit; sleep 60 & echo $! >&2; exit 3`);
+    // A leftover is named bash until its exec, so the script waits to hear from it.
+    const leave = `read -r _ pid < <(exec ${ACTOR} say idle); echo $pid >&2`;
+    const { killed, ...rest } = await bash(`${ACTOR} burn 50 exit; ${leave}; exit 3`);
     expect(rest).toMatchObject({ status: 3, endedBy: 'exit' });
     expect([killed, isAlive(Number(rest.output))]).toEqual([
-      [`sleep (${Number(rest.output)})`],
+      [`actor (${Number(rest.output)})`],
       false,
     ]);
     expect(rest.cpuTimeMs).toBeGreaterThan(45);

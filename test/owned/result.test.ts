@@ -187,7 +187,9 @@ describe('usage()', () => {
     const script =
       '[ burn 100 exit ] [ [ burn 100 say daemon exit ] exit ] touch 40 3*[ say ready ]';
     const { tree, fixture } = start(script);
-    await Promise.all([fixture.all('ready', 3), fixture.one('daemon')]);
+    const [, daemon] = await Promise.all([fixture.all('ready', 3), fixture.one('daemon')]);
+    // One that is reaped during a measurement is left out of it, so as not to count twice.
+    await until(() => stateOf(daemon) === undefined);
     await until(() => tree.members().length === 4);
     const { processes, cpuTimeMs, footprintBytes } = tree.usage();
     expect([processes, Math.round(footprintBytes / (10 * MB))]).toEqual([4, 4]);
