@@ -63,5 +63,7 @@ module.exports = async ({ actor, allStats, identify, input, openDescriptors, sta
       );
     }
   }
+  // The kernel lets a join return before it takes the thread off the count.
+  await until(() => held().threads <= before.threads, 'no thread is left over');
   return { stopped, before, after: held() };
 };

@@ -123,7 +123,7 @@ posixTest('without the option the result is undefined', async () => {
 
 rootTest("another user's failure is never told as a success", async () => {
   const statuses = await scenario(
-    async ({ input, listenTo, release, require, waitForExit }) => {
+    async ({ input, listenTo, release, require, stateOf, waitForExit }) => {
       const { spawn } = require('node:child_process');
       const start = (parent) => listenTo(spawn(input.ender, [parent, 'exit', '3'])).one('child');
       const pids = [await start('keeps'), await start('reaps')];
@@ -131,6 +131,8 @@ rootTest("another user's failure is never told as a success", async () => {
       process.seteuid(input.user);
       const statuses = waitForExit(pids, { status: true });
       for (const pid of pids) release(pid);
+      // The wait gives a parent only so long to reap, so the event loop is held until this one has.
+      while (stateOf(pids[1]));
       return statuses;
     },
     { input: { ender: compiled('ender'), user: NOBODY } },

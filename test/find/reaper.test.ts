@@ -71,7 +71,8 @@ namespaceTest(
         for (const kind in codes) codes[kind] = await Promise.all(codes[kind]);
 
         const zombies = () => allStats().filter(({ state }) => state === 'Z');
-        await until(() => zombies().every(({ pid }) => blocked.includes(pid)));
+        // Not only the zombies: an orphan that has yet to exit would become one later.
+        await until(() => allStats().every(({ pid }) => [process.pid, ...blocked].includes(pid)));
         const kept = blocked.filter((pid) => stateOf(pid) === 'Z').length;
         Atomics.store(gate, 0, 1);
         Atomics.notify(gate, 0);

@@ -18,7 +18,7 @@ function kinInProc(id) {
   return [...ids].filter(statOf);
 }
 
-const orphan = (words = '') => `[ [ ${words} say kin ] exit ]`;
+const orphan = (words = '') => `[ [ ${words} say kin ] say middle exit ]`;
 
 const TREES = {
   'children of several threads': ['thread[ say kin ] thread[ [ say kin ] ] [ say kin ]', 3],
@@ -33,20 +33,18 @@ for (const [name, [words, count]] of Object.entries(TREES)) {
     await crowd.all('stranger', 100);
     const tree = actor(`reap ${words} say root`);
     await Promise.all([tree.one('root'), tree.all('kin', count)]);
+    // /proc still lists a process that is being reaped, which to proctable is gone.
+    const middles = await tree.all('middle', words.split('say middle').length - 1);
+    await until(() => !middles.some(statOf));
+    const expected = [...kinInProc(tree.pid), process.pid, process.ppid];
     for (const search of ['adopters', 'everywhere']) {
-      // The middle processes may still be exiting, so the two readings are compared at rest.
-      await until(() => {
-        const before = kinInProc(tree.pid);
-        const { rows, partlySearched } = currentSystem().readKin([tree.pid], search, NO_TRACES);
-        if (String(kinInProc(tree.pid)) !== String(before)) return false;
-        const pids = rows.map(({ pid }) => pid);
-        expect(pids).toEqual(expect.arrayContaining([...before, process.pid, process.ppid]));
-        expect(pids.length).toBeLessThan(50);
-        expect(partlySearched.has(tree.pid)).toBe(
-          search === 'adopters' && words.startsWith('setsid'),
-        );
-        return true;
-      });
+      const { rows, partlySearched } = currentSystem().readKin([tree.pid], search, NO_TRACES);
+      const pids = rows.map(({ pid }) => pid);
+      expect(pids).toEqual(expect.arrayContaining(expected));
+      expect(pids.length).toBeLessThan(50);
+      expect(partlySearched.has(tree.pid)).toBe(
+        search === 'adopters' && words.startsWith('setsid'),
+      );
     }
   });
 }

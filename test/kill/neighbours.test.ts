@@ -170,6 +170,7 @@ rootTest('an orphan that the init of another PID namespace adopted is found', as
   const box = listenTo(spawn('unshare', ['-pf', '--kill-child', ACTOR, 'reap', 'say', 'ready']));
   await box.one('ready');
   const init = allStats().find(({ ppid }) => ppid === box.pid).pid;
+  await until(() => stateOf(init) === 'S');
   const words = ['[', '[', 'setpgid', 'say', 'orphan', ']', 'exit', ']', 'say', 'entered'];
   const tree = listenTo(spawn('nsenter', ['-t', init, '-p', ACTOR, ...words], { detached: true }));
   await tree.one('orphan');

@@ -8,6 +8,7 @@ import { isAlive, living, openDescriptors, stateOf, until } from '../support/ker
 import { linuxTest, posixTest } from '../support/needs.js';
 import { outcomes } from '../support/report.js';
 import { scenario } from '../support/scenario.js';
+import { atMost } from '../support/time.mjs';
 
 const { SIGINT, SIGTERM } = constants.signals;
 const FOR_EVER = { graceMs: Number.POSITIVE_INFINITY };
@@ -15,11 +16,12 @@ const FOR_EVER = { graceMs: Number.POSITIVE_INFINITY };
 posixTest('each member gets the polite signal exactly once, then SIGKILL', async () => {
   const tree = actor('record setsid 3*[ [ say ready ] say ready ] say ready');
   const pids = await tree.all('ready', 7);
-  const report = await killTree([tree.pid, ...pids], { killSignal: 'SIGINT', graceMs: 300 });
+  const graceMs = atMost(300);
+  const report = await killTree([tree.pid, ...pids], { killSignal: 'SIGINT', graceMs });
   await tree.closed;
   expect(pids.map((pid) => tree.signalsBesideThaws(pid))).toEqual(pids.map(() => [SIGINT]));
   expect(report).toMatchObject({ escalated: true, containment: 'observed' });
-  expect(report.durationMs).toBeGreaterThanOrEqual(300);
+  expect(report.durationMs).toBeGreaterThanOrEqual(graceMs);
   expect(report.processes.map(({ outcome, name }) => [outcome, name])).toEqual(
     pids.map(() => ['killed', 'actor']),
   );
@@ -114,7 +116,8 @@ describe('order', () => {
     posixTest(`${order} reaches everyone within the grace, though nobody exits`, async () => {
       const tree = actor('record [ [ say ready ] say ready ] say ready');
       const pids = await tree.all('ready', 3);
-      await killTree(tree.pid, { order, graceMs: 900 });
+      // A level may have as little as a third of this in which to run its handler.
+      await killTree(tree.pid, { order, graceMs: atMost(600) });
       await tree.closed;
       expect(pids.map((pid) => tree.signalsBesideThaws(pid))).toEqual(pids.map(() => [SIGTERM]));
       const terms = tree.lines.filter(

@@ -51,11 +51,16 @@ describe('a stop command that reads a saved ref', () => {
 
   rootTest("kills the rest and rejects with EPERM if a descendant is another user's", async () => {
     const { pids, other, error, left } = await scenario(
-      async ({ actor, failureOf, identify, killTree, living, input }) => {
+      async ({ actor, failureOf, identify, killTree, living, until, input }) => {
         const tree = actor(`[ uid 12345 say other ] uid ${input} 2*[ say mine ] say mine`);
         const [pids, other] = [await tree.all('mine', 3), await tree.one('other')];
         process.setuid(input);
-        const error = await failureOf(() => killTree(identify(tree.pid), { graceMs: 200 }));
+        // The one that is denied would use up any grace, so it ends when the others have exited.
+        const force = new AbortController();
+        const [error] = await Promise.all([
+          failureOf(() => killTree(identify(tree.pid), { graceMs: 60_000, force: force.signal })),
+          until(() => living(pids).length === 0).then(() => force.abort()),
+        ]);
         return { pids, other, error, left: living([...pids, other]) };
       },
       { input: NOBODY },

@@ -82,7 +82,8 @@ describe.for([
 });
 
 linuxTest("an orphan's own descendants die with it, whatever they write to", async () => {
-  const script = `sh -c '{ sleep 30 & echo below $! >&3; } 3>&1 >&- 2>&-; wait' &`;
+  // The orphan speaks only once it has its streams back, as nothing else ties it to the child.
+  const script = `sh -c '{ sleep 30 & } >&- 2>&-; echo below $!; wait' &`;
   const tree = listenTo(spawn('sh', ['-c', script]));
   const [below] = await Promise.all([tree.one('below'), tree.exited]);
   const pids = [below, statOf(below).ppid];
