@@ -111,10 +111,14 @@ void StandIn(Pid owner, const std::string& address, Ticket ticket) {
   if (keeper_pid < 0) Fail(strerror(errno));
   if (keeper_pid == 0) {
     keeper.Close();
+    // No command may run until the stand-in is out of its group.
+    char is_out;
+    RetryOnEintr([&] { return read(stand_in.get(), &is_out, 1); });
     Keep(std::move(request), owner, std::move(socket), std::move(stand_in));
     exit(EXIT_SUCCESS);
   }
   if (request.command.place == Place::kOurGroup) setpgid(0, 0);
+  SendAll(keeper, "!");
   socket.Close();
   stand_in.Close();
   LetGoOfAllBut({&keeper});

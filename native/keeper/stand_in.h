@@ -3,8 +3,9 @@
 //
 //   owner - stand-in - keeper - command
 //
-// The stand-in sends the keeper each signal that it gets, as one byte. The keeper sends back the
-// command's status as a Report, followed by kEmpty if the keeper is exiting too.
+// The stand-in sends the keeper one byte when the command may start, and then each signal that it
+// gets, as one byte. The keeper sends back the command's status as a Report, followed by kEmpty if
+// the keeper is exiting too.
 #ifndef PROCTABLE_KEEPER_STAND_IN_H_
 #define PROCTABLE_KEEPER_STAND_IN_H_
 

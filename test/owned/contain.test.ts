@@ -9,7 +9,7 @@ import { describe, expect, test } from 'vitest';
 import { contain, killTree } from '../../src/index.js';
 import { ACTOR, listenTo } from '../support/fixtures.mjs';
 import { isAlive, living, stateOf, until } from '../support/kernel.mjs';
-import { linuxTest, namespaceTest, posixTest } from '../support/needs.js';
+import { isLinux, linuxTest, namespaceTest, posixTest } from '../support/needs.js';
 import { scenario } from '../support/scenario.js';
 import { compiled, copyPackage, EVERY_SETTING } from './settings.js';
 
@@ -17,6 +17,10 @@ const { SIGHUP, SIGINT, SIGTERM, SIGUSR2 } = constants.signals;
 const IMPOSTOR = new URL('fixtures/impostor.pl', import.meta.url).pathname;
 const runSync = ({ command, args }, options) =>
   spawnSync(command, args, { encoding: 'utf8', ...options });
+
+/** The variables that make a stand-in and its keeper slow, and let `STOP_AT` stop them. */
+const hindered = () =>
+  isLinux ? { LD_PRELOAD: compiled('stop-at', '-shared', '-fPIC', '-ldl') } : {};
 
 function start(script, options, spawnOptions) {
   const tree = contain(ACTOR, script.split(' '), options);
@@ -53,9 +57,11 @@ describe('the spawned process stands for the command', () => {
 
   posixTest("but a signal to the owner's group is not passed on a second time", async () => {
     const seen = await scenario(
-      async ({ contain, listenTo, ACTOR, until, require }) => {
+      async ({ contain, listenTo, ACTOR, until, require, input }) => {
         const tree = contain(ACTOR, ['record', 'say', 'ready'], { graceMs: 0 });
-        const fixture = listenTo(require('node:child_process').spawn(tree.command, tree.args));
+        const { spawn } = require('node:child_process');
+        const env = { ...process.env, ...input };
+        const fixture = listenTo(spawn(tree.command, tree.args, { env }));
         const pid = await fixture.one('ready');
         process.on('SIGINT', () => {});
         process.kill(0, 'SIGINT');
@@ -64,7 +70,7 @@ describe('the spawned process stands for the command', () => {
         await until(() => fixture.signalsOf(pid).length > 1);
         return fixture.signalsOf(pid);
       },
-      { under: ['perl', '-e', 'setpgrp; exec @ARGV'] },
+      { under: ['perl', '-e', 'setpgrp; exec @ARGV'], input: hindered() },
     );
     expect(seen).toEqual([SIGINT, SIGUSR2]);
   });
@@ -138,8 +144,7 @@ posixTest('a released tree outlives its owner, and its stand-in still serves it'
 
 describe('a stand-in that is stopped before its keeper has answered', () => {
   async function startStopped(call) {
-    const library = compiled('stop-at', '-shared', '-fPIC', '-ldl');
-    const env = { ...process.env, LD_PRELOAD: library, STOP_AT: call };
+    const env = { ...process.env, ...hindered(), STOP_AT: call };
     const started = start('say ready', { graceMs: 0 }, { env });
     await until(() => stateOf(started.fixture.pid) === 'T');
     return started;
