@@ -16,6 +16,12 @@ export function statusKeptBy(target: unknown): ExitStatus | null {
   return typeof signal === 'string' ? { exitCode: null, signal: signal as NodeJS.Signals } : null;
 }
 
+/** Whether it is a `ChildProcess` that has run, and has yet to hear of its end. */
+export function awaitsItsStatus(target: unknown): boolean {
+  if (!isRecord(target) || typeof fieldOf(target, 'pid') !== 'number') return false;
+  return fieldOf(target, 'exitCode') === null && fieldOf(target, 'signalCode') === null;
+}
+
 /** Learns how processes ended. Each must be opened before it is reaped. */
 export class ExitStatuses {
   /** Why the last read failed, if it did. */

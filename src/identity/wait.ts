@@ -15,7 +15,7 @@ import {
 import { currentSystem } from '../system/current.js';
 import { Alarm, pollDelay, runAsync, type Steps } from '../system/steps.js';
 import type { System } from '../system/system.js';
-import { ExitStatuses, statusKeptBy } from './exit-status.js';
+import { awaitsItsStatus, ExitStatuses, statusKeptBy } from './exit-status.js';
 import { type Finding, lookUp } from './look-up.js';
 import { Pin, pollUntilOneLives } from './pin.js';
 
@@ -104,6 +104,20 @@ function* waitForStatuses(
   }
 }
 
+/** A keeper reaps its command before the owner's `child` hears of it. */
+function* waitUntilHeard(
+  system: System,
+  children: unknown[],
+  signal: AbortSignal | undefined,
+): Steps<void> {
+  for (const startedAt = system.now(); children.some(awaitsItsStatus); ) {
+    if (signal?.aborted) throw abortError(signal);
+    const waitedMs = system.now() - startedAt;
+    if (waitedMs > MOST_FAILING_MS) return;
+    yield pollDelay(waitedMs);
+  }
+}
+
 function lookUpAll(system: System, claims: Claim[]): Finding[] {
   const findings = lookUp(system, claims);
   for (const finding of findings) if (finding.error) throw finding.error;
@@ -163,6 +177,8 @@ export async function waitForExit(target: unknown, options?: unknown): Promise<u
   function* steps(): Steps<(ExitStatus | undefined)[]> {
     const told = status ? yield* waitForStatuses(system, findings, alarm, signal) : [];
     if (!status) yield* waitForAll(system, findings, alarm, signal);
+    const untold = given.filter((_, index) => !told[index]);
+    yield* waitUntilHeard(system, untold, signal);
     yield* waitForNewcomers(system, trees, alarm, signal);
     return told;
   }

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { release as kernelRelease } from 'node:os';
 import { expect, test } from 'vitest';
 import { find, identify, spawnTree, waitForExit } from '../../src/index.js';
@@ -8,6 +9,7 @@ import { ACTOR, listenTo, release } from '../support/fixtures.mjs';
 import { isAlive, openDescriptors, stateOf, until } from '../support/kernel.mjs';
 import { hasPidfds, linuxTest, posixTest, rootTest, testIf } from '../support/needs.js';
 import { NOBODY, scenario } from '../support/scenario.js';
+import { atMost } from '../support/time.mjs';
 import { compiled } from './compiled.mjs';
 
 const [major, minor] = kernelRelease().split('.').map(Number);
@@ -86,6 +88,14 @@ test("so has spawnTree's child", async () => {
   const tree = spawnTree(process.execPath, ['-e', 'process.exit(6)']);
   expect(await waitForExit(tree.child, { status: true })).toEqual(exited(6));
   await tree.wait();
+});
+
+linuxTest('even if its keeper has reaped it, and the event loop has not heard', async () => {
+  const { child } = spawnTree(ACTOR, ['exit']);
+  const deadline = Date.now() + atMost(2500);
+  while (existsSync(`/proc/${child.pid}`) && Date.now() < deadline);
+  expect([existsSync(`/proc/${child.pid}`), child.exitCode]).toEqual([false, null]);
+  expect(await waitForExit(child, { status: true })).toEqual(exited(0));
 });
 
 posixTest('a table gives a status for each row', async () => {
