@@ -43,6 +43,8 @@ async function abandon({ ACTOR, actor, allStats, require, input, ...tools }) {
   };
   await tools.until(() => tools.stateOf(worker) === 'S');
   const before = switches();
+  // A reading in the tick of the child's birth counts as an earlier one, and the call takes one.
+  await tools.nextTick();
   const end = await tools[input.call ?? 'killTree']({ child, token, pid }[input.target]).catch(
     (error) => error,
   );

@@ -64,7 +64,12 @@ describe.for(Object.keys(WRAPPERS))('under %s, which stops when its child does',
   rootTest('a bash around the wrapper sees no stop either', async () => {
     const quoted = WRAPPERS[name]('[ ] say job').map((word) => `'${word}'`);
     const plain = await statusInBash(quoted.join(' '), (pid) => process.kill(pid, 'SIGKILL'));
-    expect(await statusInBash(quoted.join(' '), (pid) => killTree(pid, NOW))).toBe(plain);
+    const killWhenIdle = async (pid) => {
+      // In someone else's job, one that may be in a fork has to be stopped.
+      await until(() => stateOf(pid) === 'S');
+      await killTree(pid, NOW);
+    };
+    expect(await statusInBash(quoted.join(' '), killWhenIdle)).toBe(plain);
   });
 
   rootTest('a job that makes daemons without pause leaves none, and the wrapper ends', async () => {
