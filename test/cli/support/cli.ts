@@ -97,7 +97,7 @@ export function each(pids, outcome) {
 /** All that an actor has been sent. A last signal of ours shows when the rest have been heard. */
 export async function signalsSoFar(fixture, pid) {
   const isLast = (signal) => signal === os.constants.signals.SIGUSR2;
-  // The handlers of signals that are pending together nest, so ours could be recorded first.
+  // Signals that are pending together are handled by number, so ours could be recorded first.
   await until(() => ['S', 'I'].includes(stateOf(pid)), `process ${pid} has handled its signals`);
   process.kill(pid, 'SIGUSR2');
   await until(() => fixture.signalsOf(pid).some(isLast));
