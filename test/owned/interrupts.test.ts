@@ -34,14 +34,15 @@ const ready = (fixture, ...labels) =>
   Promise.all(['owner', 'keeper', ...labels].map((label) => fixture.one(label)));
 
 // The command cleans up until it is released. The daemon, which no Ctrl-C reaches, does too.
-const CLEANER = 'record say command await exit';
+// Wait for "cleaner": the owner says "command" at the spawn, before any handler is in place.
+const CLEANER = 'record say cleaner await exit';
 const WITH_DAEMON = `[ setsid record say daemon await exit ] ${CLEANER}`;
 
 describe('by default', () => {
   for (const onInterrupt of ['die', 130, 0]) {
     posixTest(`Ctrl-C lets the clean-up finish (the owner: ${onInterrupt})`, async () => {
       const fixture = onTerminal(WITH_DAEMON, {}, { onInterrupt });
-      const [owner, keeper, command, daemon] = await ready(fixture, 'command', 'daemon');
+      const [owner, keeper, command, daemon] = await ready(fixture, 'cleaner', 'daemon');
       fixture.ctrlC();
       await until(() => !isAlive(owner));
       // No event says that the keeper has decided to hold back. It would not have taken this long.
@@ -77,7 +78,7 @@ describe('by default', () => {
 
   posixTest('a command that outlasts half the grace gets SIGTERM, and then SIGKILL', async () => {
     const fixture = onTerminal(CLEANER, { graceMs: 1000 });
-    const [, keeper, command] = await ready(fixture, 'command');
+    const [, keeper, command] = await ready(fixture, 'cleaner');
     fixture.ctrlC();
     await until(() => !isAlive(keeper));
     expect([fixture.signalsOf(command), isAlive(command)]).toEqual([[SIGINT, SIGTERM], false]);
@@ -89,7 +90,7 @@ describe('with killOnSignal', () => {
 
   posixTest('one Ctrl-C gives each member one signal, and the owner waits for all', async () => {
     const fixture = onTerminal(WITH_DAEMON, options);
-    const [owner, , command, daemon] = await ready(fixture, 'command', 'daemon');
+    const [owner, , command, daemon] = await ready(fixture, 'cleaner', 'daemon');
     fixture.ctrlC();
     await until(() => fixture.signalsBesideThaws(daemon).length > 0);
     release(command);
@@ -113,7 +114,7 @@ describe('with killOnSignal', () => {
 
   posixTest('a second Ctrl-C forces, but an echo of the first does not', async () => {
     const fixture = onTerminal(CLEANER, options);
-    const [owner, , command] = await ready(fixture, 'command');
+    const [owner, , command] = await ready(fixture, 'cleaner');
     const firstAt = performance.now();
     await until(() => !isAlive(command) || !fixture.ctrlC());
     expect(performance.now() - firstAt).toBeGreaterThan(250);
@@ -123,7 +124,7 @@ describe('with killOnSignal', () => {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     posixTest(`${signal} from a program ends the tree, and then the owner`, async () => {
       const fixture = alone(CLEANER, options);
-      const [, , command] = await ready(fixture, 'command');
+      const [, , command] = await ready(fixture, 'cleaner');
       fixture.child.kill(signal);
       await until(() => fixture.signalsBesideThaws(command).length > 0);
       release(command);
@@ -134,7 +135,7 @@ describe('with killOnSignal', () => {
 
   linuxTest('closing the terminal sends no second signal', async () => {
     const fixture = onTerminal(WITH_DAEMON, options);
-    const [owner, , command, daemon] = await ready(fixture, 'command', 'daemon');
+    const [owner, , command, daemon] = await ready(fixture, 'cleaner', 'daemon');
     fixture.child.stdin.end();
     await until(() => fixture.signalsBesideThaws(daemon).length > 0);
     for (const pid of [command, daemon]) release(pid);
