@@ -68,26 +68,15 @@ Napi::Value SettleLoan(const Napi::CallbackInfo& args) {
   return args.Env().Undefined();
 }
 
-// Repeats `call` for as long as it would block.
-template <typename Call>
-ssize_t WhenReady(int fd, short event, Call call) {
-  for (;;) {
-    const ssize_t result = RetryOnEintr(call);
-    if (result >= 0 || errno != EAGAIN) return result;
-    pollfd request{fd, event, 0};
-    poll(&request, 1, -1);
-  }
-}
-
 // A failure means that the peer has died, which the next read shows.
 Napi::Value Send(const Napi::CallbackInfo& args) {
   const int fd = IntAt(args, 0);
   const std::string text = args[1].As<Napi::String>();
   for (size_t sent = 0; sent < text.size();) {
-    const auto give = [&] { return write(fd, &text[sent], text.size() - sent); };
-    const ssize_t size = args[2].ToBoolean() ? WhenReady(fd, POLLOUT, give) : RetryOnEintr(give);
-    if (size < 0) break;
-    sent += static_cast<size_t>(size);
+    const ssize_t size = RetryOnEintr([&] { return write(fd, &text[sent], text.size() - sent); });
+    pollfd room{fd, POLLOUT, 0};
+    if (size < 0 && (errno != EAGAIN || poll(&room, 1, IntAt(args, 2)) == 0)) break;
+    sent += static_cast<size_t>(std::max<ssize_t>(size, 0));
   }
   return args.Env().Undefined();
 }
@@ -95,8 +84,8 @@ Napi::Value Send(const Napi::CallbackInfo& args) {
 Napi::Value Receive(const Napi::CallbackInfo& args) {
   const int fd = IntAt(args, 0);
   char bytes[256];
-  const auto take = [&] { return recv(fd, bytes, sizeof bytes, MSG_DONTWAIT); };
-  const ssize_t size = args[1].ToBoolean() ? WhenReady(fd, POLLIN, take) : RetryOnEintr(take);
+  if (pollfd request{fd, POLLIN, 0}; IntAt(args, 1) > 0) poll(&request, 1, IntAt(args, 1));
+  const ssize_t size = recv(fd, bytes, sizeof bytes, MSG_DONTWAIT);
   if (size < 0 && errno == EAGAIN) return args.Env().Undefined();
   if (size <= 0) return args.Env().Null();
   return Napi::Buffer<char>::Copy(args.Env(), bytes, static_cast<size_t>(size));

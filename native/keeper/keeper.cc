@@ -2,45 +2,29 @@
 
 #include <poll.h>
 #include <sys/resource.h>
-#include <sys/select.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "keeper/orphans.h"
-#include "posix/local_socket.h"
+#include "keeper/signalling.h"
 
 namespace proctable {
 namespace {
 
-// The owner sends SIGCONT to have the keeper look again.
-constexpr int kWakingSignals[] = {SIGCHLD, SIGCONT};
 // However soon the owner would stop waiting for its SIGKILL to work, the keeper tries this long.
 constexpr double kLeastForceMs = 1000;
 // An interrupted tree gets half the grace to itself, but no more than this.
 constexpr double kLongestQuietMs = 10000;
-// Leftovers are sorted no sooner than a kill that ended the command takes to end them too.
-constexpr double kSortPauseMs = 5;
-constexpr double kLongestSortMs = 200;
 // The owner of a stand-in may be blocked in a synchronous spawn, and then sends no kBegin.
 constexpr int kLongestBeginMs = 50;
+// The owner's kill is the better one, with its callbacks and its full report. So it gets this long
+// to begin before the keeper steps in.
+constexpr double kOwnersTurnMs = 250;
 constexpr int kMaxFreezeRounds = 16;
 constexpr double kUsualGraceMs = 5000;
-constexpr double kLongestWaitMs = 24 * 3600 * 1000;
-
-volatile sig_atomic_t is_asked_to_look = false;
-
-// Most trees fork in their first moments, and most die at the first signal.
-double NextPoll(double busy_at) {
-  const double now = Now();
-  return now + std::clamp((now - busy_at) / 8, 2.0, 250.0);
-}
-
-// Every signal is blocked, so one that was ever sent to the keeper is still pending.
-bool IsPending(int signal) {
-  sigset_t pending;
-  return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
-}
 
 // If the system will not say, it is told as the SIGKILL that it most likely was.
 Report StatusOfUnreaped(Pid pid) {
@@ -64,71 +48,116 @@ int64_t ReapedCpuMicroseconds() {
 
 }  // namespace
 
-void TakeOverSignals() {
-  struct sigaction wake = {};
-  wake.sa_handler = [](int number) {
-    if (number == SIGCONT) is_asked_to_look = true;
-  };
-  wake.sa_flags = SA_NOCLDSTOP;
-  sigfillset(&wake.sa_mask);
-  sigprocmask(SIG_SETMASK, &wake.sa_mask, nullptr);
-  for (const int number : kWakingSignals) sigaction(number, &wake, nullptr);
-}
-
-void Send(const Fd& socket, const std::vector<Report>& reports) {
-  if (!socket) return;
-  SendAll(socket, {reinterpret_cast<const char*>(reports.data()), reports.size() * sizeof(Report)});
-}
-
 Keeper::Keeper(const Tree& tree, const KillPlan& plan, Owner owner, Fd socket, Fd stand_in)
     : tree_(tree),
       plan_(plan),
       owner_(std::move(owner)),
-      socket_(std::move(socket)),
+      channel_(std::move(socket)),
       stand_in_(std::move(stand_in)),
-      members_(tree.adopts_orphans) {}
+      members_(tree.adopts_orphans),
+      overdue_at_(Now() + plan.timeout_ms + kOwnersTurnMs) {}
 
 void Keeper::Run() {
-  pollfd begin = {socket_.get(), POLLIN, 0};
-  if (poll(&begin, 1, stand_in_ ? kLongestBeginMs : -1) > 0) TakeOrder();
+  pollfd begin = {channel_.fd(), POLLIN, 0};
+  poll(&begin, 1, stand_in_ ? kLongestBeginMs : -1);
   for (;;) {
     // Before the reaping, while a dead leader still vouches for its group.
     if (!tree_.adopts_orphans && !released_) members_.Look();
-    if (Now() >= sort_at_) Sort();
+    TakeNews();
+    if (leftovers_ && Now() >= leftovers_->review_at()) ReviewLeftovers();
+    if (Now() >= std::min(overdue_at_, sweep_at_)) StepIn();
     if (Now() >= ask_at_) Ask();
-    if (Now() >= linger_at_) Linger();
-    if (members_.HoldsAnyBack()) {
-      members_.Look();
-      const double grace_ms = plan_.grace_ms == kNever ? kUsualGraceMs : plan_.grace_ms;
-      members_.AskHeldBack(plan_.polite_signal, Now() >= grace_from_ + grace_ms / 2);
+    if (roster_.HoldsAnyBack() && !is_claimed_) {
+      const double spent = (Now() - grace_from_) / GraceOrUsualMs();
+      const double share = plan_.grace_ms == kNever ? std::min(spent, 0.5) : spent;
+      List(roster_.AskHeldBack(Look(), plan_.polite_signal, share), {Report::kEnded, 0});
     }
     if (is_forcing_ || Now() >= force_at_) Force();
     const bool is_empty = IsEmpty();
     SendNews(is_empty);
-    if (is_empty || (released_ && !socket_ && !stand_in_)) return;
+    if (is_empty || IsDone()) return;
 
     if (Now() >= give_up_at_) {
-      if (!socket_) return;
       force_at_ = give_up_at_ = kNever;
-      is_forcing_ = false;
+      is_forcing_ = has_stepped_in_ = false;
     }
-    Wait(NextDeadline());
+    AwaitNews(channel_.fd(), stand_in_.get(), NextDeadline());
   }
 }
 
-void Keeper::TakeOrder() {
-  Order order;
-  if (RetryOnEintr([&] { return read(socket_.get(), &order, 1); }) != 1) return OnOwnerDeath();
-  if (order == Order::kRelease) released_ = true;
-  if (order == Order::kInterrupted) interruption_ = SIGINT;
-  if (order == Order::kKillAll) ForceSoon();
+void Keeper::TakeNews() {
+  const auto obey = [this](Order order, uint64_t first, uint64_t second) {
+    Obey(order, first, second);
+  };
+  if (!channel_.TakeOrders(obey)) OnOwnerDeath();
+  if (stand_in_) TakeSignal();
+}
+
+void Keeper::Obey(Order order, uint64_t first, uint64_t second) {
+  has_begun_ = true;
+  sweep_at_ = kNever;
+  const Pid pid = static_cast<Pid>(first);
+  switch (order) {
+    case Order::kBegin:
+      return;
+    case Order::kClaim:
+      return Grant(first < NSIG ? static_cast<int>(first) : SIGKILL);
+    case Order::kOwed:
+      return roster_.Note(pid, second, Standing::kOwed);
+    case Order::kAsked:
+      roster_.NoteRound();
+      return roster_.Note(pid, second, Standing::kAsked);
+    case Order::kSpared:
+      return roster_.Note(pid, second, Standing::kSpared);
+    case Order::kGone:
+      return roster_.Forget(pid, second);
+    case Order::kUnclaim:
+      is_claimed_ = false;
+      if (!has_stepped_in_) roster_.EndRound();
+      if (leftovers_) leftovers_->StartClock();
+      return;
+    case Order::kDue:
+      overdue_at_ = std::min(overdue_at_, Now() + kOwnersTurnMs);
+      return;
+    case Order::kInterrupted:
+      interruption_ = SIGINT;
+      return;
+    case Order::kKillAll:
+      roster_ = {};
+      return ForceSoon();
+    case Order::kRelease:
+      released_ = true;
+      roster_ = {};
+      leftovers_.reset();
+      overdue_at_ = ask_at_ = kNever;
+      if (!is_forcing_) force_at_ = kNever;
+      return;
+  }
+}
+
+// Tells the owner whether anyone has been before it with a polite signal.
+void Keeper::Grant(int signal) {
+  is_claimed_ = true;
+  const bool is_outside_kill = HasHadFromOutside(signal);
+  const bool is_second = is_outside_kill || has_stepped_in_;
+  const std::vector<Row> rows = is_second ? Look() : std::vector<Row>{};
+  if (is_outside_kill) roster_.NoteOutsideKill(rows, tree_.command, signal);
+  for (const Row& row : roster_.Unasked(rows)) channel_.Post({Report::kListed, row.pid});
+  channel_.Post({Report::kGranted, is_second});
+  channel_.Flush();
 }
 
 // Until we reap it the command keeps its number, so these signals reach no stranger.
 void Keeper::TakeSignal() {
   unsigned char number;
-  if (RetryOnEintr([&] { return read(stand_in_.get(), &number, 1); }) == 1) {
-    kill(tree_.command, number);
+  const ssize_t size = recv(stand_in_.get(), &number, 1, MSG_DONTWAIT);
+  if (size < 0 && errno == EAGAIN) return;
+  if (size == 1) {
+    // Each signal of our own stands for one of the stand-in's, which the command has had directly.
+    const bool is_echo = HasHadFromOutside(number) && ReceivedAt(number) > echoed_at_;
+    if (is_echo) echoed_at_ = Now();
+    // The owner's SIGCONT is for us alone.
+    if (!is_echo || number == SIGCONT) kill(tree_.command, number);
     return;
   }
   // Only SIGKILL ends a stand-in before its command.
@@ -138,7 +167,8 @@ void Keeper::TakeSignal() {
 }
 
 void Keeper::OnOwnerDeath() {
-  socket_.Close();
+  is_claimed_ = false;
+  roster_.SetCautious(false);
   if (released_) return;
   if (const int signal = owner_.FindInterruption()) interruption_ = signal;
   if (is_forcing_ || plan_.polite_signal == SIGKILL) return ForceSoon();
@@ -148,11 +178,15 @@ void Keeper::OnOwnerDeath() {
 
 void Keeper::OnCommandEnd(Report status) {
   status_ = status;
-  unsent_.push_back(status);
-  ended_at_ = Now();
-  if (plan_.linger_ms <= 0) return;
-  sort_at_ = ended_at_ + kSortPauseMs;
-  linger_until_ = ended_at_ + plan_.linger_ms;
+  channel_.Post(status);
+  if (!plan_.linger_ms || released_) return;
+  if (*plan_.linger_ms > 0 && !is_forcing_) {
+    leftovers_.emplace(tree_.stdio, *plan_.linger_ms);
+  } else {
+    channel_.Post({Report::kBusy, 0});
+  }
+  // A synchronous spawn does not return until the leftovers have let go of its pipes.
+  if (!has_begun_ && channel_) sweep_at_ = Now() + kOwnersTurnMs;
 }
 
 // The command's group, if a Ctrl-C has ended the command, and else kUnknown. Its status alone does
@@ -167,60 +201,83 @@ Pid Keeper::InterruptedGroup(const std::vector<Row>& rows) const {
   return std::any_of(rows.begin(), rows.end(), is_in_foreground) ? tree_.group : kUnknown;
 }
 
-void Keeper::Sort() {
-  sort_at_ = kNever;
-  if (!is_forcing_ && !released_) {
-    members_.Look(kTpgid | kCpuTime);
-    const std::vector<Row> rows = members_.ParentsFirst();
-    const bool is_last_look = Now() >= ended_at_ + kLongestSortMs;
-    Sorting sorting = SortLeftovers(rows, tree_.stdio, InterruptedGroup(rows), is_last_look);
-    // While we cannot see, any of them may be busy.
-    const bool is_blind = members_.HasLookFailed() && Now() < linger_until_;
-    if (is_blind || (!sorting.is_settled && !is_last_look)) {
-      sort_at_ = NextPoll(ended_at_);
-      return;
-    }
-    busy_ = std::move(sorting.busy);
-  }
-  for (const Pid pid : busy_) unsent_.push_back({Report::kBusy, pid});
-  unsent_.push_back({Report::kSorted, 0});
+// Nobody signals a keeper but a kill that reaches its whole tree. That request is good for a grace.
+bool Keeper::HasHadFromOutside(int signal) const {
+  return Now() < ReceivedAt(signal) + std::max(GraceOrUsualMs(), kUsualGraceMs);
 }
 
-// The polite step after the owner's death, for all but the busy leftovers.
+double Keeper::GraceOrUsualMs() const {
+  return plan_.grace_ms == kNever ? kUsualGraceMs : plan_.grace_ms;
+}
+
+std::vector<Row> Keeper::Look() {
+  members_.Look(roster_.SparesAny() ? kHeeded | kMark : uint32_t{kHeeded});
+  return members_.ParentsFirst();
+}
+
+void Keeper::List(const std::vector<Row>& rows, Report what) {
+  if (rows.empty()) return;
+  for (const Row& row : rows) channel_.Post({Report::kListed, row.pid});
+  channel_.Post(what);
+}
+
+void Keeper::ReviewLeftovers() {
+  const auto interrupted = [this](const std::vector<Row>& rows) { return InterruptedGroup(rows); };
+  if (!leftovers_->Review(members_, interrupted)) return;
+  for (const Pid pid : leftovers_->busy()) channel_.Post({Report::kListed, pid});
+  channel_.Post({Report::kBusy, leftovers_->is_time_up()});
+  if (is_lingering_ && (leftovers_->busy().empty() || leftovers_->is_time_up())) {
+    grace_from_ = ask_at_ = Now();
+  }
+}
+
+// The owner lives, but is blocked or short of descriptors, unless it has claimed the kill.
+void Keeper::StepIn() {
+  if (Now() >= overdue_at_) {
+    is_overdue_ = true;
+    overdue_at_ = kNever;
+    if (!status_ || !plan_.linger_ms) channel_.Post({Report::kOverdue, 0});
+  }
+  sweep_at_ = kNever;
+  has_stepped_in_ = true;
+  if (plan_.may_spare && channel_) {
+    const std::vector<Row> rows = Look();
+    for (const Row& row : rows) {
+      if (row.pid == tree_.command) roster_.NoteIfNew(row, Standing::kOwed);
+    }
+    roster_.SetCautious(true);
+  }
+  if (is_claimed_) return StartGrace(Now() + plan_.ask_ms);
+  if (is_forcing_ || plan_.polite_signal == SIGKILL) return ForceSoon();
+  busy_at_ = grace_from_ = ask_at_ = Now();
+}
+
+// The polite step. It comes round again once the busy leftovers have finished or had their time.
 void Keeper::Ask() {
-  members_.Look();
-  const std::vector<Row> rows = members_.ParentsFirst();
+  const std::vector<Row> rows = Look();
   const auto is_cleaning_up = [&](const Row& row) {
     return IsCleaningUp(row, owner_.group(), interruption_);
   };
-  const bool is_quiet =
-      Now() < quiet_until_ && std::any_of(rows.begin(), rows.end(), is_cleaning_up);
-  if (is_quiet || (sort_at_ != kNever && Now() < linger_until_)) {
-    ask_at_ = is_quiet ? std::min(NextPoll(busy_at_), quiet_until_) : sort_at_;
+  if (Now() < quiet_until_ && std::any_of(rows.begin(), rows.end(), is_cleaning_up)) {
+    ask_at_ = std::min(NextPoll(busy_at_), quiet_until_);
+    return;
+  }
+  const bool may_linger = leftovers_ && !leftovers_->is_time_up() && !is_overdue_;
+  if (may_linger && !leftovers_->is_sorted()) {
+    ask_at_ = leftovers_->review_at();
     return;
   }
 
-  if (Now() >= linger_until_) busy_.clear();
-  // Whoever killed the owner's whole tree has asked ours too, and a second signal means "now".
-  if (!IsPending(plan_.polite_signal)) members_.Ask(plan_.polite_signal, busy_);
+  const int signal = plan_.polite_signal;
+  const std::set<Pid> busy = may_linger ? leftovers_->busy() : std::set<Pid>{};
+  // To many programs a second signal means "now".
+  if (HasHadFromOutside(signal)) roster_.NoteOutsideKill(rows, tree_.command, signal);
+  if (!is_claimed_) List(roster_.Ask(rows, signal, busy), {Report::kEnded, 0});
   ask_at_ = kNever;
-  if (busy_.empty()) return StartGrace(grace_from_);
-  linger_at_ = Now();
-}
-
-// Comes round again until the busy leftovers have finished, or their time is up.
-void Keeper::Linger() {
-  members_.Look();
-  busy_ = members_.LivingFamiliesOf(busy_);
-  if (!busy_.empty() && Now() < linger_until_) {
-    linger_at_ = std::min(NextPoll(busy_at_), linger_until_);
-    return;
-  }
-  linger_at_ = kNever;
-  // What a member has started since its signal is its clean-up, which may have only just begun.
-  const std::set<Pid> spared = busy_.empty() ? members_.Asked() : std::set<Pid>{};
-  if (!IsPending(plan_.polite_signal)) members_.Ask(plan_.polite_signal, spared);
-  StartGrace(Now());
+  is_lingering_ = !busy.empty();
+  if (!is_lingering_) return StartGrace(grace_from_);
+  force_at_ = give_up_at_ = kNever;
+  leftovers_->StartClock();
 }
 
 void Keeper::StartGrace(double from) {
@@ -230,30 +287,35 @@ void Keeper::StartGrace(double from) {
 }
 
 void Keeper::ForceSoon() {
-  ask_at_ = linger_at_ = kNever;
+  ask_at_ = kNever;
+  is_lingering_ = false;
+  is_forcing_ = true;
   busy_at_ = force_at_ = Now();
-  give_up_at_ = force_at_ + std::max(socket_ ? 0 : plan_.confirm_ms, kLeastForceMs);
+  give_up_at_ = force_at_ + std::max(channel_ ? 0 : plan_.confirm_ms, kLeastForceMs);
 }
 
 // Runs at every exit of a child. The table is read only now and then, as that is far slower.
 void Keeper::Force() {
+  const bool spares_any = roster_.SparesAny();
+  const bool kills_blindly = tree_.adopts_orphans && !spares_any;
   if (!std::exchange(is_forcing_, true)) busy_at_ = Now();
   if (Now() >= force_at_) {
-    members_.Look();
+    const std::vector<Row> doomed = roster_.Unspared(Look());
+    if (has_stepped_in_) List(doomed, {Report::kEnded, 1});
     for (int round = 0; round < kMaxFreezeRounds; round++) {
-      members_.StopOrKill();
+      StopOrKill(roster_.Unspared(members_.ParentsFirst()), tree_.adopts_orphans);
       // A lineage that outruns us leaves a zombie at each step, and unless those are reaped every
       // round takes longer than the last.
-      if (tree_.adopts_orphans) KillChildren();
+      if (kills_blindly) KillChildren();
       Reap();
-      if (!members_.Look()) break;
+      if (!members_.Look(spares_any ? uint32_t{kMark} : 0)) break;
     }
-    members_.KillAll();
+    KillAll(roster_.Unspared(members_.ParentsFirst()), tree_.adopts_orphans);
     force_at_ = NextPoll(busy_at_);
-    is_asked_to_look = true;
+    ReceivedAt(SIGCONT) = Now();
   }
-  if (!status_) kill(tree_.command, SIGKILL);  // even if the table cannot be read
-  if (tree_.adopts_orphans) KillChildren();
+  if (!status_ && !spares_any) kill(tree_.command, SIGKILL);  // even if the table cannot be read
+  if (kills_blindly) KillChildren();
 }
 
 // Returns whether a child is left.
@@ -271,9 +333,10 @@ bool Keeper::Reap() {
 // For a subreaper, having no child is the kernel's proof of an empty tree. But a debugger keeps the
 // parent from reaping a dead process for as long as it is attached, so dead children count as none.
 bool Keeper::IsEmpty() {
-  const bool are_all_dead = tree_.adopts_orphans
-                                ? std::exchange(is_asked_to_look, false) && AreChildrenDead()
-                                : !released_ && members_.AreGone();
+  // The owner sends SIGCONT to have us look.
+  const bool must_look = std::exchange(ReceivedAt(SIGCONT), -kNever) != -kNever;
+  const bool are_all_dead =
+      tree_.adopts_orphans ? must_look && AreChildrenDead() : !released_ && members_.AreGone();
   if (!Reap()) return tree_.adopts_orphans || released_ || are_all_dead;
   // Without a subreaper the child is the command, and the last look must not have missed it.
   if (!are_all_dead || !(tree_.adopts_orphans || members_.Shows(tree_.command))) return false;
@@ -281,40 +344,33 @@ bool Keeper::IsEmpty() {
   return true;
 }
 
+// Whether to leave although the tree is not empty.
+bool Keeper::IsDone() {
+  if (channel_) return false;
+  if (released_) return !stand_in_;
+  if (Now() >= give_up_at_) return true;
+  return roster_.SparesAny() && roster_.Unspared(Look()).empty() && !members_.HasLookFailed();
+}
+
 void Keeper::SendNews(bool is_empty) {
-  if (is_empty) unsent_.push_back({Report::kEmpty, ReapedCpuMicroseconds()});
-  // In one write, so that the owner does not go looking for leftovers that are not there.
-  Send(socket_, std::exchange(unsent_, {}));
-  if (!status_ || !stand_in_) return;
-  std::vector<Report> last_words = {*status_};
-  if (is_empty) last_words.push_back({Report::kEmpty, 0});
-  Send(stand_in_, last_words);
-  stand_in_.Close();
+  if (is_empty) channel_.Post({Report::kEmpty, ReapedCpuMicroseconds()});
+  // With the command's end, so that the owner does not go looking for leftovers that are not there.
+  channel_.Flush();
+  if (status_ && stand_in_) {
+    std::vector<Report> last_words = {*status_};
+    if (is_empty && channel_.is_flushed()) last_words.push_back({Report::kEmpty, 0});
+    Send(stand_in_, last_words);
+    stand_in_.Close();
+  }
+  if (is_empty) channel_.FlushAll();
 }
 
 double Keeper::NextDeadline() const {
-  const bool polls = members_.HoldsAnyBack() || !(tree_.adopts_orphans || released_);
-  const double look_at = polls ? NextPoll(busy_at_) : kNever;
-  return std::min({look_at, sort_at_, ask_at_, linger_at_, force_at_, give_up_at_});
-}
-
-// Waits for an order, a relayed signal, a waking signal or the deadline.
-void Keeper::Wait(double deadline) {
-  fd_set readable;
-  FD_ZERO(&readable);
-  if (socket_) FD_SET(socket_.get(), &readable);
-  if (stand_in_) FD_SET(stand_in_.get(), &readable);
-  sigset_t blocked;
-  sigfillset(&blocked);
-  for (const int number : kWakingSignals) sigdelset(&blocked, number);
-
-  const auto us = static_cast<int64_t>(std::clamp(deadline - Now(), 0.0, kLongestWaitMs) * 1000);
-  const timespec timeout{static_cast<time_t>(us / 1000000), static_cast<long>(us % 1000000 * 1000)};
-  const int count = pselect(std::max(socket_.get(), stand_in_.get()) + 1, &readable, nullptr,
-                            nullptr, deadline == kNever ? nullptr : &timeout, &blocked);
-  if (count <= 0) return;
-  if (socket_ && FD_ISSET(socket_.get(), &readable)) TakeOrder();
-  if (stand_in_ && FD_ISSET(stand_in_.get(), &readable)) TakeSignal();
+  const bool polls = roster_.HoldsAnyBack() || !channel_.is_flushed() ||
+                     (!channel_ && roster_.SparesAny()) || !(tree_.adopts_orphans || released_);
+  return std::min({polls ? NextPoll(busy_at_) : kNever,
+                   leftovers_ ? leftovers_->review_at() : kNever, overdue_at_, sweep_at_, ask_at_,
+                   force_at_, give_up_at_});
 }
 
 }  // namespace proctable

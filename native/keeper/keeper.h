@@ -4,21 +4,17 @@
 #include <optional>
 
 #include "backend.h"
+#include "keeper/channel.h"
 #include "keeper/clock.h"
 #include "keeper/leftovers.h"
 #include "keeper/members.h"
 #include "keeper/owner.h"
 #include "keeper/protocol.h"
 #include "keeper/request.h"
+#include "keeper/roster.h"
 #include "posix/fd.h"
 
 namespace proctable {
-
-// Blocks every signal. A Keeper lets in SIGCHLD and SIGCONT while it waits, only to be woken.
-void TakeOverSignals();
-
-// A failure means that the peer has died, which the next read shows.
-void Send(const Fd& socket, const std::vector<Report>& reports);
 
 // How a tree began.
 struct Tree {
@@ -28,7 +24,8 @@ struct Tree {
   bool adopts_orphans = false;
 };
 
-// Reaps a tree and reports on it while the owner lives, and kills it when the owner has died.
+// Reaps a tree and reports on it. It ends the tree if the owner has died, or has let the time for
+// that pass. Only one of them sends polite signals at a time: the owner claims that right first.
 class Keeper {
  public:
   Keeper(const Tree& tree, const KillPlan& plan, Owner owner, Fd socket, Fd stand_in);
@@ -37,45 +34,55 @@ class Keeper {
   void Run();
 
  private:
-  void TakeOrder();
+  void TakeNews();
+  void Obey(Order order, uint64_t first, uint64_t second);
+  void Grant(int signal);
   void TakeSignal();
   void OnOwnerDeath();
   void OnCommandEnd(Report status);
   Pid InterruptedGroup(const std::vector<Row>& rows) const;
-  void Sort();
+  bool HasHadFromOutside(int signal) const;
+  double GraceOrUsualMs() const;
+  std::vector<Row> Look();
+  void List(const std::vector<Row>& rows, Report what);
+  void ReviewLeftovers();
+  void StepIn();
   void Ask();
-  void Linger();
   void StartGrace(double from);
   void ForceSoon();
   void Force();
   bool Reap();
   bool IsEmpty();
+  bool IsDone();
   void SendNews(bool is_empty);
   double NextDeadline() const;
-  void Wait(double deadline);
 
   const Tree tree_;
   const KillPlan plan_;
   Owner owner_;
-  Fd socket_;    // closed once the owner has died
+  Channel channel_;
   Fd stand_in_;  // closed once it has died, or has been told of the command's end
   Members members_;
+  Roster roster_;
   std::optional<Report> status_;  // the command's
-  std::vector<Report> unsent_;
-  std::set<Pid> busy_;    // the leftovers that get until `linger_until_`
-  int interruption_ = 0;  // a signal that has reached the owner's group without our help
-  bool released_ = false;
+  std::optional<Leftovers> leftovers_;
+  int interruption_ = 0;     // a signal that has reached the owner's group without our help
+  bool has_begun_ = false;   // the owner has shown that it is not blocked in a synchronous spawn
+  bool is_claimed_ = false;  // a kill of the owner's is under way
+  bool has_stepped_in_ = false;
+  bool is_overdue_ = false;  // not even busy leftovers are waited for
+  bool is_lingering_ = false;
   bool is_forcing_ = false;
+  bool released_ = false;
 
-  double busy_at_ = Now();  // polls are close together after this, and then spread out
-  double ended_at_ = kNever;
-  double linger_until_ = 0;
+  double busy_at_ = Now();  // for NextPoll()
   double quiet_until_ = 0;  // an interrupted tree gets no signal of ours before this
+  double echoed_at_ = 0;    // when a signal of the stand-in's was last left out as an echo
   double grace_from_ = kNever;
   // When each step is next due.
-  double sort_at_ = kNever;
+  double overdue_at_;
+  double sweep_at_ = kNever;
   double ask_at_ = kNever;
-  double linger_at_ = kNever;
   double force_at_ = kNever;
   double give_up_at_ = kNever;
 };

@@ -10,6 +10,9 @@ namespace {
 
 // One that has used less is only waiting for its turn to start.
 constexpr double kLeastWorkMs = 10;
+// Leftovers are sorted no sooner than a kill that ended the command takes to end them too.
+constexpr double kSortPauseMs = 5;
+constexpr double kLongestSortMs = 200;
 
 // What the system withholds may have been made inside, and lost output is worse than a wait.
 bool IsMadeInside(const Stream& stream, const Stdio& stdio) {
@@ -35,14 +38,15 @@ bool AwaitsReader(const Activity& activity, const Stdio& stdio) {
                      [&](const Stream& output) { return !IsMadeInside(output, stdio); });
 }
 
-}  // namespace
+struct Sorting {
+  std::set<Pid> busy;
+  // False while one of the others is running: a shell that has just forked `tee` has not yet given
+  // it its pipe.
+  bool is_settled = true;
+};
 
-Stdio ReadOwnStdio() { return {OwnStream(0), OwnStream(1), OwnStream(2)}; }
-
-bool IsCleaningUp(const Row& member, Pid group, int signal) {
-  return group != kUnknown && member.pgid == group && !IgnoresSignal(member.pid, signal);
-}
-
+// The busy ones pass on output, or may for all we can see, or clean up after a Ctrl-C that reached
+// `interrupted_group`. At the `is_last_look` so are those that are still computing.
 Sorting SortLeftovers(const std::vector<Row>& parents_first, const Stdio& stdio,
                       Pid interrupted_group, bool is_last_look) {
   Sorting sorting;
@@ -63,6 +67,49 @@ Sorting SortLeftovers(const std::vector<Row>& parents_first, const Stdio& stdio,
     }
   }
   return sorting;
+}
+
+}  // namespace
+
+Stdio ReadOwnStdio() { return {OwnStream(0), OwnStream(1), OwnStream(2)}; }
+
+bool IsCleaningUp(const Row& member, Pid group, int signal) {
+  return group != kUnknown && member.pgid == group && !IgnoresSignal(member.pid, signal);
+}
+
+Leftovers::Leftovers(const Stdio& stdio, double linger_ms)
+    : stdio_(stdio), linger_ms_(linger_ms), review_at_(ended_at_ + kSortPauseMs) {}
+
+void Leftovers::StartClock() {
+  if (!is_sorted_ || busy_.empty() || linger_until_ != kNever) return;
+  review_at_ = Now();
+  linger_until_ = review_at_ + linger_ms_;
+}
+
+bool Leftovers::Review(Members& members,
+                       const std::function<Pid(const std::vector<Row>&)>& interrupted_group) {
+  members.Look(kTpgid | kCpuTime);
+  const std::vector<Row> rows = members.ParentsFirst();
+  review_at_ = std::min(NextPoll(ended_at_), linger_until_);
+  if (is_sorted_) {
+    std::set<Pid> living;
+    for (const Row& row : rows) {
+      if (busy_.count(row.pid) || living.count(row.ppid)) living.insert(row.pid);
+    }
+    busy_ = std::move(living);
+    is_time_up_ = !busy_.empty() && Now() >= linger_until_;
+    if (!busy_.empty() && !is_time_up_) return false;
+  } else {
+    const bool is_last_look = Now() >= ended_at_ + kLongestSortMs;
+    Sorting sorting = SortLeftovers(rows, stdio_, interrupted_group(rows), is_last_look);
+    // While we cannot see, any of them may be busy.
+    const bool is_blind = members.HasLookFailed() && Now() < ended_at_ + linger_ms_;
+    if (is_blind || (!sorting.is_settled && !is_last_look)) return false;
+    busy_ = std::move(sorting.busy);
+    is_sorted_ = true;
+  }
+  if (busy_.empty() || is_time_up_) review_at_ = kNever;
+  return true;
 }
 
 }  // namespace proctable

@@ -2,10 +2,13 @@
 #define PROCTABLE_KEEPER_LEFTOVERS_H_
 
 #include <array>
+#include <functional>
 #include <set>
 #include <vector>
 
 #include "backend.h"
+#include "keeper/clock.h"
+#include "keeper/members.h"
 #include "posix/inspect.h"
 
 namespace proctable {
@@ -18,18 +21,39 @@ Stdio ReadOwnStdio();
 // Whether a member that lives on after `signal` went to `group` must be running its handler.
 bool IsCleaningUp(const Row& member, Pid group, int signal);
 
-struct Sorting {
-  std::set<Pid> busy;
-  // False while one of the others is running: a shell that has just forked `tee` has not yet given
-  // it its pipe.
-  bool is_settled = true;
-};
+// Tells the leftovers that have work to finish from those that would only go on idling, and keeps
+// the time that the busy ones get. It is made when the command has ended.
+class Leftovers {
+ public:
+  Leftovers(const Stdio& stdio, double linger_ms);
 
-// Tells the leftovers that have work to finish from those that would only go on idling. The busy
-// ones pass on output, or may for all we can see, or clean up after a Ctrl-C that reached
-// `interrupted_group`. At the `is_last_look` so are those that are still computing.
-Sorting SortLeftovers(const std::vector<Row>& parents_first, const Stdio& stdio,
-                      Pid interrupted_group, bool is_last_look);
+  // When Review() is next due.
+  double review_at() const { return review_at_; }
+
+  // Looks at the members, and returns whether there is news. `interrupted_group` gives the group
+  // that a Ctrl-C has reached, or kUnknown.
+  bool Review(Members& members,
+              const std::function<Pid(const std::vector<Row>&)>& interrupted_group);
+
+  // To be called once the idle have been dealt with: a filter may have been waiting for their end.
+  void StartClock();
+
+  bool is_sorted() const { return is_sorted_; }
+  const std::set<Pid>& busy() const { return busy_; }
+
+  // Whether the busy have had their time.
+  bool is_time_up() const { return is_time_up_; }
+
+ private:
+  const Stdio stdio_;
+  const double linger_ms_;
+  const double ended_at_ = Now();
+  double review_at_;
+  double linger_until_ = kNever;
+  std::set<Pid> busy_;
+  bool is_sorted_ = false;
+  bool is_time_up_ = false;
+};
 
 }  // namespace proctable
 

@@ -10,7 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "keeper/keeper.h"
+#include "keeper/signalling.h"
 #include "keeper/stand_in.h"
 #include "keeper/start.h"
 

@@ -21,6 +21,10 @@ void MarkChild(Pid pid) {
   if (!proc.Open() && !ReadRow(proc, pid, {}, row)) (void)WriteMark(pid, MarkOf(pid, row.start));
 }
 
+bool BearsMarkOf(const Row& row, Pid pid, uint64_t start) {
+  return row.mark == static_cast<double>(MarkOf(pid, start));
+}
+
 void KillChildren() {
   Procfs proc;
   std::vector<Pid> children;
@@ -55,6 +59,8 @@ namespace proctable {
 bool AdoptOrphans() { return false; }
 
 void MarkChild(Pid /*pid*/) {}
+
+bool BearsMarkOf(const Row& /*row*/, Pid /*pid*/, uint64_t /*start*/) { return false; }
 
 void KillChildren() {}
 

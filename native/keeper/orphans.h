@@ -12,6 +12,9 @@ bool AdoptOrphans();
 // Gives a child its own mark if it can, so that its orphans are found even if the keeper dies.
 void MarkChild(Pid pid);
 
+// For a row that was read with kMark.
+bool BearsMarkOf(const Row& row, Pid pid, uint64_t start);
+
 // Kills the caller's children and their groups. Unlike a read of the table, it is quick enough to
 // catch a lineage that forks and exits without pause.
 void KillChildren();

@@ -29,14 +29,26 @@ enum class Field : char {
   kGid = 'g',
   kDetached = 'd',
   kPoliteSignal = 's',
+  kTimeoutMs = 't',
+  kAskMs = 'A',
   kGraceMs = 'w',
   kConfirmMs = 'W',
   kLingerMs = 'l',
   kNeverForce = 'n',
+  kMaySpare = 'S',
 };
 
+// An order is a letter, after its numbers if it has any: "12,3456s". A process is named by its PID
+// and its start.
 enum class Order : char {
   kBegin = 'b',        // the owner has identified the command, which may now be reaped
+  kClaim = 'c',        // the owner begins a kill with this signal, and waits for kGranted
+  kOwed = 'o',         // this process is to die, and has yet to get the polite signal
+  kAsked = 'a',        // it has had it
+  kSpared = 's',       // it is to live
+  kGone = 'g',         // it is dead, and leads to nobody
+  kUnclaim = 'u',      // the owner's kills have ended
+  kDue = 'd',          // the tree is to end now, and the owner may be unable to see to it
   kInterrupted = 'i',  // the owner is exiting, perhaps in answer to a Ctrl-C
   kKillAll = 'k',
   kRelease = 'r',
@@ -50,9 +62,12 @@ struct Report {
     kFailed,     // errno
     kExited,     // the command's exit code
     kSignalled,  // the signal that ended the command
-    kBusy,       // the PID of a leftover that is to get time to finish
-    kSorted,     // there is no more kBusy to come
+    kListed,     // a PID of the list that the next report ends
+    kBusy,       // lists the leftovers that get time to finish; with 1, that time is up
     kEmpty,      // the keeper's last word: the CPU time of all that it reaped, in microseconds
+    kGranted,    // with 1, all have had the polite signal already, but for those listed
+    kOverdue,    // the keeper steps in, as the time to end a tree that is not ending has passed
+    kEnded,      // lists those that it has signalled for the owner; with 1, by SIGKILL
   };
 
   Kind kind;

@@ -34,10 +34,13 @@ bool Apply(Field field, const char* text, Command& command, KillPlan& plan) {
     case Field::kGid: command.gid = static_cast<gid_t>(atoll(text)); return true;
     case Field::kDetached: command.place = Place::kOwnSession; return true;
     case Field::kPoliteSignal: plan.polite_signal = atoi(text); return true;
+    case Field::kTimeoutMs: plan.timeout_ms = atof(text); return true;
+    case Field::kAskMs: plan.ask_ms = atof(text); return true;
     case Field::kGraceMs: plan.grace_ms = atof(text); return true;
     case Field::kConfirmMs: plan.confirm_ms = atof(text); return true;
     case Field::kLingerMs: plan.linger_ms = atof(text); return true;
     case Field::kNeverForce: plan.may_force = false; return true;
+    case Field::kMaySpare: plan.may_spare = true; return true;
   }
   // clang-format on
   return false;

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "keeper/clock.h"
+
 namespace proctable {
 
 // Where the command goes among groups and sessions.
@@ -27,13 +29,16 @@ struct Command {
   Place place = Place::kOurGroup;
 };
 
-// How to kill the tree when the owner has died. The times may be infinite.
+// When and how to kill the tree if the owner does not. The times may be infinite.
 struct KillPlan {
   int polite_signal = SIGTERM;
+  double timeout_ms = kNever;
+  double ask_ms = 0;  // how long the owner may wait before its polite signal
   double grace_ms = 0;
   double confirm_ms = 0;
-  double linger_ms = 0;  // for busy leftovers, counted from the command's end
+  std::optional<double> linger_ms;  // for busy leftovers; none if all leftovers may run on
   bool may_force = true;
+  bool may_spare = false;  // the owner has yet to judge each newcomer
 };
 
 struct Request {

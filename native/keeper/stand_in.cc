@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "keeper/channel.h"
 #include "keeper/descriptors.h"
 #include "keeper/start.h"
 #include "posix/local_socket.h"
@@ -27,6 +28,12 @@ int keeper_socket = -1;  // for the signal handler
 [[noreturn]] void Fail(const char* reason) {
   fprintf(stderr, "proctable: contain() did not start its command: %s\n", reason);
   exit(kOwnFailure);
+}
+
+// The command would have lacked the same, and that is what the owner is to tell.
+[[noreturn]] void FailForLack(const Fd& owner, int code) {
+  Send(owner, {{Report::kFailed, code}});
+  Fail(strerror(code));
 }
 
 Fd FetchRequest(Pid owner, const std::string& address, Ticket ticket, Request& request) {
@@ -104,11 +111,11 @@ void StandIn(Pid owner, const std::string& address, Ticket ticket) {
   request.command.place = PlaceOfCommand();
 
   Fd keeper, stand_in;
-  if (Error error = OpenSocketPair(keeper, stand_in)) Fail(strerror(error.code));
+  if (Error error = OpenSocketPair(keeper, stand_in)) FailForLack(socket, error.code);
   // An owner that speaks before it has an answer has given up on us, as when we were stopped.
   if (pollfd news = {socket.get(), POLLIN, 0}; poll(&news, 1, 0) > 0) Fail(kUsedUp);
   const Pid keeper_pid = fork();
-  if (keeper_pid < 0) Fail(strerror(errno));
+  if (keeper_pid < 0) FailForLack(socket, errno);
   if (keeper_pid == 0) {
     keeper.Close();
     // No command may run until the stand-in is out of its group.

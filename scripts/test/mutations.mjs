@@ -66,9 +66,9 @@ const MUTATIONS = [
   },
   {
     name: 'the mark of a tracked tree',
-    file: 'src/owned/following.ts',
-    from: 'if (!traces || container) return;',
-    to: 'if (traces || !traces) return;',
+    file: 'src/owned/sparing.ts',
+    from: 'else if (!container) traces?.mark(member, member.parent);',
+    to: '',
     call: 'toJSON',
     breaks: /Success while a child born after the kill began lives/,
   },

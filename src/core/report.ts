@@ -19,3 +19,6 @@ export interface KillReport {
   containment: 'kernel' | 'observed';
   processes: ReportedProcess[];
 }
+
+/** The hidden key of a tree's result that lists the leftovers which were ended while still busy. */
+export const CUT_SHORT = Symbol.for('proctable.cutShort');

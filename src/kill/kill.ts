@@ -1,29 +1,28 @@
 // The course of a kill: pin, ask, wait, force, prove. docs/killing.md tells the same five steps.
 import type { KillReport } from '../core/report.js';
-import type { Membership } from '../members/membership.js';
 import type { Steps } from '../system/steps.js';
-import type { System } from '../system/system.js';
 import { Asked } from './asked.js';
 import { Force } from './force.js';
 import type { KillPlan } from './options.js';
 import { PoliteRound } from './polite.js';
-import { Roster } from './roster.js';
+import type { Roster } from './roster.js';
 import { waitForProof } from './wait.js';
 
-/** Returns the report once every member is proven dead, and throws it if one is not. */
+/**
+ * Returns the report once every member is proven dead, and throws it if one is not. `isAskOver`
+ * cuts short the wait that follows the caller's own request.
+ */
 export function* kill(
-  system: System,
-  pinMembers: () => Membership,
-  plan: KillPlan,
+  // 1. The members are pinned, so that no stranger can take the place of one, and have their roles.
+  roster: Roster,
   asked = new Asked(),
+  isAskOver = (): boolean => false,
 ): Steps<KillReport> {
-  // 1. Pin the members, so that no stranger can take the place of one, and decide who is to die.
-  const startedAt = system.now();
-  const roster = new Roster(pinMembers(), plan, startedAt);
+  const { plan, membership } = roster;
 
   // 2. Ask them to end, and 3. wait: after the caller's own request, then after the polite signal.
-  const isPolite = system.rules.hasPoliteSignal && plan.killSignal !== 'SIGKILL';
-  let isProven = yield* askByCallback(roster, plan, asked);
+  const isPolite = membership.system.rules.hasPoliteSignal && plan.killSignal !== 'SIGKILL';
+  let isProven = yield* askByCallback(roster, asked, isAskOver);
   if (!isProven && isPolite) isProven = yield* askBySignal(roster, plan, asked);
 
   // 4. Force those that are left.
@@ -33,8 +32,8 @@ export function* kill(
   return roster.conclude(isProven);
 }
 
-function* askByCallback(roster: Roster, plan: KillPlan, asked: Asked): Steps<boolean> {
-  const { ask } = plan;
+function* askByCallback(roster: Roster, asked: Asked, isOver: () => boolean): Steps<boolean> {
+  const { ask, askMs, force } = roster.plan;
   if (!ask) return false;
   if (!asked.callbacks.has(ask)) {
     // Noted first, because it may itself kill the tree.
@@ -43,8 +42,8 @@ function* askByCallback(roster: Roster, plan: KillPlan, asked: Asked): Steps<boo
     new Promise((resolve) => resolve(ask())).catch(() => {});
   }
   return yield* waitForProof(roster, {
-    limitMs: plan.askMs,
-    cutShortBy: plan.force,
+    limitMs: askMs,
+    isCutShort: () => force?.aborted === true || isOver(),
     awaits: () => true,
     act: () => Number.POSITIVE_INFINITY,
   });
@@ -55,7 +54,7 @@ function* askBySignal(roster: Roster, plan: KillPlan, asked: Asked): Steps<boole
   round.advance(roster.membership.system.now());
   return yield* waitForProof(roster, {
     limitMs: plan.graceMs,
-    cutShortBy: plan.force,
+    isCutShort: () => plan.force?.aborted === true,
     awaits: () => true,
     // Cut short, and with no SIGKILL to follow, whoever is still waiting for a turn gets it now.
     act: (now) =>
@@ -68,7 +67,7 @@ function* force(roster: Roster, plan: KillPlan): Steps<boolean> {
   sigkill.begin();
   return yield* waitForProof(roster, {
     limitMs: plan.confirmMs,
-    cutShortBy: undefined,
+    isCutShort: () => false,
     awaits: (member) => !roster.denied.has(member),
     act: () => sigkill.killNewcomers(),
   });

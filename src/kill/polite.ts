@@ -2,6 +2,7 @@ import { attempt } from '../core/attempt.js';
 import type { LedGroup } from '../members/led-group.js';
 import type { Member } from '../members/member.js';
 import { mayHaveBeenIssued } from '../members/pid-clock.js';
+import { isKeeper } from '../system/container.js';
 import type { PidClock } from '../system/system.js';
 import type { Asked } from './asked.js';
 import { Freeze } from './freeze.js';
@@ -86,6 +87,7 @@ export class PoliteRound {
         this.#waiting.set(member, turn);
       } else {
         this.#answering.set(member, null);
+        this.#asked.add(member);
       }
     }
   }
@@ -119,6 +121,11 @@ export class PoliteRound {
     // One whose turn is yet to come may be passed the signal by another at any time.
     for (const member of due.length > 0 ? this.#waiting.keys() : []) {
       if (!unasked.has(member)) this.#noteAnswering(member, readClockOnce);
+    }
+    // A keeper learns of our kill by its own signal. It has to know before a stand-in or an owner
+    // passes on theirs, and it is the child of both.
+    for (const member of due.filter(({ row }) => isKeeper(row)).reverse()) {
+      if (unasked.delete(member)) this.#signal(member, readClock);
     }
     // A stopped process neither runs its handler nor, on Linux, dies of the default action. Those
     // go first, and children before parents: a death that orphans a group with a stopped process in

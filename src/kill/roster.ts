@@ -15,13 +15,13 @@ type Role = 'doomed' | 'spared' | 'undecided' | 'excluded';
 /** One kill's account of the members: who is to die, what each was sent, and what came of it. */
 export class Roster {
   readonly membership: Membership;
+  readonly plan: KillPlan;
   /** Parents first. */
   readonly doomed: Member[] = [];
   /** Those for which the last signal that we tried was denied. */
   readonly denied = new Set<Member>();
   /** Those that a SIGKILL reached while they lived. */
   readonly killed = new Set<Member>();
-  readonly #plan: KillPlan;
   readonly #startedAt: number;
   readonly #roles = new Map<Member, Role>();
   readonly #deadBefore = new Set<Member>();
@@ -41,7 +41,7 @@ export class Roster {
   /** If `spare` throws now, so does this, and nothing has been signalled or marked. */
   constructor(membership: Membership, plan: KillPlan, startedAt: number) {
     this.membership = membership;
-    this.#plan = plan;
+    this.plan = plan;
     this.#startedAt = startedAt;
     const members = this.#enlist();
     this.#hasActed = plan.ask !== undefined;
@@ -72,10 +72,14 @@ export class Roster {
     return this.#roleOf(member) === 'doomed';
   }
 
+  isSpared(member: Member): boolean {
+    return this.#roleOf(member) === 'spared';
+  }
+
   /** False if the polite signal can only have its default effect, so that it cannot answer it. */
   mayHeed({ pid, heeded = -1, isStopped }: Member): boolean {
     const { system, look } = this.membership;
-    const number = signalNumber(this.#plan.killSignal);
+    const number = signalNumber(this.plan.killSignal);
     // Node heeds several signals, so a system that shows none for the caller does not tell.
     if (number > 31 || !look.reading.heeded.get(system.pid)) return true;
     return (heeded & (1 << (number - 1))) !== 0 || (!isStopped && system.awaitsSignal(pid));
@@ -102,7 +106,7 @@ export class Roster {
 
   /** Takes a look of our own. Returns the doomed that it found, or nothing if it failed. */
   lookAgain(isThorough: boolean): Member[] | undefined {
-    const { trustGroup } = this.#plan;
+    const { trustGroup } = this.plan;
     const known = this.doomed.length;
     const hasLooked = this.#attempt(() => {
       this.membership.refresh({ trustGroup, isThorough, shareSince: UNSHARED });
@@ -121,7 +125,7 @@ export class Roster {
     // child that the look missed.
     const counts = (it: Member): boolean => this.isDoomed(it) && (it.exited || awaits(it));
     const isThorough = isLastChance && (this.live().length === 0 || this.membership.look.withholds);
-    const options = { trustGroup: this.#plan.trustGroup, isThorough, shareSince: sleptAt };
+    const options = { trustGroup: this.plan.trustGroup, isThorough, shareSince: sleptAt };
     const answer = this.#attempt(() =>
       this.membership.settle({ ...this.#concern, counts }, options),
     );
@@ -157,9 +161,9 @@ export class Roster {
   killContainer(): void {
     const { container } = this.membership;
     // A command that is hidden is no member, and yet `includeRoot` speaks of it.
-    const sparesCommand = !this.#plan.includeRoot && container?.hasExited === false;
+    const sparesCommand = !this.plan.includeRoot && container !== undefined && !container.status;
     const sparesMember = !this.membership.live().every(this.#concern.counts);
-    if (this.#plan.spare || sparesCommand || sparesMember) return;
+    if (this.plan.spare || sparesCommand || sparesMember) return;
     this.#attempt(() => container?.killAll());
   }
 
@@ -244,12 +248,12 @@ export class Roster {
 
   #decideRole(member: Member): Role {
     const { parent } = member;
-    if (member.isPartOfRoot && !this.#plan.includeRoot) return 'excluded';
+    if (member.isPartOfRoot && !this.plan.includeRoot) return 'excluded';
     const inherited = parent && this.#roles.get(parent);
     if (inherited === 'spared' || inherited === 'undecided') return inherited;
     if (member.isConsoleHost && parent && this.#sparesAnyBelow(parent)) return 'spared';
     try {
-      return this.#plan.spare?.(member.row) ? 'spared' : 'doomed';
+      return this.plan.spare?.(member.row) ? 'spared' : 'doomed';
     } catch (error) {
       this.#cause = error;
       return 'undecided';

@@ -14,7 +14,7 @@ const MOST_UNPROVEN_MS = 5000;
 
 export interface Phase {
   limitMs: number;
-  cutShortBy: AbortSignal | undefined;
+  isCutShort(): boolean;
   /** Whether the phase waits for this live member. */
   awaits(member: Member): boolean;
   /** Sends what is due, and returns the time at which it next has something to send. */
@@ -33,7 +33,7 @@ export function* waitForProof(roster: Roster, phase: Phase): Steps<boolean> {
   for (;;) {
     const needsPolling = pollUntilOneLives(awaited()) !== undefined;
     let now = system.now();
-    const isOver = now >= deadline || phase.cutShortBy?.aborted === true;
+    const isOver = now >= deadline || phase.isCutShort();
     const mustLook = isOver || awaited().length === 0;
     if (mustLook || now >= nextLookAt) {
       const isStale = now - lookedAt > Math.min((now - startedAt) / 3, LONGEST_UNSEEN_MS);

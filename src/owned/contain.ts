@@ -4,12 +4,13 @@ import { fieldOf, hasField } from '../core/own.js';
 import { checkTarget, type Target } from '../core/target.js';
 import { lookUpOne } from '../identity/look-up.js';
 import { unverifiedTarget } from '../members/verdict.js';
-import type { Offer, Spawned } from '../system/container.js';
+import type { Spawned } from '../system/container.js';
 import { currentSystem } from '../system/current.js';
 import type { System } from '../system/system.js';
-import { ContainedCommand } from './contained-command.js';
+import { backstopFor, Command } from './command.js';
 import type { ProcessTree, TreeResult } from './process-tree.js';
 import { type ContainOptions, checkContainArguments } from './spawn-options.js';
+import { OwnedTree } from './tree.js';
 
 /** The tree of a command that another library is to spawn. */
 export interface ContainedTree extends ProcessTree {
@@ -54,37 +55,16 @@ export function contain(
 export function contain(command: unknown, args?: unknown, options?: unknown): ContainedTree {
   const system = currentSystem();
   const [launch, treeOptions] = checkContainArguments(system.platform, command, args, options);
-  const contained = new ContainedCommand(system, treeOptions, () => offer);
-  const { tree } = contained;
   system.host(); // offer nothing where the table cannot be read
-  /** Why the command is not running, where the container cannot know. */
-  let failure: unknown;
-  const offer: Offer = system.offerContainer(launch, contained.plan, (container) => {
-    // Nobody else can listen to this `child`, and no caller is there to take a throw.
-    container.child.on('error', () => {});
-    try {
-      contained.start(container);
-    } catch (error) {
-      failure = error;
-    }
-  });
-
+  const offer = system.offerContainer(launch, backstopFor(system, treeOptions));
+  const owned = new Command(system, offer, treeOptions);
   const { signal } = treeOptions;
-  if (signal) {
-    tree.whenAborted(signal, () => {
-      offer.withdraw();
-      if (tree.container?.child.pid === undefined) failure = abortError(signal);
-    });
-  }
-  const extras = {
+  if (signal) owned.life.whenAborted(signal, () => offer.withdraw(abortError(signal)));
+  const tree = Object.assign(new OwnedTree(owned.life), {
     command: offer.command,
     attach: (spawned: Target): void => offer.attach(findSpawned(system, spawned)),
-    result: (): Promise<TreeResult> =>
-      contained.result().finally(() => {
-        if (failure) throw failure;
-      }),
-  };
+    result: (): Promise<TreeResult> => owned.result(),
+  });
   const getArgs = { get: () => offer.args, enumerable: true };
-  return Object.defineProperty(Object.assign(tree, extras), 'args', getArgs) as typeof tree &
-    ContainedTree;
+  return Object.defineProperty(tree, 'args', getArgs) as typeof tree & ContainedTree;
 }

@@ -1,21 +1,32 @@
-// The life of an owned tree: its members are followed until none is left, or until it is released.
+// Who is in an owned tree, kept fresh until none is left or it is released. life.ts adds the kills.
 import { attempt } from '../core/attempt.js';
-import type { KillPlan } from '../kill/options.js';
+import type { ProcessRow } from '../core/rows.js';
+import type { Asked } from '../kill/asked.js';
+import { type KillOptions, type KillPlan, planKill } from '../kill/options.js';
 import { Follower } from '../members/follower.js';
-import { type Member, parentsFirst } from '../members/member.js';
+import type { Member } from '../members/member.js';
 import { type Concern, type Membership, type Occupancy, UNSHARED } from '../members/membership.js';
-import type { Container, Offer } from '../system/container.js';
+import type { Container, Standing } from '../system/container.js';
+import { nextTick } from '../system/originals.js';
 import { Alarm, runAsync, type Steps } from '../system/steps.js';
 import type { System } from '../system/system.js';
+import type { Cause } from './kill-log.js';
+import { type Census, type Measure, Meter } from './meter.js';
+import { Sparing } from './sparing.js';
 
-/** Where the members of a tree come from. */
-export interface MemberSource {
+/** What a tree is made from. */
+export interface TreeSource {
   system: System;
-  /** Given if the tree is to wait for a container, which another library's spawn will bring. */
-  offer: (() => Offer) | undefined;
+  /** Checked options for every kill. */
+  defaults: KillOptions;
+  container: Container | undefined;
+  /** The row of the first process. Read at each use, as a container may learn it late. */
+  root(): ProcessRow | null;
   /** Called once, when the members are first needed. */
   collect(): Membership;
   pollMs(): number;
+  /** What has begun the tree's end, as far as its container knows. */
+  causeInContainer(): Cause | undefined;
 }
 
 type State = 'following' | 'empty' | 'released';
@@ -23,9 +34,12 @@ type State = 'following' | 'empty' | 'released';
 export class Following {
   /** Those that the tree lists and waits for. */
   readonly concern: Concern;
-  container: Container | undefined;
-  readonly #source: MemberSource;
-  readonly #plan: KillPlan;
+  readonly source: TreeSource;
+  readonly system: System;
+  readonly container: Container | undefined;
+  readonly defaults: KillPlan;
+  readonly sparing: Sparing;
+  readonly meter: Meter;
   readonly #cleanUps: (() => void)[] = [];
   /** Of the kills and waits under way. */
   readonly #alarms = new Set<Alarm>();
@@ -34,11 +48,15 @@ export class Following {
   #state: State = 'following';
   #kills = 0;
 
-  constructor(source: MemberSource, plan: KillPlan) {
-    this.#source = source;
-    this.#plan = plan;
+  constructor(source: TreeSource) {
+    this.source = source;
+    this.system = source.system;
+    this.container = source.container;
+    this.defaults = planKill(source.defaults);
+    this.sparing = new Sparing(this.defaults);
+    this.meter = new Meter(source.system);
     this.concern = {
-      counts: (member) => plan.includeRoot || !member.isPartOfRoot,
+      counts: (member) => this.defaults.includeRoot || !member.isPartOfRoot,
       covers: () => true,
     };
   }
@@ -60,23 +78,47 @@ export class Following {
     return this.#follower?.failure !== undefined;
   }
 
-  /** The offer that no spawn has taken up yet. */
-  get pendingOffer(): Offer | undefined {
-    return this.container ? undefined : this.#source.offer?.();
+  /** The live members that count, as of the last look. */
+  awaited(concern = this.concern): Member[] {
+    return this.#membership?.live().filter(concern.counts) ?? [];
   }
 
-  /** The live members that count, as of the last look. */
-  awaited(): Member[] {
-    return this.#membership?.live().filter(this.concern.counts) ?? [];
+  /** Copies of the rows of those that the tree lists. */
+  rowsOf(members: readonly Member[] = []): ProcessRow[] {
+    if (this.#state !== 'following') return [];
+    return members.filter(this.concern.counts).map(({ row }) => ({ ...row }));
+  }
+
+  members(): ProcessRow[] {
+    this.lookAndRing(UNSHARED);
+    return this.rowsOf(this.#membership?.live());
+  }
+
+  /** The members as of the last look. */
+  census(): Census {
+    const inSight = this.#membership?.all().filter((member) => member.isInSight);
+    const keeperPid = this.#state === 'following' ? this.container?.keeperPid : undefined;
+    return { members: this.rowsOf(inSight), keeperPid };
+  }
+
+  /** Takes a fresh look, and reads what the members use. */
+  measure(): Measure {
+    this.lookAndRing(UNSHARED);
+    return { ...this.meter.measure(this.census()), cpuTimeMs: this.cpuTimeMs() };
+  }
+
+  /** Without reading any process. */
+  cpuTimeMs(): number {
+    return Math.max(this.meter.cpuTimeMs, this.container?.cpuTimeMs() ?? 0);
   }
 
   /** Collects the members if that has not been done, and keeps them fresh from then on. */
   follow(): Membership {
     if (this.#membership) return this.#membership;
-    const membership = this.#source.collect();
+    const membership = this.source.collect();
     this.#membership = membership;
-    this.#mark(membership);
-    this.#follower = new Follower(membership, this.#source.pollMs(), (shareSince) => {
+    this.#review(membership);
+    this.#follower = new Follower(membership, this.source.pollMs(), (shareSince) => {
       // A kill takes looks of its own, and one more when it ends.
       if (!this.isBeingKilled) this.lookAndRing(shareSince);
     });
@@ -100,23 +142,23 @@ export class Following {
   }
 
   /** Takes a fresh look, and lets go if that proves the tree empty. */
-  look(shareSince: number): void {
-    this.pendingOffer?.catchUp();
-    if (this.pendingOffer) return;
+  look(shareSince: number, concern = this.concern): void {
+    this.container?.catchUp();
+    if (this.container?.stage === 'pending') return;
     this.endIfNeverNeeded();
     if (this.#state !== 'following') return;
     const isFirstLook = !this.#membership;
     const membership = this.follow();
-    if (isFirstLook && this.awaited().length > 0) return;
-    membership.settle(this.concern, {
-      trustGroup: this.#plan.trustGroup,
+    if (isFirstLook && this.awaited(concern).length > 0) return;
+    membership.settle(concern, {
+      trustGroup: this.defaults.trustGroup,
       isThorough: false,
       shareSince,
     });
     if (this.#isProvenEmpty()) this.end('empty');
     if (this.isBeingKilled) return;
     membership.forgetPast();
-    this.#mark(membership);
+    this.#review(membership);
   }
 
   // A wait's own looks do not ring: two waits would wake each other and starve the event loop.
@@ -134,26 +176,17 @@ export class Following {
   }
 
   /** Runs steps that are to be woken whenever the tree changes. */
-  async run<T>(steps: Steps<T>, signal: AbortSignal | undefined): Promise<T> {
+  async run<T>(steps: Steps<T>, signal?: AbortSignal): Promise<T> {
     const alarm = new Alarm();
     this.#alarms.add(alarm);
     try {
-      return await runAsync(this.#source.system, steps, alarm, signal);
+      const result = await runAsync(this.system, steps, alarm, signal);
+      // What the container has heard meanwhile reaches the command's `child` on the next tick.
+      if (this.container) await new Promise((resolve) => nextTick(resolve));
+      return result;
     } finally {
       this.#alarms.delete(alarm);
     }
-  }
-
-  /** Until `endKill`, no member is forgotten and no handle is closed, even if the tree ends. */
-  beginKill(): void {
-    this.#kills++;
-  }
-
-  endKill(): void {
-    this.#kills--;
-    if (this.#state !== 'following') this.end(this.#state);
-    else if (this.#isProvenEmpty()) this.end('empty');
-    else attempt(() => this.lookAndRing(UNSHARED));
   }
 
   /** Runs `cleanUp` once the tree is empty or released. */
@@ -162,35 +195,53 @@ export class Following {
     else cleanUp();
   }
 
+  whenAborted(signal: AbortSignal, listener: () => void): void {
+    if (signal.aborted) {
+      listener();
+      return;
+    }
+    signal.addEventListener('abort', listener, { once: true });
+    this.atEnd(() => signal.removeEventListener('abort', listener));
+  }
+
   end(state: Exclude<State, 'following'>): void {
     if (this.#state !== 'released') this.#state = state;
     this.#follower?.stop();
+    this.container?.release();
     for (const cleanUp of this.#cleanUps.splice(0)) cleanUp();
     if (!this.isBeingKilled) this.#membership?.close();
     this.ring();
   }
 
-  /**
-   * Marks the members, so that a daemon which detaches between two looks is found. Each gets its
-   * parent's mark, so that the root's saved token leads to all. A keeper has marked its command.
-   */
-  #mark({ traces, container }: Membership): void {
-    if (!traces || container) return;
-    const spared = new Set<Member | undefined>();
-    for (const member of parentsFirst(this.awaited())) {
-      if (spared.has(member.parent) || this.#maySpare(member)) spared.add(member);
-      if (spared.has(member)) traces.markApart(member);
-      else traces.mark(member, member.parent);
-    }
+  /** Until `endKill`, no member is forgotten and no handle is closed, even if the tree ends. */
+  protected beginKill(): void {
+    this.#kills++;
   }
 
-  /** If `spare` throws, it will do so again in a kill, where someone can hear of it. */
-  #maySpare({ row }: Member): boolean {
-    try {
-      return this.#plan.spare?.(row) ?? false;
-    } catch {
-      return true;
+  protected endKill(): void {
+    if (--this.#kills === 0) this.container?.unclaim();
+    if (this.#state !== 'following') this.end(this.#state);
+    else if (this.#isProvenEmpty()) this.end('empty');
+    else attempt(() => this.lookAndRing(UNSHARED));
+  }
+
+  /** So that the container can end the tree as we would, should we be blocked or die. */
+  protected tellContainer(asked: Asked | undefined): void {
+    if (!this.container) return;
+    const standings = new Map<string, Standing>();
+    for (const member of this.#membership?.all() ?? []) {
+      const { startToken } = member.row;
+      if (this.sparing.has(member)) standings.set(startToken, 'spared');
+      else if (asked?.has(member)) standings.set(startToken, 'asked');
+      else if (asked || this.defaults.spare) standings.set(startToken, 'owed');
     }
+    this.container.tell(standings);
+  }
+
+  #review(membership: Membership): void {
+    if (this.isBeingKilled || this.#state !== 'following') return;
+    this.sparing.review(membership, membership.all().filter(this.concern.counts));
+    this.tellContainer(undefined);
   }
 
   /** Unlike a kill, a tree goes on following a group that it cannot prove to be its own. */

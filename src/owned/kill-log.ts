@@ -1,4 +1,5 @@
 import type { KillReport, ReportedProcess } from '../core/report.js';
+import type { Container } from '../system/container.js';
 import type { TreeResult } from './process-tree.js';
 
 /** Why a tree is ending. */
@@ -14,10 +15,14 @@ export class KillLog {
   readonly #processes = new Map<string | number, ReportedProcess>();
   #totals: Omit<KillReport, 'processes'> | undefined;
 
-  /** Null if no kill found anyone alive. */
-  get report(): KillReport | null {
+  /** Adds those that the container has ended in our place. Null if nobody had to be killed. */
+  reportWith({ ended, containment }: Container): KillReport | null {
     const processes = [...this.#processes.values()];
-    return this.#totals && processes.length > 0 ? { ...this.#totals, processes } : null;
+    const known = new Set(processes.map(({ pid }) => pid));
+    for (const [pid, outcome] of ended) if (!known.has(pid)) processes.push({ pid, outcome });
+    const escalated = this.#totals?.escalated || [...ended.values()].includes('killed');
+    const totals = { durationMs: 0, containment, ...this.#totals, escalated };
+    return processes.length > 0 ? { ...totals, processes } : null;
   }
 
   add({ escalated, durationMs, containment, processes }: KillReport): void {

@@ -10,11 +10,12 @@ import {
   wrongType,
 } from '../core/checks.js';
 import { withFields } from '../core/errors.js';
+import { bare } from '../core/own.js';
 import { ListSampler } from '../system/list-sampler.js';
 import type { System } from '../system/system.js';
+import type { Life } from './life.js';
 import { type Census, CPU_COLUMNS, pidsOf, type Rows, rowsOf, sum } from './meter.js';
 import type { TreeLimits, TreeUsage } from './process-tree.js';
-import type { OwnedTree } from './tree.js';
 
 type Limit = keyof TreeUsage;
 
@@ -24,9 +25,12 @@ type Polled = Rows<(typeof CPU_COLUMNS)[number] | 'rssBytes' | 'footprintBytes'>
 const POLLS_PER_IDLE_READ = 20;
 
 interface Watch {
-  tree: OwnedTree;
+  tree: Life;
   limits: TreeLimits;
-  onPassed(limit: Limit, used: number): void;
+  /** Returns the kill. */
+  onPassed(limit: Limit, used: number): Promise<unknown>;
+  readonly cpuAllowanceMs: number;
+  isPaused: boolean;
 }
 
 const LIMITS = ['footprintBytes', 'cpuTimeMs', 'processes'] as const;
@@ -88,7 +92,9 @@ class Poll {
   // A read that fails is tried again at the next poll.
   #tick(): void {
     this.#cancel = this.#schedule();
-    const due = [...this.watches].map((watch) => ({ watch, census: watch.tree.census() }));
+    const due = [...this.watches]
+      .filter(({ isPaused }) => !isPaused)
+      .map((watch) => ({ watch, census: watch.tree.census() }));
     const pids = due.flatMap(({ census }) => pidsOf(census));
     const read = attempt(() => this.#read(pids));
     if (read.failure) return;
@@ -106,26 +112,35 @@ class Poll {
     const live = rowsOf(census.members, read).filter((row) => !row.zombie);
     const estimate = {
       processes: live.length,
-      cpuTimeMs: Math.max(tree.meter.estimate(census, read), tree.container?.cpuTimeMs?.() ?? 0),
+      cpuTimeMs: Math.max(tree.meter.estimate(census, read), tree.container?.cpuTimeMs() ?? 0),
       footprintBytes: sum(live.map((row) => row[this.#sizeColumn])),
     };
     return firstPassed(limits, estimate) !== undefined;
   }
 }
 
-function check({ tree, limits, onPassed }: Watch): void {
+function check(watch: Watch): void {
+  const { tree, limits } = watch;
   let used = tree.measure();
   // Between its vfork and its exec, a child shows its parent's memory a second time.
   if (firstPassed(limits, used) === 'footprintBytes') used = tree.measure();
   const limit = firstPassed(limits, used);
-  if (limit) onPassed(limit, used[limit]);
+  if (!limit || tree.awaited().every((member) => tree.sparing.has(member))) return;
+  watch.isPaused = true;
+  // A tree may outlive its kill, by a root that is left alone. CPU time never falls, so those that
+  // come next get the same allowance again.
+  const resume = (): void => {
+    limits.cpuTimeMs = tree.cpuTimeMs() + watch.cpuAllowanceMs;
+    watch.isPaused = false;
+  };
+  watch.onPassed(limit, used[limit]).then(resume, resume);
 }
 
 const pollsBySystem = new WeakMap<System, Map<number, Poll>>();
 
-/** Calls `onPassed` at most once. It does not keep the event loop alive. */
+/** Calls `onPassed` again only once its kill has ended. It does not keep the event loop alive. */
 export function watchLimits(
-  tree: OwnedTree,
+  tree: Life,
   limits: TreeLimits,
   pollMs: number,
   onPassed: Watch['onPassed'],
@@ -133,19 +148,12 @@ export function watchLimits(
   const polls = pollsBySystem.get(tree.system) ?? new Map<number, Poll>();
   const poll = polls.get(pollMs) ?? new Poll(tree.system, pollMs);
   pollsBySystem.set(tree.system, polls.set(pollMs, poll));
-  const stop = (): void => {
+  const cpuAllowanceMs = limits.cpuTimeMs ?? Number.POSITIVE_INFINITY;
+  const watch: Watch = { tree, limits: bare(limits), onPassed, cpuAllowanceMs, isPaused: false };
+  poll.watches.add(watch);
+  tree.atEnd(() => {
     if (!poll.watches.delete(watch) || poll.watches.size > 0) return;
     poll.stop();
     polls.delete(pollMs);
-  };
-  const watch: Watch = {
-    tree,
-    limits,
-    onPassed(limit, used) {
-      stop();
-      onPassed(limit, used);
-    },
-  };
-  poll.watches.add(watch);
-  tree.atEnd(stop);
+  });
 }

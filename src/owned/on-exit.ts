@@ -1,29 +1,29 @@
 // One 'exit' listener for all trees, there only while some tree wants it.
 import { currentSystem } from '../system/current.js';
 import { runSync, type Steps, together } from '../system/steps.js';
-import type { OwnedTree } from './tree.js';
 
-const trees = new Set<OwnedTree>();
+type Task = () => Steps<unknown>;
 
-function* killOrComplain(tree: OwnedTree): Steps<void> {
-  try {
-    yield* tree.blockingKill();
-  } catch (error) {
-    // A throw would skip the other trees, and a warning event would come too late to be printed.
-    process.stderr.write(`proctable: could not kill a tree on exit: ${String(error)}\n`);
-  }
+const tasks = new Set<Task>();
+
+function* stepsOf(task: Task): Steps<unknown> {
+  return yield* task();
 }
 
 /** Side by side, so that stubborn trees share one grace. */
-function killAll(): void {
-  runSync(currentSystem(), together([...trees].map(killOrComplain)));
+function runAll(): void {
+  for (const result of runSync(currentSystem(), together([...tasks].map(stepsOf)))) {
+    // A warning event would come too late to be printed.
+    if (result.status === 'fulfilled') continue;
+    process.stderr.write(`proctable: could not kill a tree on exit: ${String(result.reason)}\n`);
+  }
 }
 
 /** Returns a function that takes the request back. */
-export function killOnProcessExit(tree: OwnedTree): () => void {
-  if (trees.size === 0) process.on('exit', killAll);
-  trees.add(tree);
+export function atProcessExit(task: Task): () => void {
+  if (tasks.size === 0) process.on('exit', runAll);
+  tasks.add(task);
   return () => {
-    if (trees.delete(tree) && trees.size === 0) process.off('exit', killAll);
+    if (tasks.delete(task) && tasks.size === 0) process.off('exit', runAll);
   };
 }

@@ -5,15 +5,15 @@ import type { ProcessRow } from '../core/rows.js';
 import { Asked } from '../kill/asked.js';
 import type { KillOptions } from '../kill/options.js';
 import { currentSystem } from '../system/current.js';
+import type { Life } from './life.js';
 import { groupReachedBy, hasTerminal, OUR_LISTENER, programListensTo } from './terminal.js';
-import type { OwnedTree } from './tree.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 // A signal that is raised for signal-exit needs a turn of the event loop to be heard.
 const RAISE_MS = 100;
 
 /** The trees that no signal has reached yet. */
-const waiting = new Set<OwnedTree>();
+const waiting = new Set<Life>();
 /** The kills under way, and the way to force each. */
 const ending = new Set<AbortController>();
 let echoes = new Echoes();
@@ -38,11 +38,7 @@ function hear(signal: NodeJS.Signals): void {
   echoes.note(signal, system.now());
 }
 
-function end(
-  tree: OwnedTree,
-  signal: NodeJS.Signals,
-  wasAsked: (row: ProcessRow) => boolean,
-): void {
+function end(tree: Life, signal: NodeJS.Signals, wasAsked: (row: ProcessRow) => boolean): void {
   const force = new AbortController();
   ending.add(force);
   waiting.delete(tree);
@@ -84,7 +80,7 @@ function settle(): void {
   system.setTimer(RAISE_MS, () => {}, true);
 }
 
-export function killOnSignal(tree: OwnedTree): void {
+export function killOnSignal(tree: Life): void {
   if (!isListening) {
     // First, so that a listener of the program's that runs only once is still there to be counted.
     for (const signal of SIGNALS) process.prependListener(signal, onSignal);

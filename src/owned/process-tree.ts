@@ -23,7 +23,8 @@ export interface OwnOptions extends KillOptions {
   signal?: AbortSignal | undefined;
   /**
    * Kill the tree when this process gets SIGINT, SIGTERM or SIGHUP, and then die of that signal,
-   * unless the program has a listener of its own. A second Ctrl-C forces. Default: false.
+   * unless the program has a listener of its own. A second Ctrl-C forces. Default: false, or
+   * under `track` the same as `killOnExit`.
    */
   killOnSignal?: boolean | undefined;
   /** Passing one kills the tree. */

@@ -9,13 +9,14 @@ import type {
 import type { Readable, Writable } from 'node:stream';
 import { abortError } from '../core/errors.js';
 import type { Signal } from '../core/signals.js';
-import { type Container, vacant } from '../system/container.js';
+import { Container, type Started } from '../system/container.js';
 import { KeptChild } from '../system/containers/kept-child.js';
 import { currentSystem } from '../system/current.js';
 import { nextTick } from '../system/originals.js';
-import { ContainedCommand } from './contained-command.js';
+import { backstopFor, Command } from './command.js';
 import type { ProcessTree, TreeResult } from './process-tree.js';
 import { checkSpawnArguments, type SpawnTreeOptions } from './spawn-options.js';
+import { OwnedTree } from './tree.js';
 
 /** The tree of a command that `spawnTree` started. */
 export interface SpawnedTree<Child extends ChildProcess = ChildProcess> extends ProcessTree {
@@ -37,12 +38,16 @@ type ChildOf<Stdio extends Triple> = ChildProcessByStdio<
   StreamIf<Stdio[2], Readable>
 >;
 
+const ignore = (): void => {};
+
 /** `spawn` would start the command and kill it at once. These are the events that follow from that. */
-function abortedBeforeStart(child: KeptChild, signal: AbortSignal, killSignal: Signal): Container {
+function abortedBeforeStart(child: KeptChild, signal: AbortSignal, killSignal: Signal): Started {
+  const [container, error] = [new Container(), abortError(signal)];
+  container.fail(error);
   child.killed = true;
-  nextTick(() => child.emit('error', abortError(signal)));
+  nextTick(() => child.emit('error', error));
   nextTick(() => child.exit(null, typeof killSignal === 'string' ? killSignal : 'SIGTERM'));
-  return vacant(child);
+  return { container, child };
 }
 
 /**
@@ -76,15 +81,21 @@ export function spawnTree(
 export function spawnTree(command: unknown, args?: unknown, options?: unknown): SpawnedTree {
   const system = currentSystem();
   const [launch, treeOptions] = checkSpawnArguments(system.platform, command, args, options);
-  const contained = new ContainedCommand(system, treeOptions);
+  const plan = backstopFor(system, treeOptions);
   system.host(); // start nothing where the table cannot be read
   const { signal } = treeOptions;
-  const container = signal?.aborted
-    ? abortedBeforeStart(new KeptChild(launch, system.platform), signal, contained.plan.killSignal)
-    : system.startContained(launch, contained.plan);
-  contained.start(container);
-  return Object.assign(contained.tree, {
-    child: container.child,
-    result: () => contained.result(),
+  const { container, child } = signal?.aborted
+    ? abortedBeforeStart(new KeptChild(launch, system.platform), signal, plan.killSignal)
+    : system.startContained(launch, plan);
+  // As `spawn` leaves it after an abort or a time-out.
+  const owned = new Command(system, container, treeOptions, (error) => {
+    Object.assign(child, { killed: true });
+    if (error) child.emit('error', error);
   });
+  if (container.failure && container.pid !== undefined) throw container.failure;
+  const result = (): Promise<TreeResult> => {
+    child.off('error', ignore).on('error', ignore);
+    return owned.result();
+  };
+  return Object.assign(new OwnedTree(owned.life), { child, result });
 }

@@ -6,16 +6,15 @@ import { Membership } from '../members/membership.js';
 import { treeReach } from '../members/reach.js';
 import { unverifiedTarget } from '../members/verdict.js';
 import { currentSystem } from '../system/current.js';
-import { hasLimits, limitError, watchLimits } from './limits.js';
-import { killOnProcessExit } from './on-exit.js';
-import { killOnSignal } from './on-signal.js';
+import { Life } from './life.js';
 import { killOptionsIn, ownChecks } from './own-options.js';
 import type { OwnOptions, ProcessTree } from './process-tree.js';
 import { OwnedTree } from './tree.js';
+import { arm } from './triggers.js';
 
 /** Options of `track`. */
 export interface TrackOptions extends OwnOptions {
-  /** Kill the tree on the `'exit'` event, which a fatal signal does not emit. Default: false. */
+  /** Kill the tree on the `'exit'` event. It implies `killOnSignal`. Default: false. */
   killOnExit?: boolean | undefined;
 }
 
@@ -30,7 +29,7 @@ export function track(target: Target, options?: TrackOptions): ProcessTree {
     ...ownChecks(system.platform),
     killOnExit: checkBoolean,
   });
-  const { signal, limits, pollMs = DEFAULT_POLL_MS } = checked;
+  const { pollMs = DEFAULT_POLL_MS } = checked;
   const defaults = killOptionsIn(checked, system.platform);
   const membership = new Membership(system, [claim], {
     ...planKill(defaults),
@@ -45,26 +44,16 @@ export function track(target: Target, options?: TrackOptions): ProcessTree {
   }
 
   const root = membership.root ? { ...membership.root.row } : null;
-  const tree = new OwnedTree({
+  const life = new Life({
     system,
     defaults,
-    offer: undefined,
+    container: undefined,
     root: () => root,
     collect: () => membership,
     pollMs: () => pollMs,
+    causeInContainer: () => undefined,
   });
-  tree.follow();
-  if (checked.killOnExit) tree.atEnd(killOnProcessExit(tree));
-  if (checked.killOnSignal) killOnSignal(tree);
-  if (signal) tree.whenAborted(signal, () => tree.killInBackground({ reason: 'abort' }));
-  if (hasLimits(limits)) {
-    watchLimits(tree, limits, pollMs, (limit, used) =>
-      tree.inBackground(async () => {
-        await tree.killFor({ cause: { reason: 'limit', limit } });
-        // A tracked tree has no result, so its `wait` has to tell.
-        throw limitError(limit, used, limits[limit]);
-      }),
-    );
-  }
-  return tree;
+  life.follow();
+  arm(life, checked);
+  return new OwnedTree(life);
 }

@@ -71,9 +71,10 @@ export interface Addon {
   /** These sockets, and that of `closeTicket`, close with a Worker until `settleLoan` is called. */
   socketPair(): [number, number];
   settleLoan(fd: number): void;
-  send(fd: number, text: string, wait: boolean): void;
-  /** Null at the end of the stream; undefined if there is nothing yet and it is not to wait. */
-  receive(fd: number, wait: boolean): Buffer | null | undefined;
+  /** It waits that long for room, and with -1 for ever. */
+  send(fd: number, text: string, waitMs: number): void;
+  /** Null at the end of the stream; undefined if nothing has come in that time. */
+  receive(fd: number, waitMs: number): Buffer | null | undefined;
   writersAmong(streams: Int32Array, pids: Int32Array): Int32Array;
   initsAmong(pids: Int32Array): Int32Array;
   isAsleep(pid: number): boolean;

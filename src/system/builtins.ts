@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 interface Builtins {
   'node:child_process': typeof import('node:child_process');
   'node:crypto': typeof import('node:crypto');
+  'node:diagnostics_channel': typeof import('node:diagnostics_channel');
   'node:net': typeof import('node:net');
   'node:stream': typeof import('node:stream');
 }

@@ -1,9 +1,11 @@
 // A container holds a tree together where parent links cannot: a keeper on POSIX, a Job Object on
-// Windows. `System.startContained` makes one.
+// Windows. It has one life: pending, running, and then empty or lost.
 import type { ChildProcess, SpawnOptions, StdioOptions } from 'node:child_process';
+import type { ExitStatus } from '../core/exit-status.js';
 import type { KillReport } from '../core/report.js';
 import type { ProcessRow } from '../core/rows.js';
 import type { Signal } from '../core/signals.js';
+import { nextTick } from './originals.js';
 
 /** The options of `spawn` that matter only while the command starts. */
 export type StartOptions = Omit<SpawnOptions, 'signal' | 'killSignal' | 'timeout'>;
@@ -23,55 +25,165 @@ export interface Launch {
   stdio: StdioList;
 }
 
-/** How a container kills its tree once the owner has died. */
-export interface OrphanPlan {
+/** When and how a container kills its tree if the owner does not. */
+export interface Backstop {
   killSignal: Signal;
+  /** From the command's start. Undefined for never. */
+  timeoutMs: number | undefined;
+  /** How long a kill of the owner's may take before its polite signal. */
+  askMs: number;
   graceMs: number;
   confirmMs: number;
   escalate: boolean;
-  /** How long busy leftovers get after the command's end. With 0 none is looked for. */
-  lingerMs: number;
+  /** How long busy leftovers get. With 0 none is looked for. Undefined if all may run on. */
+  lingerMs: number | undefined;
+  /** Whether the owner has to judge a member before anyone may kill it. */
+  maySpare: boolean;
 }
 
-export interface Container {
-  /** The command. If it never started, it has no `pid` and emits `'error'`. */
-  readonly child: ChildProcess;
-  /** The command's row. Null if it never started, or if the system withholds it. */
-  readonly root: ProcessRow | null;
+/** `owed`: it has yet to get the polite signal. */
+export type Standing = 'owed' | 'asked' | 'spared';
+
+/** What a container tells its tree. */
+export interface Listener {
+  /** The command runs, or `failure` says why it never will. */
+  onStart(): void;
+  /** The command has exited, or something else in the container is not as it was. */
+  onChange(): void;
+}
+
+/** Its fields are as last heard. As it stands it holds nothing, which serves for a failed start. */
+export class Container {
+  /** `lost`: it broke while it held processes. */
+  stage: 'pending' | 'running' | 'empty' | 'lost' = 'pending';
+  /** The command's. */
+  pid: number | undefined = undefined;
+  /** The command's row. Null if it has not started, or if the system withholds it. */
+  root: ProcessRow | null = null;
+  /** How the command ended, once it has. */
+  status: ExitStatus | undefined = undefined;
+  /** Why the command never started. */
+  failure: Error | undefined = undefined;
+  /**
+   * The PIDs of the leftovers that have work to finish. Undefined until the command has exited and
+   * they have been told from the idle, and for good if all may run on. None once their time is up.
+   */
+  busy: ReadonlySet<number> | undefined = undefined;
+  /** Those that were still busy when their time was up. */
+  cutShort: ReadonlySet<number> = new Set();
+  /** Whether it has begun to end the tree itself, as the owner had let the time for that pass. */
+  isOverdue = false;
+  /** By PID: those that it has signalled in the owner's place. */
+  readonly ended = new Map<number, 'exited' | 'killed'>();
+  /** For a stand-in for the command's ChildProcess. It hears of the exit after the tree. */
+  onExit: ((status: ExitStatus) => void) | undefined = undefined;
+  #listener: Listener | undefined;
+
   /** `kernel`: no member can leave it, so `isEmpty()` alone proves that the tree is dead. */
-  readonly containment: KillReport['containment'];
-  /** Whether it broke while it held processes. It then counts as empty. */
-  readonly isLost: boolean;
-  /** Whether the command is known to have exited, perhaps before `child` has said so. */
-  readonly hasExited: boolean;
+  get containment(): KillReport['containment'] {
+    return 'kernel';
+  }
+
   /**
    * The process whose children are all members; undefined if there is none, or it is gone. Ask
    * after a pass: a keeper that is still there has held its PID throughout that pass.
    */
-  readonly keeperPid: number | undefined;
-  /** The rows of a pass that a Job holds, whatever their parents. */
-  holds(rowOf: (pid: number) => ProcessRow | undefined): readonly ProcessRow[];
-  /** Whether nothing is left in it. No kill is proven before it says so. */
-  isEmpty(): boolean;
+  get keeperPid(): number | undefined {
+    return undefined;
+  }
+
+  /** Whether nothing is left in it, or it is lost. No kill is proven before it says so. */
+  isEmpty(): boolean {
+    return this.stage === 'empty' || this.stage === 'lost';
+  }
+
   /** Kills by force all that is in it, seen or not. Never called when a member is to live. */
-  killAll(): void;
-  /**
-   * Called once, before `spawnTree` returns. The container may call `members` at once, to learn of
-   * those that it cannot see itself. It calls `onChange` from the event loop when it has emptied
-   * or been lost.
-   */
-  begin(members: () => ProcessRow[], onChange: () => void): void;
-  /** From now on the owner's death kills nobody. */
-  release(): void;
-  /**
-   * For when the command has exited: the PIDs of the members that are passing on its output, or
-   * cleaning up after a Ctrl-C. It takes up to 200 ms to tell them from the idle ones.
-   */
-  busyLeftovers?(): Promise<ReadonlySet<number>>;
+  killAll(): void {}
+
+  /** Called once the command runs. It may call `members`, to learn of those that it cannot see. */
+  begin(_members: () => ProcessRow[]): void {}
+
+  /** From now on it kills nobody. */
+  release(): void {}
+
   /** The kernel's total for the tree, the dead included: always in a Job, and else once empty. */
-  cpuTimeMs?(): number | undefined;
+  cpuTimeMs(): number | undefined {
+    return undefined;
+  }
+
+  /** Says how the members stand, by start token. One that is left out is gone. */
+  tell(_standings: ReadonlyMap<string, Standing>): void {}
+
+  /** The rows of a pass that it holds, whatever their parents. */
+  holds(_rowOf: (pid: number) => ProcessRow | undefined): readonly ProcessRow[] {
+    return [];
+  }
+
+  /** Hears now what has happened, without waiting for the event loop. */
+  catchUp(): void {}
+
+  /** If the command has not started, it now never will. */
+  withdraw(_why?: Error): void {}
+
+  /**
+   * To be called before each kill. Until `unclaim` the container sends no polite signal. Returns the
+   * test of who has had one from it, or has had this one from a kill of all that surrounds it.
+   */
+  claim(_signal: Signal): (row: ProcessRow) => boolean {
+    return () => false;
+  }
+
+  unclaim(): void {}
+
+  /** The tree is to end now, and the owner may be unable to see to it. */
+  markDue(): void {}
+
   /** Says that the owner is about to exit, perhaps because of a Ctrl-C that the tree has had too. */
   expectInterruption?(): void;
+
+  /** Calls `onStart` at once if that has happened already. */
+  serve(listener: Listener): void {
+    this.#listener = listener;
+    if (this.stage !== 'pending') listener.onStart();
+  }
+
+  start(pid: number, root: ProcessRow | null): void {
+    [this.stage, this.pid, this.root] = ['running', pid, root];
+    this.#listener?.onStart();
+  }
+
+  fail(failure: Error, stage: 'empty' | 'lost' = 'empty'): void {
+    [this.stage, this.failure] = [stage, failure];
+    this.#listener?.onStart();
+  }
+
+  exit(status: ExitStatus): void {
+    this.status = status;
+    this.announce();
+    nextTick(() => this.onExit?.(status));
+  }
+
+  sortLeftovers(busy: ReadonlySet<number>, isTimeUp: boolean): void {
+    if (isTimeUp) this.cutShort = busy;
+    this.busy = isTimeUp ? new Set() : busy;
+    this.announce();
+  }
+
+  /** News is also heard in the middle of a pass or a blocking kill, where no listener may run. */
+  announce(): void {
+    nextTick(() => this.#listener?.onChange());
+  }
+}
+
+/** Whether it is called as a keeper or a stand-in is, as far as Linux keeps a name. Anyone may be. */
+export function isKeeper({ name }: ProcessRow): boolean {
+  return name.startsWith('proctable-keepe');
+}
+
+/** A command that we have spawned. If it never started, `child` has no `pid` and emits `'error'`. */
+export interface Started {
+  container: Container;
+  child: ChildProcess;
 }
 
 /** A process that another library has spawned. */
@@ -84,31 +196,10 @@ export interface Spawned {
   child: ChildProcess | undefined;
 }
 
-/** A container that waits for another library to do the spawning. */
-export interface Offer {
+/** A container that is pending until another library does the spawning. */
+export interface Offer extends Container {
   /** What that library is to spawn. */
   readonly command: string;
   readonly args: string[];
   attach(spawned: Spawned): void;
-  /** Hears now of a start that has happened, without waiting for the event loop. */
-  catchUp(): void;
-  /** If the command has not started, it now never will: the container is then a vacant one. */
-  withdraw(): void;
-}
-
-/** The container of a command that never started. */
-export function vacant(child: ChildProcess): Container {
-  return {
-    child,
-    root: null,
-    containment: 'kernel',
-    isLost: false,
-    hasExited: true,
-    keeperPid: undefined,
-    holds: () => [],
-    isEmpty: () => true,
-    killAll() {},
-    begin() {},
-    release() {},
-  };
 }

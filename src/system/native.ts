@@ -2,7 +2,7 @@ import type { BaseRow, ProcessRef } from '../core/rows.js';
 import { type Platform, type Signal, signalNumber } from '../core/signals.js';
 import type { Addon, NativeHost } from './addon.js';
 import { type Adoption, nativeAdoption } from './adoption.js';
-import type { Container, Launch, Offer, OrphanPlan } from './container.js';
+import type { Backstop, Launch, Offer, Started } from './container.js';
 import { startInJob } from './containers/job-container.js';
 import { JobOffer } from './containers/job-offer.js';
 import { KeeperOffer } from './containers/keeper-offer.js';
@@ -162,9 +162,9 @@ export class NativeSystem implements System {
     return callNative(() => this.#addon.signalGroup(pgid, signalNumber(signal)));
   }
 
-  startContained(launch: Launch, plan: OrphanPlan): Container {
+  startContained(launch: Launch, plan: Backstop): Started {
     return this.platform === 'win32'
-      ? startInJob(this, launch)
+      ? startInJob(this, launch, plan)
       : startUnderKeeper(this, launch, plan);
   }
 
@@ -199,10 +199,10 @@ export class NativeSystem implements System {
     return dateNow();
   }
 
-  offerContainer(launch: Launch, plan: OrphanPlan, onStart: (container: Container) => void): Offer {
+  offerContainer(launch: Launch, plan: Backstop): Offer {
     return this.platform === 'win32'
-      ? new JobOffer(this, launch, onStart)
-      : new KeeperOffer(this, launch, plan, onStart);
+      ? new JobOffer(this, launch, plan)
+      : new KeeperOffer(this, launch, plan);
   }
 
   ignoresSignal(pid: number, signal: Signal): boolean {

@@ -3,6 +3,10 @@ import { fieldOf } from '../core/own.js';
 
 const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM)\b/;
 
+export function isShortage({ code }: ProcessTableError): boolean {
+  return SHORTAGE.test(code);
+}
+
 /**
  * For the reads that only steer the search for the addon. A lack of descriptors or memory is thrown
  * all the same: it may pass, and must not steer the search wrong for good.

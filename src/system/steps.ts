@@ -78,16 +78,22 @@ export function runSync<Result>(system: System, steps: Steps<Result>): Result {
   }
 }
 
-/** Takes several series of steps side by side, until all have ended. */
-export function* together(series: readonly Steps<void>[]): Steps<void> {
-  for (let left = series; ; ) {
+/** Takes several series of steps side by side, until all have ended or failed. */
+export function* together<T>(series: readonly Steps<T>[]): Steps<PromiseSettledResult<T>[]> {
+  const results: PromiseSettledResult<T>[] = [];
+  for (const left = new Map(series.entries()); ; ) {
     let soonestMs = Number.POSITIVE_INFINITY;
-    left = left.filter((steps) => {
-      const step = steps.next();
-      if (!step.done) soonestMs = Math.min(soonestMs, step.value);
-      return !step.done;
-    });
-    if (left.length === 0) return;
+    for (const [index, steps] of left) {
+      try {
+        const step = steps.next();
+        if (step.done) results[index] = { status: 'fulfilled', value: step.value };
+        else soonestMs = Math.min(soonestMs, step.value);
+      } catch (reason) {
+        results[index] = { status: 'rejected', reason };
+      }
+      if (Object.hasOwn(results, index)) left.delete(index);
+    }
+    if (left.size === 0) return results;
     yield soonestMs;
   }
 }

@@ -1,7 +1,10 @@
 import { once } from 'node:events';
 import { constants } from 'node:os';
+// biome-ignore lint/style/noRestrictedImports: the key of a field that is not public
+import { CUT_SHORT } from '../../core/report.js';
 import {
   ProcessTreeKillError,
+  type ReportedProcess,
   type SpawnedTree,
   type SpawnTreeOptions,
   spawnTree,
@@ -128,12 +131,18 @@ async function run(args: string[]): Promise<number> {
     force: relay.force,
   });
   relay.serve(tree);
-  const { exitCode, signal, reason, limit } = await resultOf(tree);
+  const result = await resultOf(tree);
+  const { exitCode, signal, reason, limit } = result;
   // Said only now: Node would make a piped stderr non-blocking, for the command as well.
   if (reason === 'timeout') {
     complain(`${quote(program)} timed out after ${formatDuration(timeout)}`);
   }
   if (limit) complain(`${quote(program)} was stopped: it ${EXCESSES[limit](limits[limit] ?? 0)}`);
+  const cut: ReportedProcess[] = Reflect.get(result, CUT_SHORT);
+  if (cut.length > 0) {
+    const names = cut.map(({ pid, name }) => (name === undefined ? pid : `${pid} ${quote(name)}`));
+    complain(`output may be missing: stopped ${names.join(', ')} while busy. Raise --linger`);
+  }
   if (reason === 'timeout' || limit) return Exit.timedOut;
   if (signal === 'SIGINT') await relay.dieIfInterrupted();
   return signal === null

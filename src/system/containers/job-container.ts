@@ -1,119 +1,125 @@
 import type { ChildProcess } from 'node:child_process';
 import { attempt } from '../../core/attempt.js';
+import type { ExitStatus } from '../../core/exit-status.js';
+import type { KillReport } from '../../core/report.js';
 import type { ProcessRow } from '../../core/rows.js';
-import { type Container, type Launch, vacant } from '../container.js';
-import { Alarm, pollDelay, runAsync, type Steps } from '../steps.js';
+import { parseToken } from '../../core/token.js';
+import {
+  type Backstop,
+  Container,
+  type Launch,
+  type Standing,
+  type Started,
+} from '../container.js';
+import { Alarm, runAsync } from '../steps.js';
 import type { System } from '../system.js';
 import { guardedSpawn } from './guarded-spawn.js';
 import { Job } from './job.js';
+import { watchLeftovers } from './job-leftovers.js';
+import { neverStarted } from './spawn-errors.js';
+import { overhear, whenEnded } from './spawned.js';
 
 const MOST_SWEEPS = 8;
-// How long leftovers are watched for output.
-const WATCH_MS = 200;
 
 /** A command in a Job Object. */
-export class JobContainer implements Container {
-  /** The command is running before it can be put in the Job. */
-  readonly containment = 'observed';
-  readonly isLost = false;
-  readonly keeperPid = undefined;
-  readonly child: ChildProcess;
-  readonly root: ProcessRow | null;
-  readonly #system: System;
-  readonly #job: Job;
+export class JobContainer extends Container {
+  /** The command's stdout and stderr, if they are piped to us. */
+  outputs: ChildProcess['stdout'][] = [];
+  job: Job | undefined = undefined;
+  protected readonly system: System;
+  readonly #lingerMs: number | undefined;
 
-  constructor(system: System, job: Job, child: ChildProcess, root: ProcessRow | null) {
-    this.#system = system;
-    this.#job = job;
-    this.child = child;
-    this.root = root;
+  constructor(system: System, plan: Backstop) {
+    super();
+    this.system = system;
+    this.#lingerMs = plan.lingerMs;
   }
 
-  get hasExited(): boolean {
-    return (this.child.exitCode ?? this.child.signalCode) !== null;
+  /** The command is running before it can be put in the Job. */
+  override get containment(): KillReport['containment'] {
+    return this.failure ? 'kernel' : 'observed';
   }
 
   /** Sweeps in those born before the command was in the Job. Any that it refuses stay members. */
-  begin(members: () => ProcessRow[]): void {
-    for (let sweeps = 0; sweeps < MOST_SWEEPS; sweeps++) {
-      const added = members().filter(
-        (row) => attempt(() => !this.#job.has(row) && this.#job.add(row)).value,
-      );
+  override begin(members: () => ProcessRow[]): void {
+    const { job } = this;
+    for (let sweeps = 0; job && sweeps < MOST_SWEEPS; sweeps++) {
+      const added = members().filter((row) => attempt(() => !job.has(row) && job.add(row)).value);
       if (added.length === 0) return;
     }
   }
 
-  holds(rowOf: (pid: number) => ProcessRow | undefined): readonly ProcessRow[] {
-    const rows = this.#job.pids().flatMap((pid) => rowOf(pid) ?? []);
+  override holds(rowOf: (pid: number) => ProcessRow | undefined): readonly ProcessRow[] {
+    const rows = this.#pids().flatMap((pid) => rowOf(pid) ?? []);
     // The list is younger than the pass, whose row may be of an earlier holder of the PID.
-    return rows.filter((row) => attempt(() => this.#job.has(row)).value);
+    return rows.filter((row) => attempt(() => this.job?.has(row)).value);
   }
 
-  isEmpty(): boolean {
-    return this.#job.pids().length === 0;
+  override isEmpty(): boolean {
+    return this.stage !== 'pending' && this.#pids().length === 0;
   }
 
-  killAll(): void {
-    this.#job.terminate();
+  /** A Job kills all or none at our end, so it lets go once only the spared are in it. */
+  override tell(standings: ReadonlyMap<string, Standing>): void {
+    const spared = [...standings].filter(([, standing]) => standing === 'spared');
+    const pids = new Set(spared.map(([token]) => parseToken(token)?.pid));
+    if (pids.size > 0 && this.#pids().every((pid) => pids.has(pid))) this.release();
   }
 
-  release(): void {
-    this.#job.release();
+  override killAll(): void {
+    this.job?.terminate();
   }
 
-  busyLeftovers(): Promise<ReadonlySet<number>> {
-    return runAsync(this.#system, this.#watchForOutput(), new Alarm());
+  override release(): void {
+    this.job?.release();
   }
 
-  cpuTimeMs(): number | undefined {
-    return this.#job.cpuTimeMs();
+  override cpuTimeMs(): number | undefined {
+    return this.job?.cpuTimeMs();
   }
 
-  /** Windows does not say where a process's input comes from, so the busy are those that write. */
-  *#watchForOutput(): Steps<Set<number>> {
-    const system = this.#system;
-    const written = (): Map<number, unknown> => {
-      const { rows } = system.read({
-        scope: 'pids',
-        pids: this.#job.pids(),
-        columns: ['writtenBytes'],
-      });
-      return new Map(rows.map((row) => [row.pid, 'writtenBytes' in row && row.writtenBytes]));
-    };
-    const [startedAt, before] = [system.now(), written()];
-    while (!this.isEmpty() && system.now() - startedAt < WATCH_MS) {
-      yield pollDelay(system.now() - startedAt);
-    }
-    // Behind a reader that is slow, a writer is blocked, and cannot be told from the idle.
-    const isBackedUp = [this.child.stdout, this.child.stderr].some(
-      (stream) => stream && stream.readableLength >= stream.readableHighWaterMark,
-    );
-    const busy = [...written()].filter(([pid, bytes]) => isBackedUp || bytes !== before.get(pid));
-    return new Set(busy.map(([pid]) => pid));
+  override exit(status: ExitStatus): void {
+    super.exit(status);
+    const [{ system, outputs }, lingerMs] = [this, this.#lingerMs];
+    const report = this.sortLeftovers.bind(this);
+    const reportNone = (): void => report(new Set(), false);
+    if (lingerMs === 0) reportNone();
+    if (!lingerMs) return;
+    const steps = watchLeftovers({ system, outputs, lingerMs, report, pids: () => this.#pids() });
+    runAsync(system, steps, new Alarm()).catch(reportNone);
+  }
+
+  #pids(): number[] {
+    return this.job?.pids() ?? [];
   }
 }
 
 /** Starts a command on Windows. */
-export function startInJob(system: System, { command, args, options }: Launch): Container {
+export function startInJob(system: System, launch: Launch, plan: Backstop): Started {
+  const container = new JobContainer(system, plan);
   const job = new Job();
   let child: ChildProcess | undefined;
   try {
-    child = guardedSpawn(command, args, options);
-    if (child.pid !== undefined) {
-      job.add(child.pid);
-      return new JobContainer(
-        system,
-        job,
-        child,
-        system.read({ scope: 'pids', pids: [child.pid] }).rows[0] ?? null,
-      );
+    child = guardedSpawn(launch.command, launch.args, launch.options);
+    const { pid } = child;
+    if (pid === undefined) {
+      job.release();
+      container.fail(neverStarted(launch));
+      // It says why on the next tick.
+      overhear(child, (event, error) => {
+        if (event === 'error') container.failure = error as Error;
+      });
+      return { container, child };
     }
+    job.add(pid);
+    [container.job, container.outputs] = [job, [child.stdout, child.stderr]];
+    container.start(pid, system.read({ scope: 'pids', pids: [pid] }).rows[0] ?? null);
+    whenEnded(system, { row: null, child }, (status) => container.exit(status));
+    return { container, child };
   } catch (error) {
     child?.kill();
     job.terminate();
     job.release();
     throw error;
   }
-  job.release();
-  return vacant(child);
 }

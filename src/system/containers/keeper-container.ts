@@ -4,17 +4,18 @@ import { attempt } from '../../core/attempt.js';
 import { type ExitStatus, endedBySignal, exitedWith } from '../../core/exit-status.js';
 import type { KillReport } from '../../core/report.js';
 import type { ProcessRow } from '../../core/rows.js';
-import type { Signal } from '../../core/signals.js';
-import type { Container } from '../container.js';
-import { nextTick } from '../originals.js';
+import { type Signal, signalNumber } from '../../core/signals.js';
+import { parseToken, startOf } from '../../core/token.js';
+import { Container, isKeeper, type Launch, type Standing } from '../container.js';
 import { pollDelay } from '../steps.js';
 import type { Handle, System } from '../system.js';
-import type { Keeper } from './keeper.js';
-import type { KeeperReport } from './keeper-protocol.js';
-import type { KeptChild } from './kept-child.js';
+import { Keeper } from './keeper.js';
+import type { KeeperReport, Order } from './keeper-protocol.js';
+import { neverStarted, noAnswer, spawnError } from './spawn-errors.js';
 
-// As much of it as Linux keeps.
-const KEEPER_NAME = 'proctable-keepe';
+// A keeper grants a claim within a fraction of a millisecond, unless it is stopped or starved.
+const USUAL_GRANT_MS = 5;
+const LONGEST_GRANT_MS = 250;
 
 /** Undefined if the process is gone. */
 function withHandle<T>(system: System, row: ProcessRow, use: (handle: Handle) => T): T | undefined {
@@ -26,112 +27,142 @@ function withHandle<T>(system: System, row: ProcessRow, use: (handle: Handle) =>
   }
 }
 
+function orderAbout(name: Standing | 'gone', token: string): Order {
+  return [name, parseToken(token)?.pid ?? 0, startOf(token)];
+}
+
 /** A command under a keeper. */
-export class KeeperContainer implements Container {
-  readonly child: KeptChild;
-  readonly root: ProcessRow | null;
-  hasExited = false;
-  readonly #system: System;
-  readonly #keeper: Keeper;
-  /** The keeper as our child, or else its row: under `contain` it is the stand-in's child. */
-  readonly #process: ChildProcess | undefined;
-  readonly #keeperRow: ProcessRow | undefined;
-  readonly #adoptsOrphans: boolean;
-  readonly #busy = new Set<number>();
-  #onSorted = (): void => {};
-  readonly #sorted = new Promise<void>((resolve) => {
-    this.#onSorted = resolve;
-  });
-  #state: 'keeping' | 'empty' | 'lost' = 'keeping';
+export class KeeperContainer extends Container {
+  keeper: Keeper | undefined = undefined;
+  /** The keeper as our child. Under `contain` it is the stand-in's, and we have only its row. */
+  process: ChildProcess | undefined = undefined;
+  protected readonly system: System;
+  protected readonly launch: Launch;
+  /** Known from just before it starts the command. */
+  protected announcedPid: number | undefined = undefined;
+  #keeperRow: ProcessRow | undefined;
+  #adoptsOrphans = true;
   #cpuTimeMs: number | undefined;
-  #onChange: (() => void) | undefined;
+  #listed: number[] = [];
+  /** For each claim that the keeper has yet to grant. */
+  readonly #claims: ((unasked: ReadonlySet<number> | null) => void)[] = [];
+  #told: ReadonlyMap<string, Standing> = new Map();
 
-  /** `answer` says that the command has started. */
-  constructor(
-    system: System,
-    keeper: Keeper,
-    answer: KeeperReport,
-    child: KeptChild,
-    process?: ChildProcess,
-  ) {
-    const pid = answer.value;
-    this.child = child;
-    this.#system = system;
-    this.#keeper = keeper;
-    this.#process = process;
-    this.#adoptsOrphans = answer.kind === 'contained';
-    const pids = process || keeper.pid === undefined ? [pid] : [keeper.pid, pid];
-    const { value: reading, failure } = attempt(() => system.read({ scope: 'pids', pids }));
-    if (failure) {
-      keeper.order('killAll');
-      throw failure;
-    }
-    this.#keeperRow = reading.rows.find(
-      (row) => row.pid === keeper.pid && row.name.startsWith(KEEPER_NAME),
-    );
-    // The keeper's children are members, so under `contain`, where we are only told its PID, a wrong
-    // one would cost strangers their lives.
-    if (!process && !this.#keeperRow) keeper.pid = undefined;
-    // A stand-in's keeper does not wait long for us, and may have reaped the command already.
-    this.root = reading.rows.find((row) => row.pid === pid && row.ppid === keeper.pid) ?? null;
-    child.start({
-      pid,
-      signal: (signal) => this.#signalCommand(signal),
-      keepAlive: (keeps) => keeper.keepAlive(keeps),
-    });
-    keeper.listen((report) => this.#hear(report));
+  constructor(system: System, launch: Launch) {
+    super();
+    this.system = system;
+    this.launch = launch;
   }
 
-  get isLost(): boolean {
-    return this.#state === 'lost';
+  override get containment(): KillReport['containment'] {
+    return this.#adoptsOrphans && this.stage !== 'lost' ? 'kernel' : 'observed';
   }
 
-  get containment(): KillReport['containment'] {
-    return this.#adoptsOrphans && !this.isLost ? 'kernel' : 'observed';
+  override get keeperPid(): number | undefined {
+    this.keeper?.catchUp();
+    // Its children are members, so where we are only told its PID, a wrong one would cost strangers
+    // their lives.
+    return this.stage === 'running' ? (this.process ?? this.#keeperRow)?.pid : undefined;
   }
 
-  get keeperPid(): number | undefined {
-    this.#keeper.catchUp();
-    return this.#state === 'keeping' ? this.#keeper.pid : undefined;
+  connect(fd: number): Keeper {
+    this.keeper = new Keeper(fd, (report) => this.#hear(report));
+    return this.keeper;
   }
 
-  begin(members: () => ProcessRow[], onChange: () => void): void {
-    this.#onChange = onChange;
+  override begin(members: () => ProcessRow[]): void {
     // Until it is reaped, even a command that has exited vouches for its group.
     if (!this.#adoptsOrphans) members();
-    this.#keeper.order('begin');
+    this.#order(['begin']);
   }
 
-  holds(): readonly ProcessRow[] {
-    return [];
+  override catchUp(): void {
+    this.keeper?.catchUp();
   }
 
-  isEmpty(): boolean {
-    this.#keeper.catchUp();
+  override isEmpty(): boolean {
+    this.keeper?.catchUp();
     this.#wake();
-    return this.#state !== 'keeping';
+    return super.isEmpty();
   }
 
-  killAll(): void {
-    this.#keeper.order('killAll');
+  override claim(signal: Signal): (row: ProcessRow) => boolean {
+    let unasked: ReadonlySet<number> | null | undefined;
+    this.#claims.push((answer) => {
+      unasked ??= answer;
+    });
+    this.#order(['claim', signalNumber(signal)]);
+    const since = this.system.now();
+    while (unasked === undefined && this.stage === 'running') {
+      const waitedMs = this.system.now() - since;
+      if (waitedMs > LONGEST_GRANT_MS) break;
+      if (waitedMs > USUAL_GRANT_MS) this.#wake();
+      this.keeper?.catchUp(USUAL_GRANT_MS);
+    }
+    const granted = unasked;
+    return ({ pid }) => granted?.has(pid) === false;
+  }
+
+  override unclaim(): void {
+    this.#order(['unclaim']);
+  }
+
+  override tell(standings: ReadonlyMap<string, Standing>): void {
+    const told = this.#told;
+    const gone = [...told.keys()].filter((token) => !standings.has(token));
+    const news = [...standings].filter(([token, standing]) => told.get(token) !== standing);
+    this.#told = standings;
+    this.#order(
+      ...news.map(([token, standing]) => orderAbout(standing, token)),
+      ...gone.map((token) => orderAbout('gone', token)),
+    );
+  }
+
+  override markDue(): void {
+    this.#order(['due']);
+  }
+
+  override killAll(): void {
+    this.#order(['killAll']);
     this.#wake();
   }
 
-  release(): void {
-    if (this.#state === 'keeping') this.#keeper.order('release');
+  override release(): void {
+    this.#order(['release']);
   }
 
-  async busyLeftovers(): Promise<ReadonlySet<number>> {
-    await this.#sorted;
-    return this.#busy;
-  }
-
-  cpuTimeMs(): number | undefined {
+  override cpuTimeMs(): number | undefined {
     return this.#cpuTimeMs;
   }
 
-  expectInterruption(): void {
-    if (this.#state === 'keeping') this.#keeper.order('interrupted');
+  override expectInterruption(): void {
+    this.#order(['interrupted']);
+  }
+
+  /** False if it is gone. Throws what `ChildProcess.kill` emits. */
+  signalCommand(signal: Signal): boolean {
+    if (this.status) return false;
+    const send = (handle: Handle) => (handle.hasExited() ? 'gone' : handle.signal(signal));
+    const delivery = this.root ? withHandle(this.system, this.root, send) : 'denied';
+    if (delivery !== 'denied') return delivery === 'sent';
+    const details = { errno: -constants.errno.EPERM, code: 'EPERM', syscall: 'kill' };
+    throw Object.assign(new Error('kill EPERM'), details);
+  }
+
+  override exit(status: ExitStatus): void {
+    this.keeper?.keepAlive(false);
+    super.exit(status);
+  }
+
+  /** A keeper that has started the command all the same kills it. */
+  protected giveUp(why: Error, stage?: 'lost'): void {
+    this.keeper?.order(['killAll']);
+    this.keeper?.hangUp();
+    this.fail(why, stage);
+  }
+
+  #order(...orders: Order[]): void {
+    if (this.stage === 'running') this.keeper?.order(...orders);
   }
 
   /**
@@ -139,51 +170,71 @@ export class KeeperContainer implements Container {
    * and may not signal it, it still hears our orders, and of each exit.
    */
   #wake(): void {
-    if (this.#state !== 'keeping') return;
+    if (this.stage !== 'running') return;
     const row = this.#keeperRow;
-    if (row) attempt(() => withHandle(this.#system, row, (handle) => handle.signal('SIGCONT')));
-    else this.#process?.kill('SIGCONT');
-  }
-
-  #signalCommand(signal: Signal): boolean {
-    if (this.hasExited) return false;
-    const send = (handle: Handle) => (handle.hasExited() ? 'gone' : handle.signal(signal));
-    const delivery = this.root ? withHandle(this.#system, this.root, send) : 'denied';
-    if (delivery !== 'denied') return delivery === 'sent';
-    const details = { errno: -constants.errno.EPERM, code: 'EPERM', syscall: 'kill' };
-    throw Object.assign(new Error('kill EPERM'), details);
+    if (row) attempt(() => withHandle(this.system, row, (handle) => handle.signal('SIGCONT')));
+    else this.process?.kill('SIGCONT');
   }
 
   #hear(report: KeeperReport | null): void {
-    if (report?.kind === 'exited') this.#onExit(exitedWith(report.value));
-    else if (report?.kind === 'signalled') this.#onExit(endedBySignal(report.value));
-    else if (report?.kind === 'busy') this.#busy.add(report.value);
-    else if (report?.kind === 'sorted') this.#onSorted();
-    else if (this.#state === 'keeping') this.#onEnd(report);
+    if (this.stage === 'pending') this.#hearAnswer(report);
+    else if (this.stage === 'running') this.#hearNews(report);
   }
 
-  // Reports are also heard in the middle of a pass, where no listener may run.
-  #onExit({ exitCode, signal }: ExitStatus): void {
-    this.hasExited = true;
-    this.#keeper.keepAlive(false);
-    nextTick(() => this.child.exit(exitCode, signal));
+  #hearAnswer(report: KeeperReport | null): void {
+    if (report?.kind === 'keeper') this.announcedPid = report.value;
+    else if (report?.kind === 'failed') this.fail(spawnError(report.value, this.launch));
+    else if (report?.kind === 'contained' || report?.kind === 'started') this.#identify(report);
+    else this.giveUp(this.process ? noAnswer(this.launch) : neverStarted(this.launch));
   }
 
-  #onEnd(lastWord: KeeperReport | null): void {
-    this.#state = lastWord ? 'empty' : 'lost';
-    if (lastWord) this.#cpuTimeMs = lastWord.value / 1000;
-    this.#onSorted();
+  #identify({ kind, value: pid }: KeeperReport): void {
+    const keeperPid = this.announcedPid;
+    const pids = this.process || keeperPid === undefined ? [pid] : [keeperPid, pid];
+    const { value: reading, failure } = attempt(() => this.system.read({ scope: 'pids', pids }));
+    if (failure) {
+      this.giveUp(failure);
+      return;
+    }
+    this.#adoptsOrphans = kind === 'contained';
+    this.#keeperRow = reading.rows.find((row) => row.pid === keeperPid && isKeeper(row));
+    const parent = (this.process ?? this.#keeperRow)?.pid;
+    // A stand-in's keeper does not wait long for us, and may have reaped the command already.
+    this.start(pid, reading.rows.find((row) => row.pid === pid && row.ppid === parent) ?? null);
+  }
+
+  #hearNews(report: KeeperReport | null): void {
+    const [kind, value] = [report?.kind, report?.value ?? 0];
+    if (kind === 'listed') {
+      this.#listed.push(value);
+      return;
+    }
+    const listed = new Set(this.#listed.splice(0));
+    if (kind === 'exited') this.exit(exitedWith(value));
+    else if (kind === 'signalled') this.exit(endedBySignal(value));
+    else if (kind === 'busy') this.sortLeftovers(listed, value === 1);
+    else if (kind === 'granted') this.#claims.shift()?.(value === 1 ? listed : null);
+    else if (kind === 'overdue') this.isOverdue = true;
+    else if (kind !== 'ended') this.#end(kind === 'empty' ? value / 1000 : undefined);
+    else for (const pid of listed) this.ended.set(pid, value === 1 ? 'killed' : 'exited');
+  }
+
+  /** Only its last word proves the tree empty. Anything else, or anything unknown, loses it. */
+  #end(cpuTimeMs: number | undefined): void {
+    this.stage = cpuTimeMs === undefined ? 'lost' : 'empty';
+    this.#cpuTimeMs = cpuTimeMs;
+    if (this.stage === 'lost') this.keeper?.hangUp();
     // It is exiting, and the loop should last until it is reaped.
-    this.#process?.ref();
-    nextTick(() => this.#onChange?.());
-    if (!this.hasExited) this.#pollForExit(this.#system.now());
+    this.process?.ref();
+    this.announce();
+    if (!this.status) this.#pollForExit(this.system.now());
   }
 
   /** The command's status has gone with the keeper, and the tree is about to be killed. */
   #pollForExit(since: number): void {
-    const [system, root] = [this.#system, this.root];
+    const { system, root } = this;
     const isDead = !root || attempt(() => !withHandle(system, root, (it) => !it.hasExited())).value;
-    if (isDead) this.#onExit({ exitCode: null, signal: 'SIGKILL' });
+    if (isDead) this.exit({ exitCode: null, signal: 'SIGKILL' });
     else system.setTimer(pollDelay(system.now() - since), () => this.#pollForExit(since), true);
   }
 }

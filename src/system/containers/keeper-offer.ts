@@ -1,45 +1,54 @@
+import type { ChildProcess } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
-import { attempt } from '../../core/attempt.js';
 import { bare } from '../../core/own.js';
-import type { Container, Launch, Offer, OrphanPlan, Spawned } from '../container.js';
+import { builtin } from '../builtins.js';
+import type { Backstop, Launch, Offer, Spawned } from '../container.js';
 import { keeperPath } from '../load.js';
+import { nextTick } from '../originals.js';
 import type { System } from '../system.js';
-import { Keeper } from './keeper.js';
 import { KeeperContainer } from './keeper-container.js';
-import { encodeRequest, type KeeperReport } from './keeper-protocol.js';
-import { failed, KeptChild } from './kept-child.js';
+import { encodeRequest } from './keeper-protocol.js';
 import { Reception } from './reception.js';
-import { keeperError, neverStarted, spawnError } from './spawn-errors.js';
+import { failedSpawn, keeperError, neverStarted } from './spawn-errors.js';
+import { whenEnded } from './spawned.js';
 
 // A stand-in arrives, its keeper speaks, and the command starts, each after about a millisecond. We
 // block this long for each, for an overloaded machine. One that is stopped may take for ever.
 const LONGEST_BLOCK_MS = 1000;
 const BLOCK_POLL_MS = 0.2;
 
+/** By ticket: the offers whose arguments are out, and whose stand-ins have yet to arrive. */
+const expected = new Map<string | undefined, KeeperOffer>();
+
+/** A stand-in that dies before it arrives leaves no trace but its ChildProcess, attached or not. */
+function onSpawn(message: unknown): void {
+  const { process: child } = message as { process: ChildProcess };
+  // Node tells of it before it has its arguments.
+  nextTick(() => {
+    const offer = expected.get(child.spawnargs?.[3]);
+    if (offer?.command === child.spawnfile) offer.withdrawAtEndOf({ row: null, child });
+  });
+}
+
+function expect(ticket: number, offer: KeeperOffer | undefined): void {
+  const channels = builtin('node:diagnostics_channel');
+  if (offer && expected.size === 0) channels.subscribe('child_process', onSpawn);
+  if (offer) expected.set(`${ticket}`, offer);
+  else expected.delete(`${ticket}`);
+  if (expected.size === 0) channels.unsubscribe('child_process', onSpawn);
+}
+
 /** On POSIX the other library spawns a stand-in, which forks the keeper: see stand_in.h. */
-export class KeeperOffer implements Offer {
+export class KeeperOffer extends KeeperContainer implements Offer {
   readonly command = keeperPath();
-  readonly #system: System;
-  readonly #launch: Launch;
   readonly #request: string;
-  /** Undefined once it has been called. */
-  #onStart: ((container: Container) => void) | undefined;
   #issued: { reception: Reception; ticket: number } | undefined;
-  /** Who is to answer, once a stand-in has the request. */
-  #keeper: Keeper | undefined;
-  /** Until when we block for that answer, by whom we are waiting for. */
+  /** Until when we block for an answer, by whom we are waiting for. */
   readonly #deadlines: { standIn?: number; keeper?: number } = bare({});
 
-  constructor(
-    system: System,
-    launch: Launch,
-    plan: OrphanPlan,
-    onStart: (container: Container) => void,
-  ) {
-    this.#system = system;
-    this.#launch = launch;
+  constructor(system: System, launch: Launch, plan: Backstop) {
+    super(system, launch);
     this.#request = encodeRequest(launch, plan);
-    this.#onStart = onStart;
     try {
       accessSync(this.command, constants.X_OK);
     } catch (error) {
@@ -49,10 +58,11 @@ export class KeeperOffer implements Offer {
 
   /** Nothing is opened until this is asked for. */
   get args(): string[] {
-    if (!this.#issued && this.#onStart) {
+    if (!this.#issued && this.stage === 'pending') {
       const reception = Reception.open();
-      const ticket = reception.issue(this.#request, (fd) => this.#meet(fd));
+      const ticket: number = reception.issue(this.#request, (fd) => this.#meet(ticket, fd));
       this.#issued = { reception, ticket };
+      expect(ticket, this);
     }
     // Those of an offer that was withdrawn first lead nowhere, and get the stand-in's refusal.
     const address = this.#issued?.reception.address ?? '/proctable-withdrawn';
@@ -60,53 +70,56 @@ export class KeeperOffer implements Offer {
   }
 
   /** Blocks until the command runs, as `spawn` does, or the stand-in has died without it. */
-  attach({ row }: Spawned): void {
-    const system = this.#system;
-    const handle = this.#onStart && row && system.open(row);
+  attach(spawned: Spawned): void {
+    const { system } = this;
+    const { pid, row, child } = spawned;
+    const handle = this.stage === 'pending' && row ? system.open(row) : null;
     try {
       const deadline = system.now() + LONGEST_BLOCK_MS;
-      for (this.catchUp(); this.#onStart && system.now() < deadline; this.catchUp()) {
+      // Only on the next tick does a ChildProcess say why it has no PID.
+      const isNewsDue = pid === undefined && child !== undefined;
+      for (this.catchUp(); this.stage === 'pending'; this.catchUp()) {
+        if (isNewsDue || system.now() >= deadline) break;
         if (!handle || handle.hasExited()) this.withdraw();
         else system.block(BLOCK_POLL_MS);
       }
     } finally {
       handle?.close();
     }
+    if (this.stage === 'pending') this.withdrawAtEndOf(spawned);
   }
 
-  catchUp(): void {
-    if (this.#onStart) this.#issued?.reception.catchUp();
+  withdrawAtEndOf(standIn: Omit<Spawned, 'pid'>): void {
+    whenEnded(this.system, standIn, ({ exitCode }) =>
+      this.withdraw(exitCode && exitCode < 0 ? failedSpawn(-exitCode, this.launch) : undefined),
+    );
+  }
+
+  override catchUp(): void {
+    if (this.stage === 'pending') this.#issued?.reception.catchUp();
     this.#awaitAnswer();
   }
 
-  withdraw(): void {
+  override withdraw(why?: Error): void {
+    if (this.stage !== 'pending') return;
+    if (this.#issued) expect(this.#issued.ticket, undefined);
     this.#issued?.reception.close(this.#issued.ticket);
     this.#awaitAnswer();
-    if (!this.#onStart) return;
     // If a silent stand-in goes on, it forks no keeper. If it has forked one already, that one kills
     // what it has started, but we cannot vouch for it.
-    const silent = this.#keeper;
-    silent?.order('killAll');
-    silent?.hangUp();
-    const container = failed(this.#newChild(), neverStarted(this.#launch));
-    this.#start({ ...container, isLost: silent !== undefined });
+    const stage = this.keeper && 'lost';
+    if (this.stage === 'pending') this.giveUp(why ?? neverStarted(this.launch), stage);
   }
 
-  #start(container: Container): void {
-    const onStart = this.#onStart;
-    this.#onStart = undefined;
-    onStart?.(container);
+  override start(pid: number, root: Spawned['row']): void {
+    // Whether the command keeps the event loop alive is for the other library to say.
+    this.keeper?.keepAlive(false);
+    super.start(pid, root);
   }
 
-  #meet(fd: number): void {
-    const keeper = new Keeper(fd);
-    this.#keeper = keeper;
-    keeper.whenAnswered((answer) => {
-      // Whether the command keeps the event loop alive is for the other library to say.
-      keeper.keepAlive(false);
-      if (this.#onStart) this.#start(this.#containerFor(keeper, answer));
-    });
-    keeper.catchUp();
+  #meet(ticket: number, fd: number): void {
+    expect(ticket, undefined);
+    this.connect(fd).catchUp();
   }
 
   /**
@@ -114,25 +127,12 @@ export class KeeperOffer implements Offer {
    * keeper has its own: its command may be running, however long the stand-in took.
    */
   #awaitAnswer(): void {
-    while (this.#keeper && this.#onStart) {
-      this.#keeper.catchUp();
-      const awaited = this.#keeper.pid === undefined ? 'standIn' : 'keeper';
-      const now = this.#system.now();
+    for (this.keeper?.catchUp(); this.keeper && this.stage === 'pending'; ) {
+      const awaited = this.announcedPid === undefined ? 'standIn' : 'keeper';
+      const now = this.system.now();
       this.#deadlines[awaited] ??= now + LONGEST_BLOCK_MS;
-      if (!this.#onStart || now >= this.#deadlines[awaited]) return;
-      this.#system.block(BLOCK_POLL_MS);
+      if (now >= this.#deadlines[awaited]) return;
+      this.keeper.catchUp(this.#deadlines[awaited] - now);
     }
-  }
-
-  #containerFor(keeper: Keeper, answer: KeeperReport | null): Container {
-    const child = this.#newChild();
-    if (!answer) return failed(child, neverStarted(this.#launch));
-    if (answer.kind === 'failed') return failed(child, spawnError(answer.value, this.#launch));
-    const made = attempt(() => new KeeperContainer(this.#system, keeper, answer, child));
-    return made.failure ? failed(child, made.failure) : made.value;
-  }
-
-  #newChild(): KeptChild {
-    return new KeptChild(this.#launch, this.#system.platform);
   }
 }

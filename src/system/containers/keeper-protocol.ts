@@ -1,9 +1,23 @@
 // The twin of native/keeper/protocol.h.
 import { ownValue } from '../../core/own.js';
 import { signalNumber } from '../../core/signals.js';
-import type { Launch, OrphanPlan } from '../container.js';
+import type { Backstop, Launch } from '../container.js';
 
-export const ORDERS = { begin: 'b', interrupted: 'i', killAll: 'k', release: 'r' } as const;
+const ORDERS = {
+  begin: 'b',
+  claim: 'c',
+  owed: 'o',
+  asked: 'a',
+  spared: 's',
+  gone: 'g',
+  unclaim: 'u',
+  due: 'd',
+  interrupted: 'i',
+  killAll: 'k',
+  release: 'r',
+} as const;
+
+export type Order = [name: keyof typeof ORDERS, ...numbers: (number | bigint)[]];
 
 const KINDS = [
   'keeper',
@@ -12,9 +26,12 @@ const KINDS = [
   'failed',
   'exited',
   'signalled',
+  'listed',
   'busy',
-  'sorted',
   'empty',
+  'granted',
+  'overdue',
+  'ended',
 ] as const;
 
 export const REPORT_BYTES = 16;
@@ -37,8 +54,8 @@ function variablesOf({ options: { env, serialization = 'json' }, stdio }: Launch
   return ['E', ...variables.map(([name, value]) => `e${name}=${value}`)];
 }
 
-/** What the keeper is to run, and how it is to kill when we have died. No string may hold a NUL. */
-export function encodeRequest(launch: Launch, plan: OrphanPlan): string {
+/** What the keeper is to run, and how it is to kill if we do not. No string may hold a NUL. */
+export function encodeRequest(launch: Launch, plan: Backstop): string {
   const { cwd, uid, gid, detached } = launch.options;
   const fields = [
     `f${launch.file}`,
@@ -51,10 +68,17 @@ export function encodeRequest(launch: Launch, plan: OrphanPlan): string {
     `s${signalNumber(plan.killSignal)}`,
     `w${plan.graceMs}`,
     `W${plan.confirmMs}`,
-    `l${plan.lingerMs}`,
+    `A${plan.askMs}`,
+    plan.timeoutMs !== undefined && `t${plan.timeoutMs}`,
+    plan.lingerMs !== undefined && `l${plan.lingerMs}`,
+    plan.maySpare && 'S',
     !plan.escalate && 'n',
   ];
   return `${fields.filter(Boolean).join('\0')}\0\0`;
+}
+
+export function encodeOrder([name, ...numbers]: Order): string {
+  return `${numbers.join()}${ORDERS[name]}`;
 }
 
 export function decodeReport(bytes: Buffer): KeeperReport {

@@ -3,12 +3,23 @@ import { EventEmitter } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { DISPOSE } from '../../core/dispose.js';
 import { withCode } from '../../core/errors.js';
+import { bare } from '../../core/own.js';
 import { checkSignal, type Platform, type Signal } from '../../core/signals.js';
 import { builtin } from '../builtins.js';
-import { type Container, type Launch, type StdioList, vacant } from '../container.js';
+import type { Launch, StdioList } from '../container.js';
 import { nextTick } from '../originals.js';
 
 type Stream = Readable | Writable | null | undefined;
+
+// The others call these.
+const LISTENER_METHODS = [
+  'on',
+  'addListener',
+  'prependListener',
+  'off',
+  'removeListener',
+  'removeAllListeners',
+] as const;
 
 /** What stands behind a command that has started. */
 export interface Running {
@@ -152,12 +163,15 @@ export class KeptChild extends EventEmitter implements ChildProcess {
     const relay = (message: unknown, handle: unknown): void => {
       this.emit('message', message, handle);
     };
-    this.on('newListener', (event) => {
-      if (event === 'message') carrier.off(event, relay).on(event, relay);
-    });
-    this.on('removeListener', (event) => {
-      if (event === 'message' && this.listenerCount(event) === 0) carrier.off(event, relay);
-    });
+    for (const method of LISTENER_METHODS) {
+      const value = (...args: unknown[]): this => {
+        Reflect.apply(EventEmitter.prototype[method], this, args);
+        carrier.off('message', relay);
+        if (this.listenerCount('message') > 0) carrier.on('message', relay);
+        return this;
+      };
+      Object.defineProperty(this, method, bare({ value, writable: true, configurable: true }));
+    }
   }
 
   #refuseMessages(): void {
@@ -173,9 +187,3 @@ export class KeptChild extends EventEmitter implements ChildProcess {
 
 // Node names the class in its message for an `'error'` that nobody listens to.
 Object.defineProperty(KeptChild, 'name', { value: 'ChildProcess' });
-
-/** The container of a command that did not start. Its `child` emits the error on the next tick. */
-export function failed(child: KeptChild, error: NodeJS.ErrnoException): Container {
-  nextTick(() => child.fail(error));
-  return vacant(child);
-}

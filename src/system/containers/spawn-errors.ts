@@ -20,9 +20,9 @@ export function spawnError(errno: number, { file, argv }: Launch): NodeJS.ErrnoE
   return EMITTED.has(code) ? Object.assign(error, { path: file, spawnargs: argv.slice(1) }) : error;
 }
 
-export function throwUnlessEmitted(error: NodeJS.ErrnoException): NodeJS.ErrnoException {
-  if (!EMITTED.has(error.code ?? '')) throw error;
-  return error;
+/** Whether `child` is to emit this reason for not starting. Otherwise it is thrown. */
+export function isEmitted({ code = '', syscall = '' }: NodeJS.ErrnoException): boolean {
+  return code === 'ERR_KEEPER_FAILED' || (EMITTED.has(code) && syscall.startsWith('spawn'));
 }
 
 /** Whether what was thrown while starting a keeper is about the keeper, and not the arguments. */
@@ -39,6 +39,15 @@ export function keeperError(cause: unknown, launch: Launch): NodeJS.ErrnoExcepti
     `Cannot run ${keeperPath()}, without which no command is started: ${messageOf(cause)}. ` +
     'It must be executable, on a file system that allows programs, and outside any archive.';
   return new ProcessTableError(message, { code: 'ERR_KEEPER_FAILED', cause });
+}
+
+export function noAnswer(launch: Launch): NodeJS.ErrnoException {
+  return keeperError(new Error('it gave no answer that is understood'), launch);
+}
+
+/** For `contain`: a spawn that hit a limit would have hit it with the command too. */
+export function failedSpawn(errno: number, launch: Launch): NodeJS.ErrnoException {
+  return SHORTAGES.has(errnoName(errno)) ? spawnError(errno, launch) : neverStarted(launch);
 }
 
 /** For `contain`, when no spawn came, or the spawned process ended before it could start it. */

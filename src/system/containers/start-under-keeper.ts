@@ -1,28 +1,30 @@
 import type { ChildProcess } from 'node:child_process';
-import { type Container, type Launch, type OrphanPlan, vacant } from '../container.js';
+import type { Backstop, Launch, Started } from '../container.js';
 import { keeperPath, loadAddon } from '../load.js';
 import { callNative } from '../native-errors.js';
+import { nextTick } from '../originals.js';
 import type { System } from '../system.js';
 import { guardedSpawn } from './guarded-spawn.js';
-import { adopt, Keeper } from './keeper.js';
+import { adopt } from './keeper.js';
 import { KeeperContainer } from './keeper-container.js';
 import { encodeRequest } from './keeper-protocol.js';
-import { failed, KeptChild } from './kept-child.js';
-import { isKeepersFault, keeperError, spawnError, throwUnlessEmitted } from './spawn-errors.js';
+import { KeptChild } from './kept-child.js';
+import { isEmitted, isKeepersFault, keeperError } from './spawn-errors.js';
+
+const ANSWER_POLL_MS = 1000;
 
 /** The process's streams and IPC channel are the command's. Throws what `spawn` throws. */
-function spawnKeeper({ stdio, options }: Launch): [Keeper, ChildProcess] {
+function spawnKeeper({ stdio, options }: Launch, container: KeeperContainer): ChildProcess {
   const [ours, theirs] = callNative(() => loadAddon().socketPair());
-  const keeper = new Keeper(ours);
+  const keeper = container.connect(ours);
   const farEnd = adopt(theirs, false);
   try {
-    const child = guardedSpawn(keeperPath(), [`${stdio.length}`], {
+    const carrier = guardedSpawn(keeperPath(), [`${stdio.length}`], {
       stdio: [...stdio, theirs],
       serialization: options.serialization,
     });
-    child.unref();
-    child.once('exit', () => keeper.catchUp());
-    return [keeper, child];
+    carrier.unref();
+    return carrier.once('exit', () => keeper.catchUp());
   } catch (error) {
     keeper.hangUp();
     throw error;
@@ -31,36 +33,38 @@ function spawnKeeper({ stdio, options }: Launch): [Keeper, ChildProcess] {
   }
 }
 
-/** Starts a command on POSIX. */
-export function startUnderKeeper(system: System, launch: Launch, plan: OrphanPlan): Container {
-  let keeper: Keeper;
-  let carrier: ChildProcess;
+/** Starts a command on POSIX. It blocks until the exec, as `spawn` does. */
+export function startUnderKeeper(system: System, launch: Launch, plan: Backstop): Started {
+  const container = new KeeperContainer(system, launch);
   try {
-    [keeper, carrier] = spawnKeeper(launch);
+    container.process = spawnKeeper(launch, container);
+    container.keeper?.request(encodeRequest(launch, plan));
   } catch (error) {
     if (!isKeepersFault(error)) throw error;
-    return failed(new KeptChild(launch, system.platform), keeperError(error, launch));
+    container.fail(keeperError(error, launch));
   }
-  const child = new KeptChild(launch, system.platform, carrier);
-  keeper.request(encodeRequest(launch, plan));
-  const answer = keeper.awaitAnswer();
-
-  if (carrier.pid === undefined) {
-    carrier.once('error', (error) => child.fail(keeperError(error, launch)));
-    return vacant(child);
-  }
-  // The other errors are those of the IPC channel. The only signals to it are our own wake-ups.
-  carrier.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.syscall !== 'kill') child.emit('error', error);
+  const child = new KeptChild(launch, system.platform, container.process);
+  container.process?.on('error', (error: NodeJS.ErrnoException) => {
+    if (container.process?.pid === undefined) container.failure = keeperError(error, launch);
+    // The other errors are those of the IPC channel. The only signals to it are our own wake-ups.
+    else if (error.syscall !== 'kill') child.emit('error', error);
   });
-  if (!answer) return failed(child, keeperError(new Error('it gave no answer'), launch));
-  try {
-    if (answer.kind !== 'failed') {
-      return new KeeperContainer(system, keeper, answer, child, carrier);
-    }
-    return failed(child, throwUnlessEmitted(spawnError(answer.value, launch)));
-  } catch (error) {
+  while (container.stage === 'pending') container.keeper?.catchUp(ANSWER_POLL_MS);
+
+  const { pid, failure } = container;
+  if (failure && !isEmitted(failure)) {
     child.stdin?.destroy();
-    throw error;
+    throw failure;
   }
+  // By the next tick the keeper's own spawn has said why it failed, if it has.
+  if (failure) nextTick(() => child.fail(container.failure ?? failure));
+  if (pid !== undefined) {
+    container.onExit = ({ exitCode, signal }) => child.exit(exitCode, signal);
+    child.start({
+      pid,
+      signal: (signal) => container.signalCommand(signal),
+      keepAlive: (keeps) => container.keeper?.keepAlive(keeps),
+    });
+  }
+  return { container, child };
 }

@@ -1,4 +1,5 @@
 import { markOf } from '../../../src/members/traces.js';
+import { Container } from '../../../src/system/container.js';
 import { KeptChild } from '../../../src/system/containers/kept-child.js';
 import { rowOf } from './reading.js';
 
@@ -8,18 +9,17 @@ export function forkKeeper({ caller }) {
 }
 
 /** The `Container` of the model: a keeper on POSIX, and a Job on Windows. */
-export class ModelContainer {
+export class ModelContainer extends Container {
   /** Undefined for a Job. */
   keeper;
   command;
-  hasExited = false;
-  isLost = false;
   #system;
   #kernel;
-  #isEmpty = false;
-  #onChange = () => {};
+  #plan;
 
-  constructor(system, launch) {
+  constructor(system, launch, plan) {
+    super();
+    this.#plan = plan;
     const { kernel } = system;
     this.#system = system;
     this.#kernel = kernel;
@@ -32,18 +32,19 @@ export class ModelContainer {
       Object.assign(this.keeper.setsid(), { name: 'busy keeper' });
     }
     if (kernel.rules.marks === 'limit') this.#markFromBirth(this.command);
-    this.root = this.command.hidden ? null : rowOf(kernel, this.command);
+    this.start(this.command.pid, this.command.hidden ? null : rowOf(kernel, this.command));
+    this.onExit = ({ exitCode, signal }) => this.child.exit(exitCode, signal);
     this.child = new KeptChild(launch, system.platform);
     this.child.start({ pid: this.command.pid, signal: () => false, keepAlive() {} });
     kernel.watchers.add(() => this.#notice());
   }
 
   get containment() {
-    return this.#kernel.is('linux') && !this.isLost ? 'kernel' : 'observed';
+    return this.#kernel.is('linux') && this.stage !== 'lost' ? 'kernel' : 'observed';
   }
 
   get keeperPid() {
-    return this.#isEmpty ? undefined : this.keeper?.pid;
+    return this.stage === 'running' ? this.keeper?.pid : undefined;
   }
 
   holds(rowAt) {
@@ -54,7 +55,7 @@ export class ModelContainer {
 
   isEmpty() {
     this.#notice();
-    return this.keeper ? this.#isEmpty : this.#inside().length === 0;
+    return this.keeper ? super.isEmpty() : this.#inside().length === 0;
   }
 
   killAll() {
@@ -62,13 +63,10 @@ export class ModelContainer {
     for (const it of this.#inside()) this.#system.send(it, 'SIGKILL', { byContainer: true });
   }
 
-  begin(members, onChange) {
-    this.#onChange = onChange;
+  begin(members) {
     if (this.containment !== 'kernel') members();
     this.#notice();
   }
-
-  release() {}
 
   /** A history may have given the command descendants already, which would have inherited it. */
   #markFromBirth(command) {
@@ -87,20 +85,23 @@ export class ModelContainer {
 
   #notice() {
     const { keeper, command } = this;
-    const { events } = this.#system;
-    if (command.isDead && !this.hasExited) {
-      this.hasExited = true;
-      events.push(() => this.child.exit(0, null));
+    if (command.isDead && !this.status) {
+      this.exit({ exitCode: 0, signal: null });
+      if (this.#plan.lingerMs !== undefined) this.sortLeftovers(new Set(), false);
     }
-    if (!keeper || this.#isEmpty) return;
+    if (!keeper || this.stage !== 'running') return;
     for (const child of keeper.children) child.reap();
-    this.isLost = keeper.isDead;
     // macOS may hold a session leader in its exit for good, and the keeper counts it as dead.
     const isStuck = (it) =>
       this.#kernel.is('darwin') && it.state === 'exiting' && it.session === it;
-    this.#isEmpty = this.isLost || this.#inside().every(isStuck);
-    if (!this.#isEmpty) return;
+    if (!keeper.isDead && !this.#inside().every(isStuck)) return;
+    this.stage = keeper.isDead ? 'lost' : 'empty';
     keeper.exit();
-    events.push(() => this.#onChange());
+    this.announce();
+  }
+
+  /** The news wakes the model's event loop, as a socket would. */
+  announce() {
+    this.#system.events.push(() => super.announce());
   }
 }

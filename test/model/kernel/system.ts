@@ -131,9 +131,9 @@ export class ModelSystem extends EventEmitter {
     return this.sendToGroup(this.#inGroup(pgid), signal);
   }
 
-  startContained(launch) {
-    this.container = new ModelContainer(this, launch);
-    return this.container;
+  startContained(launch, plan) {
+    this.container = new ModelContainer(this, launch, plan);
+    return { container: this.container, child: this.container.child };
   }
 
   adoption() {

@@ -1,0 +1,99 @@
+#include "keeper/signalling.h"
+
+#include <sys/select.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "keeper/clock.h"
+
+namespace proctable {
+namespace {
+
+constexpr double kLongestWaitMs = 24 * 3600 * 1000;
+
+// The handler runs only inside our own calls that unblock, so it races with nothing.
+double received_at[NSIG];
+
+bool Signal(const Row& row, int signal) {
+  std::unique_ptr<Process> process;
+  return !OpenProcess(row.pid, row.start, process) && !process->Signal(signal);
+}
+
+sigset_t NoSignals() {
+  sigset_t none;
+  sigemptyset(&none);
+  return none;
+}
+
+}  // namespace
+
+void TakeOverSignals() {
+  struct sigaction note = {};
+  note.sa_handler = [](int number) { received_at[number] = Now(); };
+  note.sa_flags = SA_NOCLDSTOP;
+  sigfillset(&note.sa_mask);
+  sigprocmask(SIG_SETMASK, &note.sa_mask, nullptr);
+  for (int number = 1; number < NSIG; number++) {
+    received_at[number] = -kNever;
+    sigaction(number, &note, nullptr);
+  }
+}
+
+void AwaitNews(int socket, int other_socket, double deadline) {
+  fd_set readable;
+  FD_ZERO(&readable);
+  for (const int fd : {socket, other_socket}) {
+    if (fd >= 0) FD_SET(fd, &readable);
+  }
+  const auto us = static_cast<int64_t>(std::clamp(deadline - Now(), 0.0, kLongestWaitMs) * 1000);
+  const timespec timeout{static_cast<time_t>(us / 1000000), static_cast<long>(us % 1000000 * 1000)};
+  const sigset_t none = NoSignals();
+  pselect(std::max(socket, other_socket) + 1, &readable, nullptr, nullptr,
+          deadline == kNever ? nullptr : &timeout, &none);
+}
+
+// A wait that ends for a socket's sake leaves the signals pending.
+double& ReceivedAt(int signal) {
+  sigset_t mask;
+  sigfillset(&mask);
+  sigdelset(&mask, signal);
+  sigset_t before;
+  sigprocmask(SIG_SETMASK, &mask, &before);
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+  return received_at[signal];
+}
+
+// The stopped go first, and children before parents: a death that orphans a group with a stopped
+// process in it makes the kernel send the whole group SIGHUP.
+void SignalPolitely(const std::vector<Row>& rows, int signal) {
+  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
+    if (row->state == State::kStopped && Signal(*row, signal)) Signal(*row, SIGCONT);
+  }
+  for (const Row& row : rows) {
+    if (row.state != State::kStopped) Signal(row, signal);
+  }
+}
+
+// A subreaper inherits whatever a dying member has forked, so it never needs to stop anyone. A stop
+// shows to the parent, and one that we cannot stop too may react: `su` stops itself, for good.
+void StopOrKill(const std::vector<Row>& rows, bool adopts_orphans) {
+  std::set<Pid> indifferent = {1, getpid()};
+  for (const Row& row : rows) {
+    if (!adopts_orphans && indifferent.count(row.ppid) && Signal(row, SIGSTOP)) {
+      indifferent.insert(row.pid);
+    } else {
+      Signal(row, SIGKILL);
+    }
+  }
+}
+
+void KillAll(std::vector<Row> rows, bool adopts_orphans) {
+  // Of a frozen tree the children go first, as the kernel continues a stopped group once orphaned.
+  if (!adopts_orphans) std::reverse(rows.begin(), rows.end());
+  for (const Row& row : rows) Signal(row, SIGKILL);
+}
+
+}  // namespace proctable

@@ -1,0 +1,216 @@
+// The life of an owned tree: it is followed, killed and waited for, until it is empty or released.
+import { attempt } from '../core/attempt.js';
+import { ProcessTableError, ProcessTreeKillError } from '../core/errors.js';
+import { bare } from '../core/own.js';
+import type { KillReport } from '../core/report.js';
+import { Asked } from '../kill/asked.js';
+import { kill } from '../kill/kill.js';
+import { type KillOptions, type KillPlan, planKill, SYNC_DEFAULTS } from '../kill/options.js';
+import { Roster } from '../kill/roster.js';
+import { type Membership, UNSHARED } from '../members/membership.js';
+import { isShortage } from '../system/shortage.js';
+import { pollDelay, type Steps } from '../system/steps.js';
+import { Following } from './following.js';
+import { type Cause, KillLog } from './kill-log.js';
+import { MOST_FAILING_MS, thenStatus, type Wait, waitUntilEmpty } from './wait.js';
+
+/** A kill, with what only the functions that make a tree can say about it. */
+interface KillRequest {
+  cause: Cause;
+  /** Checked options, over the tree's own. */
+  options?: KillOptions;
+  /** What the members have been asked from elsewhere, and are not to be asked again. */
+  asked?: Asked;
+  /** It decides nothing about those that it spares. */
+  isPartial?: boolean;
+}
+
+export const BY_CALLER: Cause = { reason: 'kill' };
+
+const KEEPER_LOST =
+  'EUNVERIFIED: the keeper died or does not answer, so the tree may have members that were never ' +
+  'seen. Those that were known are dead';
+
+/** Whether a kill failed for want of something that may come back, such as descriptors. */
+function mayPass(error: unknown): boolean {
+  const cause = error instanceof ProcessTreeKillError ? error.cause : error;
+  return cause instanceof ProcessTableError && isShortage(cause);
+}
+
+export class Life extends Following {
+  readonly log = new KillLog();
+  /** Called whenever the last of the kills under way has ended. */
+  onKillsEnded = (): void => {};
+  #asked = new Asked();
+  #hasKilledRoot = false;
+  /** No caller awaits these, so `wait` has to tell of their failure. */
+  #tasks = 0;
+  #taskFailure: { error: unknown } | undefined;
+
+  /** Whether the tree has ended, or a kill is under way or has decided what is to be left over. */
+  get isDealtWith(): boolean {
+    return this.state !== 'following' || this.isBeingKilled || this.#hasKilledRoot;
+  }
+
+  /** Checks the kill, and returns its steps, so that several trees can take theirs side by side. */
+  blockingKill(options: KillOptions): Steps<KillReport> {
+    return this.#kill(this.#plan(SYNC_DEFAULTS, options), bare({ cause: BY_CALLER }));
+  }
+
+  async killFor(request: KillRequest): Promise<KillReport> {
+    const own = bare(request);
+    const plan = this.#plan({}, own.options ?? {});
+    const steps = own.cause === BY_CALLER ? this.#kill(plan, own) : this.#insist(plan, own);
+    return this.run(thenStatus(this, steps), plan.force);
+  }
+
+  /** Runs a task that `wait` is to wait for, and whose failure it is to tell of. */
+  inBackground(task: () => Promise<unknown>): void {
+    this.#tasks++;
+    task()
+      .catch((error: unknown) => {
+        this.#taskFailure = { error };
+      })
+      .then(() => {
+        this.#tasks--;
+        this.ring();
+      });
+  }
+
+  wait(signal: AbortSignal | undefined): Promise<void> {
+    return this.#wait({ signal, failure: () => this.#taskFailure, concern: this.concern });
+  }
+
+  /**
+   * Unlike `wait`, it does not wait for the spared, and it rejects for a caller's kill too, though
+   * not if a later kill has succeeded.
+   */
+  waitForDoomed(): Promise<void> {
+    const { concern, sparing } = this;
+    return this.#wait({
+      signal: undefined,
+      failure: () => (this.#tasks > 0 || this.isBeingKilled ? undefined : this.log.failure),
+      concern: {
+        counts: (member) => concern.counts(member) && !sparing.has(member),
+        covers: (via) => !sparing.has(via),
+      },
+    });
+  }
+
+  /** The first cause stands, and the container may have seen one that we have yet to hear of. */
+  noteCause(cause: Cause | undefined): void {
+    this.log.cause ??= this.source.causeInContainer() ?? cause;
+  }
+
+  async #wait(wait: Omit<Wait, 'isBusy'>): Promise<void> {
+    this.container?.catchUp();
+    const steps = waitUntilEmpty(this, { ...wait, isBusy: () => this.#tasks > 0 });
+    await this.run(thenStatus(this, steps), wait.signal);
+    // The known members may all have died before the loss was heard of. That proves nothing.
+    if (this.container?.stage === 'lost') await this.killFor({ cause: BY_CALLER });
+  }
+
+  #plan(base: KillOptions, options: KillOptions): KillPlan {
+    const { pid } = this.system;
+    const plan = planKill(base, this.source.defaults, options);
+    if (this.source.root()?.pid === pid) this.follow().guard?.checkRoot(pid, plan.includeRoot);
+    return plan;
+  }
+
+  /** A kill that no caller could try again must outlast a shortage. */
+  *#insist(plan: KillPlan, request: KillRequest): Steps<KillReport> {
+    for (const since = this.system.now(); ; ) {
+      try {
+        return yield* this.#kill(plan, request);
+      } catch (error) {
+        const waitedMs = this.system.now() - since;
+        if (!mayPass(error) || waitedMs > MOST_FAILING_MS) throw error;
+        if (plan.includeRoot && !request.isPartial) this.container?.markDue();
+        yield pollDelay(waitedMs);
+      }
+    }
+  }
+
+  *#kill(plan: KillPlan, { cause, asked, isPartial }: KillRequest): Steps<KillReport> {
+    const { container, log } = this;
+    const startedAt = this.system.now();
+    container?.withdraw();
+    this.endIfNeverNeeded();
+    if (this.state !== 'following') return this.#vouchFor(this.#reportOfEnded(plan));
+    if (cause !== BY_CALLER) this.noteCause(cause);
+    // Kills that overlap share what has been asked, and repeat none of it.
+    if (!this.isBeingKilled) this.#asked = new Asked();
+    this.#asked.elsewhere.push(...(asked?.elsewhere ?? []));
+    let isFinal = false;
+    this.beginKill();
+    try {
+      const wasAsked = container?.claim(plan.killSignal);
+      if (wasAsked) this.#asked.elsewhere.push(wasAsked);
+      const roster = new Roster(this.#pin(plan), plan, startedAt);
+      const { root } = roster.membership;
+      // A kill that spares the root is not what ends the tree.
+      const endsRoot = root?.exited === false ? roster.isDoomed(root) : plan.includeRoot;
+      isFinal = !isPartial && (endsRoot || container?.status !== undefined);
+      if (isFinal) this.noteCause(cause);
+      const report = this.#vouchFor(yield* this.#carryOut(roster, isFinal));
+      log.add(report);
+      log.failure = undefined;
+      return report;
+    } catch (error) {
+      if (error instanceof ProcessTreeKillError) log.add(error.report);
+      log.failure = { error };
+      throw error;
+    } finally {
+      const root = this.membership?.root;
+      this.#hasKilledRoot ||= isFinal && (root ? root.exited : container?.status !== undefined);
+      this.endKill();
+      if (!this.isBeingKilled) this.onKillsEnded();
+    }
+  }
+
+  #pin(plan: KillPlan): Membership {
+    const known = this.membership;
+    // If this fails the members that we know are still to be killed, and the proof will fail.
+    attempt(() =>
+      known?.refresh({ ...plan, isThorough: false, shareSince: UNSHARED, seeksOld: true }),
+    );
+    return this.follow();
+  }
+
+  /** After each step the container is told how far we have come, should it have to go on alone. */
+  *#carryOut(roster: Roster, isFinal: boolean): Steps<KillReport> {
+    const { container } = this;
+    // What is left of a command that has exited was not asked, and only the busy need the time.
+    const isAskOver = (): boolean =>
+      container?.busy !== undefined && roster.live().every(({ pid }) => !container.busy?.has(pid));
+    const steps = kill(roster, this.#asked, isAskOver);
+    for (;;) {
+      const step = steps.next();
+      if (isFinal) {
+        this.sparing.adopt(roster.membership.all(), (it) => roster.isSpared(it));
+      }
+      if (step.done) return step.value;
+      this.tellContainer(this.#asked);
+      yield step.value;
+    }
+  }
+
+  #reportOfEnded(plan: KillPlan): KillReport {
+    const { membership, container, state } = this;
+    if (state === 'empty' && membership) {
+      return new Roster(membership, plan, this.system.now()).conclude(true);
+    }
+    const containment = state === 'empty' && container ? container.containment : 'observed';
+    return { escalated: false, durationMs: 0, containment, processes: [] };
+  }
+
+  #vouchFor(report: KillReport): KillReport {
+    const { container } = this;
+    if (container?.stage !== 'lost' || this.state === 'released') return report;
+    throw new ProcessTreeKillError(KEEPER_LOST, {
+      code: 'EUNVERIFIED',
+      pid: container.pid,
+      report,
+    });
+  }
+}

@@ -1,0 +1,59 @@
+import type { KillPlan } from '../kill/options.js';
+import { type Member, parentsFirst } from '../members/member.js';
+import type { Membership } from '../members/membership.js';
+
+/** Who of an owned tree is to outlive it. */
+export class Sparing {
+  readonly #spare: KillPlan['spare'];
+  /** Those that a kill of the root has left alone, whatever the tree's own `spare` says. */
+  readonly #left = new WeakSet<Member>();
+  #spared = new Set<Member | undefined>();
+
+  constructor({ spare }: KillPlan) {
+    this.#spare = spare;
+  }
+
+  get isAnySpared(): boolean {
+    return [...this.#spared].some((member) => !member?.exited);
+  }
+
+  has(member: Member | undefined): boolean {
+    return this.#spared.has(member);
+  }
+
+  /** Takes over what a kill of the root has decided. */
+  adopt(members: readonly Member[], isSpared: (member: Member) => boolean): void {
+    this.#spared = new Set(members.filter(isSpared));
+    for (const member of members) {
+      if (this.#spared.has(member)) this.#left.add(member);
+      else this.#left.delete(member);
+    }
+  }
+
+  /**
+   * Judges the members afresh, and marks them, so that a daemon which detaches between two looks is
+   * traced to the right one. Each that is to die gets its parent's mark, so that the root's saved
+   * token leads to all. A keeper has seen to that already. The dead are judged too, as an orphan may
+   * be spared for its parent's sake.
+   */
+  review({ traces, container }: Membership, members: readonly Member[]): void {
+    const apart = new Set<Member | undefined>();
+    this.#spared = new Set();
+    for (const member of parentsFirst(members)) {
+      const verdict = this.#left.has(member) || this.has(member.parent) || this.#ask(member);
+      if (verdict) this.#spared.add(member);
+      if (verdict !== false || apart.has(member.parent)) apart.add(member);
+      if (apart.has(member)) traces?.markApart(member);
+      else if (!container) traces?.mark(member, member.parent);
+    }
+  }
+
+  /** Undefined if `spare` throws. It will do so again in a kill, where someone can hear of it. */
+  #ask({ row }: Member): boolean | undefined {
+    try {
+      return this.#spare?.(row) ?? false;
+    } catch {
+      return undefined;
+    }
+  }
+}

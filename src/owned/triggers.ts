@@ -1,0 +1,52 @@
+// What ends a tree without a call of `kill`: an abort, the time-out, a limit, or the owner's end.
+import { abortError } from '../core/errors.js';
+import { DEFAULT_POLL_MS } from '../members/follower.js';
+import type { Cause } from './kill-log.js';
+import type { Life } from './life.js';
+import { hasLimits, limitError, watchLimits } from './limits.js';
+import { atProcessExit } from './on-exit.js';
+import { killOnSignal } from './on-signal.js';
+import type { OwnOptions } from './process-tree.js';
+
+export interface Triggers extends OwnOptions {
+  timeout?: number | undefined;
+  killOnExit?: boolean | undefined;
+}
+
+/** Hears that a trigger has fired, with the error that `spawn` would emit for it. */
+export type OnInterrupt = (error: Error | undefined) => void;
+
+/** None of them keeps the event loop alive. */
+export function arm(life: Life, options: Triggers, onInterrupt?: OnInterrupt): void {
+  const { system, container } = life;
+  const { signal, timeout = 0, limits, pollMs = DEFAULT_POLL_MS, killOnExit } = options;
+  const fire = (cause: Cause, error?: Error): void => {
+    life.inBackground(() => life.killFor({ cause }));
+    onInterrupt?.(error);
+  };
+
+  if (killOnExit) life.atEnd(atProcessExit(() => life.blockingKill({})));
+  // A fatal signal emits no 'exit'.
+  if (options.killOnSignal ?? killOnExit) killOnSignal(life);
+  if (timeout > 0) {
+    const deadline = system.now() + timeout;
+    const check = (): void => {
+      // A timer may fire early.
+      if (system.now() >= deadline) fire({ reason: 'timeout' });
+      else life.atEnd(system.setTimer(deadline - system.now(), check, false));
+    };
+    life.atEnd(system.setTimer(timeout, check, false));
+  }
+  if (hasLimits(limits)) {
+    if (container) life.members();
+    watchLimits(life, limits, pollMs, (limit, used) => {
+      const killed = life.killFor({ cause: { reason: 'limit', limit } });
+      // A tracked tree has no result, so its `wait` has to tell.
+      const error = container ? undefined : limitError(limit, used, limits[limit]);
+      life.inBackground(() => killed.then(() => error && Promise.reject(error)));
+      onInterrupt?.(undefined);
+      return killed;
+    });
+  }
+  if (signal) life.whenAborted(signal, () => fire({ reason: 'abort' }, abortError(signal)));
+}

@@ -1,0 +1,69 @@
+// Hears of the end of a process that someone else has spawned, or may stop listening to.
+import type { ChildProcess } from 'node:child_process';
+import { attempt } from '../../core/attempt.js';
+import type { ExitStatus } from '../../core/exit-status.js';
+import { bare } from '../../core/own.js';
+import type { ProcessRow } from '../../core/rows.js';
+import type { Spawned } from '../container.js';
+import { nextTick } from '../originals.js';
+import type { System } from '../system.js';
+
+const EXIT_POLL_MS = 50;
+
+/** Calls `hear` before the listeners of each event. It is no listener, which its user could remove. */
+export function overhear(
+  child: ChildProcess,
+  hear: (event: unknown, first: unknown) => void,
+): void {
+  const { emit } = child;
+  const value = (...args: [string, ...unknown[]]): boolean => {
+    hear(args[0], args[1]);
+    return Reflect.apply(emit, child, args);
+  };
+  Object.defineProperty(child, 'emit', bare({ value, writable: true, configurable: true }));
+}
+
+function followChild(child: ChildProcess, onEnd: (status: ExitStatus) => void): void {
+  let hasEnded = false;
+  const check = (): void => {
+    if (hasEnded || (child.exitCode ?? child.signalCode) === null) return;
+    hasEnded = true;
+    onEnd({ exitCode: child.exitCode, signal: child.signalCode });
+  };
+  overhear(child, check);
+  nextTick(check);
+}
+
+function followRow(
+  system: System,
+  row: ProcessRow | null,
+  onEnd: (status: ExitStatus) => void,
+): void {
+  const record = row && system.openExitRecord(row);
+  const handle = row && system.open(row);
+  // Exits are also heard in the middle of a blocking kill, where no listener may run.
+  const end = (): void => {
+    const ending = attempt(() => record?.read()).value;
+    record?.close();
+    handle?.close();
+    nextTick(onEnd, {
+      exitCode: typeof ending === 'object' ? ending.exitCode : null,
+      signal: null,
+    });
+  };
+  const poll = (): void => {
+    if (attempt(() => handle?.hasExited() ?? true).value) end();
+    else system.setTimer(EXIT_POLL_MS, poll, false);
+  };
+  if (!handle?.watch(end)) poll();
+}
+
+/** After a failed spawn the exit code is minus its errno. It does not keep the event loop alive. */
+export function whenEnded(
+  system: System,
+  { row, child }: Omit<Spawned, 'pid'>,
+  onEnd: (status: ExitStatus) => void,
+): void {
+  if (child) followChild(child, onEnd);
+  else followRow(system, row, onEnd);
+}
