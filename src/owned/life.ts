@@ -78,7 +78,8 @@ export class Life extends Following {
   }
 
   wait(signal: AbortSignal | undefined): Promise<void> {
-    return this.#wait({ signal, failure: () => this.#taskFailure, concern: this.concern });
+    const failure: Wait['failure'] = () => (this.#tasks > 0 ? undefined : this.#taskFailure);
+    return this.#wait({ signal, failure, concern: this.concern });
   }
 
   /**
@@ -136,6 +137,7 @@ export class Life extends Following {
     const startedAt = this.system.now();
     container?.withdraw();
     this.endIfNeverNeeded();
+    if (this.state === 'empty') log.failure = undefined;
     if (this.state !== 'following') return this.#vouchFor(this.#reportOfEnded(plan));
     if (cause !== BY_CALLER) this.noteCause(cause);
     // Kills that overlap share what has been asked, and repeat none of it.

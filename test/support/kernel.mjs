@@ -1,6 +1,6 @@
 // What the kernel says, learnt without proctable: kills are judged by this.
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
 import { atMost } from './time.mjs';
 
@@ -62,6 +62,17 @@ export function openDescriptors() {
       return []; // the listing's own
     }
   });
+}
+
+/** Opens files until this process may open no more. Returns a function that closes them. */
+export function useUpDescriptors() {
+  const held = [];
+  try {
+    for (;;) held.push(openSync('/dev/null'));
+  } catch (error) {
+    if (error.code !== 'EMFILE') throw error;
+  }
+  return () => held.splice(0).map((fd) => closeSync(fd));
 }
 
 /** Waits for a state that no fixture can announce, such as having become a zombie. */
