@@ -15,9 +15,11 @@ constexpr int kUnknownNice = INT32_MIN;
 
 // X(its bit in Query::columns, its name, its `double` in Row, what that holds when withheld)
 //
-// The last three are not for users. A process inherits its `mark` and keeps it as an orphan. On
-// Linux that is what Process::Mark() set, and on macOS the `version` that its parent had at the
-// fork. `heeded` has a bit for each signal up to 31 that it catches, ignores or blocks.
+// The last five are not for users. The charge (Linux) is the memory that counts towards a limit:
+// a process's share of the pages that the kernel cannot drop, swapped or not. Its ceiling has the
+// shared pages in full, and is cheap to read. A process inherits its `mark` and keeps it as an
+// orphan. On Linux that is what Process::Mark() set, and on macOS the `version` that its parent had
+// at the fork. `heeded` has a bit for each signal up to 31 that it catches, ignores or blocks.
 #define PROCTABLE_NUMBER_COLUMNS(X)                               \
   X(kUid, "uid", uid, kUnknown)                                   \
   X(kThreads, "threads", threads, kUnknown)                       \
@@ -32,6 +34,8 @@ constexpr int kUnknownNice = INT32_MIN;
   X(kDescriptors, "descriptors", descriptors, kUnknown)           \
   X(kNice, "nice", nice, kUnknownNice)                            \
   X(kTpgid, "tpgid", tpgid, kUnknown)                             \
+  X(kCharge, "chargeBytes", charge_bytes, kUnknown)               \
+  X(kCeiling, "ceilingBytes", ceiling_bytes, kUnknown)            \
   X(kMark, "mark", mark, kUnknown)                                \
   X(kVersion, "version", version, kUnknown)                       \
   X(kHeeded, "heeded", heeded, kUnknown)

@@ -54,18 +54,39 @@ Error ReadExecutable(int dir, Row& row) {
 
 Error ReadDirectory(int dir, Row& row) { return ReadPath(dir, "cwd", row.cwd); }
 
-Error ReadFootprint(int dir, Row& row) {
+double ToBytes(std::optional<uint64_t> kibibytes) {
+  return kibibytes ? static_cast<double>(*kibibytes) * 1024 : kUnknown;
+}
+
+Error ReadCeiling(int dir, Row& row) {
+  std::string text;
+  if (Error error = ReadFile(dir, "status", text)) return error;
+  row.ceiling_bytes = ToBytes(ParseCeiling(text));
+  return {};
+}
+
+// The kernel walks the page tables for each of these files, so the rollup serves both columns.
+Error ReadShares(int dir, uint32_t columns, Row& row) {
   std::string text;
   Error error = ReadFile(dir, "smaps_rollup", text);
   // An exec has replaced the address space that we opened.
   if (error.code == ESRCH) error = ReadFile(dir, "smaps_rollup", text);
-  // Before Linux 4.14, and in gVisor, there is only the list of mappings.
-  if (error.code == ENOENT) error = ReadFile(dir, "smaps", text);
-  if (error) return error;
-  if (const auto kibibytes = ParsePss(text)) {
-    row.footprint_bytes = static_cast<double>(*kibibytes) * 1024;
+  std::optional<uint64_t> charge = error ? std::nullopt : ParseChargeOfRollup(text);
+  // Before Linux 4.14, and in gVisor, there is only the list of mappings. Before 5.3, only that
+  // list tells one kind of page from another.
+  if (error.code == ENOENT || (!error && !charge && (columns & kCharge))) {
+    text.clear();
+    error = ReadFile(dir, "smaps", text);
+    if (!error && (columns & kCharge)) charge = ParseChargeOfMappings(text);
   }
-  return {};
+  if (IsShortage(error)) return error;
+  if (!error) row.footprint_bytes = ToBytes(ParsePss(text));
+  row.charge_bytes = ToBytes(charge);
+  if (charge || !(columns & kCharge)) return {};
+  // Both files are closed to us if the process is not dumpable, or is another user's.
+  error = ReadCeiling(dir, row);
+  row.charge_bytes = row.ceiling_bytes;
+  return error;
 }
 
 Error ReadDiskTraffic(int dir, Row& row) {
@@ -135,7 +156,7 @@ constexpr struct {
 } kReaders[] = {
     {kUid | kUser, ReadOwner},         {kArgv, ReadArguments},
     {kExe | kProgram, ReadExecutable}, {kCwd, ReadDirectory},
-    {kFootprint, ReadFootprint},       {kReadBytes | kWrittenBytes, ReadDiskTraffic},
+    {kCeiling, ReadCeiling},           {kReadBytes | kWrittenBytes, ReadDiskTraffic},
     {kDescriptors, CountDescriptors},
 };
 
@@ -147,6 +168,9 @@ Error ReadDetails(int dir, uint32_t columns, const std::vector<std::string>& var
   for (const auto& reader : kReaders) {
     if (!(columns & reader.columns)) continue;
     if (Error error = IfShortage(reader.read(dir, row))) return error;
+  }
+  if (columns & (kFootprint | kCharge)) {
+    if (Error error = IfShortage(ReadShares(dir, columns, row))) return error;
   }
   return columns & kEnv ? IfShortage(ReadVariables(dir, variables, row)) : Error{};
 }

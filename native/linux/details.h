@@ -7,7 +7,7 @@ namespace proctable {
 
 // The columns that only a thread with an address space can show.
 constexpr uint32_t kColumnsOfLiveThread =
-    kArgv | kExe | kProgram | kCwd | kEnv | kFootprint | kDescriptors;
+    kArgv | kExe | kProgram | kCwd | kEnv | kFootprint | kCharge | kCeiling | kDescriptors;
 
 // The columns that `stat` does not hold.
 constexpr uint32_t kColumnsBeyondStat =

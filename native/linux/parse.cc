@@ -50,6 +50,24 @@ bool TakeNumber(std::string_view& text, int skipped, Number& value) {
   return true;
 }
 
+// The number in a line such as "Pss:   12 kB", if the line has that key.
+std::optional<uint64_t> SizeIn(std::string_view line, std::string_view key) {
+  if (line.substr(0, key.size()) != key) return std::nullopt;
+  line.remove_prefix(std::min(line.find_first_not_of(" \t", key.size()), line.size()));
+  uint64_t kibibytes = 0;
+  if (!TakeNumber(line, 0, kibibytes) || line != "kB") return std::nullopt;
+  return kibibytes;
+}
+
+// The only text that a process chooses is its own name or a file's, where newlines are escaped.
+std::optional<uint64_t> SumSizes(std::string_view text, std::string_view key) {
+  std::optional<uint64_t> total;
+  while (!text.empty()) {
+    if (const auto size = SizeIn(Take(text, '\n'), key)) total = total.value_or(0) + *size;
+  }
+  return total;
+}
+
 }  // namespace
 
 bool ParseStat(std::string_view text, Stat& stat) {
@@ -115,19 +133,41 @@ bool ShowsEmptyEnvironment(std::string_view stat) {
   return whole && code != 0 && begin != 0 && begin == end;
 }
 
-std::optional<uint64_t> ParsePss(std::string_view text) {
-  // The only text that a process chooses is a file's name, where the kernel escapes newlines.
-  constexpr std::string_view kKey = "Pss:";
+std::optional<uint64_t> ParsePss(std::string_view text) { return SumSizes(text, "Pss:"); }
+
+std::optional<uint64_t> ParseChargeOfRollup(std::string_view text) {
+  const auto anonymous = SumSizes(text, "Pss_Anon:");
+  if (!anonymous) return std::nullopt;
+  const auto size = [&](std::string_view key) { return SumSizes(text, key).value_or(0); };
+  // LazyFree is what an allocator has given back with MADV_FREE.
+  return *anonymous - std::min(*anonymous, size("LazyFree:")) + size("Pss_Shmem:") +
+         size("SwapPss:");
+}
+
+std::optional<uint64_t> ParseChargeOfMappings(std::string_view text) {
   std::optional<uint64_t> total;
+  uint64_t share = 0;  // what is left of the Pss of the mapping that is being read
   while (!text.empty()) {
-    std::string_view line = Take(text, '\n');
-    if (line.substr(0, kKey.size()) != kKey) continue;
-    line.remove_prefix(std::min(line.find_first_not_of(' ', kKey.size()), line.size()));
-    uint64_t kibibytes = 0;
-    if (!TakeNumber(line, 0, kibibytes) || line != "kB") return std::nullopt;
-    total = total.value_or(0) + kibibytes;
+    const std::string_view line = Take(text, '\n');
+    if (const auto pss = SizeIn(line, "Pss:")) {
+      share = *pss;
+      total = total.value_or(0);
+    }
+    if (!total) continue;
+    const auto dirty =
+        SizeIn(line, "Shared_Dirty:").value_or(0) + SizeIn(line, "Private_Dirty:").value_or(0);
+    *total += std::min(dirty, share) + SizeIn(line, "SwapPss:").value_or(0);
+    share -= std::min(dirty, share);
   }
   return total;
+}
+
+std::optional<uint64_t> ParseCeiling(std::string_view status) {
+  const auto resident = SumSizes(status, "VmRSS:");
+  if (!resident) return std::nullopt;
+  // gVisor, and Linux before 4.5, do not say how much of it is files.
+  const uint64_t files = std::min(*resident, SumSizes(status, "RssFile:").value_or(0));
+  return *resident - files + SumSizes(status, "VmSwap:").value_or(0);
 }
 
 std::optional<DiskTraffic> ParseIo(std::string_view text) {

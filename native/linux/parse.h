@@ -44,6 +44,15 @@ bool ShowsEmptyEnvironment(std::string_view stat);
 // The sum of the "Pss:" lines of /proc/PID/smaps_rollup or smaps, in KiB, if there are any.
 std::optional<uint64_t> ParsePss(std::string_view text);
 
+// The charge of columns.h in KiB, from smaps_rollup, if that gives the kinds of pages (Linux 5.3).
+std::optional<uint64_t> ParseChargeOfRollup(std::string_view text);
+
+// The same from smaps. There the dirty pages stand for those that the kernel cannot drop.
+std::optional<uint64_t> ParseChargeOfMappings(std::string_view text);
+
+// The ceiling of columns.h in KiB, from /proc/PID/status, if the process has an address space.
+std::optional<uint64_t> ParseCeiling(std::string_view status);
+
 struct DiskTraffic {
   uint64_t read_bytes = 0;
   uint64_t written_bytes = 0;

@@ -156,9 +156,9 @@ Error ReadFiles(const Procfs& proc, Pid pid, const Query& query, int held_stat, 
     Fd dir;
     if (Error error = OpenAt(proc.fd(), PidPath(pid).c_str(), O_DIRECTORY, dir)) return error;
     uint32_t columns = query.columns;
-    if ((columns & kFootprint) && BorrowsMemory(proc, dir.get())) {
-      row.footprint_bytes = 0;
-      columns &= ~kFootprint;
+    if ((columns & (kFootprint | kCharge)) && BorrowsMemory(proc, dir.get())) {
+      row.footprint_bytes = row.charge_bytes = 0;
+      columns &= ~(kFootprint | kCharge);
     }
     if (Error error = ReadDetails(dir.get(), columns, query.env, row)) return error;
     if (Error error = OpenAt(dir.get(), "stat", 0, file)) return error;
@@ -209,7 +209,7 @@ Error ReadOnce(const Procfs& proc, Pid pid, const Query& query, Row& row, int he
   // The files of a process without an address space fail or are closed to us, yet nothing is being
   // withheld: it is a kernel thread, or has exited, or is about to.
   if (row.virtual_bytes == 0 && (row.threads == 1 || row.state == State::kZombie)) {
-    row.footprint_bytes = 0;
+    row.footprint_bytes = row.charge_bytes = 0;
     if (row.descriptors == kUnknown) row.descriptors = 0;
   }
   if (!live_thread || !(query.columns & kColumnsOfLiveThread)) return {};

@@ -11,6 +11,7 @@ import {
 } from '../core/checks.js';
 import { withFields } from '../core/errors.js';
 import { bare } from '../core/own.js';
+import type { Member } from '../members/member.js';
 import { ListSampler } from '../system/list-sampler.js';
 import type { System } from '../system/system.js';
 import type { Life } from './life.js';
@@ -19,7 +20,7 @@ import type { TreeLimits, TreeUsage } from './process-tree.js';
 
 type Limit = keyof TreeUsage;
 
-type Polled = Rows<(typeof CPU_COLUMNS)[number] | 'rssBytes' | 'footprintBytes'>;
+type Polled = Rows<(typeof CPU_COLUMNS)[number] | 'ceilingBytes' | 'footprintBytes'>;
 
 // A process that has not run has used nothing more, so the sampler may skip it for this long.
 const POLLS_PER_IDLE_READ = 20;
@@ -30,6 +31,7 @@ interface Watch {
   /** Returns the kill. */
   onPassed(limit: Limit, used: number): Promise<unknown>;
   readonly cpuAllowanceMs: number;
+  readonly tried: WeakSet<Member>;
   isPaused: boolean;
 }
 
@@ -64,14 +66,14 @@ class Poll {
   readonly watches = new Set<Watch>();
   readonly #system: System;
   readonly #pollMs: number;
-  readonly #sizeColumn: 'rssBytes' | 'footprintBytes';
+  readonly #sizeColumn: 'ceilingBytes' | 'footprintBytes';
   readonly #sampler: ListSampler;
   #cancel: () => void;
 
   constructor(system: System, pollMs: number) {
     this.#system = system;
     this.#pollMs = pollMs;
-    this.#sizeColumn = system.rules.hasCostlyFootprint ? 'rssBytes' : 'footprintBytes';
+    this.#sizeColumn = system.rules.ceilingColumn;
     this.#sampler = new ListSampler(system, {
       columns: [...CPU_COLUMNS, this.#sizeColumn],
       maxHandles: undefined,
@@ -120,12 +122,18 @@ class Poll {
 }
 
 function check(watch: Watch): void {
-  const { tree, limits } = watch;
-  let used = tree.measure();
+  const { tree, limits, tried } = watch;
+  const measure = (): Record<Limit, number> => ({
+    ...tree.measure(),
+    footprintBytes: tree.meter.chargeBytes,
+  });
+  let used = measure();
   // Between its vfork and its exec, a child shows its parent's memory a second time.
-  if (firstPassed(limits, used) === 'footprintBytes') used = tree.measure();
+  if (firstPassed(limits, used) === 'footprintBytes') used = measure();
   const limit = firstPassed(limits, used);
-  if (!limit || tree.awaited().every((member) => tree.sparing.has(member))) return;
+  // Those that a kill has left alive, spared or not, are no reason for another.
+  if (!limit || tree.awaited().every((it) => tried.has(it) || tree.sparing.has(it))) return;
+  for (const member of tree.awaited()) tried.add(member);
   watch.isPaused = true;
   // A tree may outlive its kill, by a root that is left alone. CPU time never falls, so those that
   // come next get the same allowance again.
@@ -149,7 +157,14 @@ export function watchLimits(
   const poll = polls.get(pollMs) ?? new Poll(tree.system, pollMs);
   pollsBySystem.set(tree.system, polls.set(pollMs, poll));
   const cpuAllowanceMs = limits.cpuTimeMs ?? Number.POSITIVE_INFINITY;
-  const watch: Watch = { tree, limits: bare(limits), onPassed, cpuAllowanceMs, isPaused: false };
+  const watch: Watch = {
+    tree,
+    limits: bare(limits),
+    onPassed,
+    cpuAllowanceMs,
+    tried: new WeakSet(),
+    isPaused: false,
+  };
   poll.watches.add(watch);
   tree.atEnd(() => {
     if (!poll.watches.delete(watch) || poll.watches.size > 0) return;

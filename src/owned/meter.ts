@@ -1,5 +1,5 @@
 // What a tree uses. Memory is a plain sum, but CPU time has to outlast the members that used it.
-import type { Column } from '../core/columns.js';
+import type { AllColumns, AnyColumn } from '../core/columns.js';
 import type { ProcessRow, RowWith } from '../core/rows.js';
 import type { System } from '../system/system.js';
 import type { TreeUsage } from './process-tree.js';
@@ -9,7 +9,7 @@ export const CPU_COLUMNS = ['cpuTimeMs', 'childCpuTimeMs'] as const;
 type CpuRow = RowWith<(typeof CPU_COLUMNS)[number]>;
 
 /** By PID. */
-export type Rows<C extends Column> = Map<number, RowWith<C>>;
+export type Rows<C extends AnyColumn> = Map<number, ProcessRow & Pick<AllColumns, C>>;
 
 /** Whom to measure. */
 export interface Census {
@@ -26,13 +26,13 @@ export function pidsOf({ members, keeperPid }: Census): number[] {
   return [...members.map(({ pid }) => pid), ...(keeperPid === undefined ? [] : [keeperPid])];
 }
 
-export function readRows<C extends Column>(
+export function readRows<C extends AnyColumn>(
   system: System,
   pids: number[],
   columns: readonly C[],
 ): Rows<C> {
   const rows = pids.length > 0 ? system.read({ scope: 'pids', pids, columns }).rows : [];
-  return new Map(rows.map((row) => [row.pid, row as RowWith<C>]));
+  return new Map(rows.map((row) => [row.pid, row])) as Rows<C>;
 }
 
 /** The fresh rows of those members that are still there, zombies included. */
@@ -61,6 +61,11 @@ export function sum(values: readonly (number | null)[]): number {
 export class Meter {
   /** The highest total that `measure` has found. */
   cpuTimeMs = 0;
+  /**
+   * What the last `measure` found of the memory that counts towards a limit. On Linux that is not
+   * the footprint, which includes mapped files, lacks swapped pages, and may be withheld.
+   */
+  chargeBytes = 0;
   readonly #system: System;
   #lastSeen = new Map<number, CpuRow>();
   #absorbedOutside = 0;
@@ -73,12 +78,14 @@ export class Meter {
   measure(census: Census): Measure {
     const pids = pidsOf(census);
     const times = readRows(this.#system, pids, CPU_COLUMNS);
-    const sizes = readRows(this.#system, pids, ['footprintBytes']);
+    const { chargeColumn } = this.#system.rules;
+    const sizes = readRows(this.#system, pids, ['footprintBytes', chargeColumn]);
     // A child that was reaped between its own row and its parent's would count twice.
     for (const pid of times.keys()) if (!sizes.has(pid)) times.delete(pid);
     this.cpuTimeMs = Math.max(this.cpuTimeMs, this.estimate(census, times));
 
     const live = rowsOf(census.members, sizes).filter((row) => !row.zombie);
+    this.chargeBytes = sum(live.map((row) => row[chargeColumn]));
     const footprints = live.map((row) => row.footprintBytes);
     const withheld: Measure['withheld'] = [];
     if (footprints.includes(null)) withheld.push('footprintBytes');

@@ -7,14 +7,20 @@
 //   bytes    those columns' texts, then the names, each ended by a NUL
 // Columns come in the order in which they were asked for. NaN, a negative id or an empty text was
 // withheld.
-import { COLUMN_KINDS, type Column, type ColumnKind, type ProcessState } from '../core/columns.js';
+import {
+  type AnyColumn,
+  COLUMN_KINDS,
+  type ColumnKind,
+  LIMIT_COLUMN_KINDS,
+  type ProcessState,
+} from '../core/columns.js';
 import { ownValue } from '../core/own.js';
 import type { Unreadable } from './system.js';
 
 /** These are no part of a row. They are asked for together, in this order, after all others. */
 export const TREE_COLUMNS = ['mark', 'version', 'heeded'] as const;
 
-export type PackedColumn = Column | 'name' | 'env' | (typeof TREE_COLUMNS)[number];
+export type PackedColumn = AnyColumn | 'name' | 'env' | (typeof TREE_COLUMNS)[number];
 
 /** What the buffer was asked to hold. */
 export interface Layout {
@@ -23,8 +29,10 @@ export interface Layout {
   env: readonly string[];
 }
 
+const KINDS = { ...COLUMN_KINDS, ...LIMIT_COLUMN_KINDS };
+
 function kindOf(column: PackedColumn): ColumnKind | undefined {
-  return ownValue(COLUMN_KINDS, column as Column);
+  return ownValue(KINDS, column as AnyColumn);
 }
 
 function isNumber(column: PackedColumn): boolean {

@@ -17,8 +17,10 @@ export interface Rules {
   handleReservesPid: boolean;
   /** Whether start times come from a clock that cannot be set back. */
   hasMonotonicStartTimes: boolean;
-  /** Whether `footprintBytes` costs far more to read than `rssBytes`, and is never above it. */
-  hasCostlyFootprint: boolean;
+  /** The memory that counts towards a limit. It leaves out the pages that the kernel can drop. */
+  chargeColumn: 'chargeBytes' | 'footprintBytes';
+  /** At least as much as that, and cheap enough to poll. */
+  ceilingColumn: 'ceilingBytes' | 'footprintBytes';
   /** Whether it reports a path in whichever case the process spelt it. */
   ignoresCaseInPaths: boolean;
   /** A `name` of this length may have been cut short. */
@@ -48,7 +50,8 @@ export const RULES: Record<Platform, Rules> = {
     ...POSIX,
     canMark: true,
     hasPidNamespaces: true,
-    hasCostlyFootprint: true,
+    chargeColumn: 'chargeBytes',
+    ceilingColumn: 'ceilingBytes',
     hasMonotonicStartTimes: true,
     leastPidsPerLap: 30_000,
     longestName: 15,
@@ -58,7 +61,8 @@ export const RULES: Record<Platform, Rules> = {
     ...POSIX,
     canMark: false,
     hasPidNamespaces: false,
-    hasCostlyFootprint: false,
+    chargeColumn: 'footprintBytes',
+    ceilingColumn: 'footprintBytes',
     hasMonotonicStartTimes: false,
     leastPidsPerLap: 60_000,
     longestName: 16,
@@ -72,7 +76,8 @@ export const RULES: Record<Platform, Rules> = {
     keepsStaleParentIds: true,
     handleReservesPid: true,
     hasMonotonicStartTimes: false,
-    hasCostlyFootprint: false,
+    chargeColumn: 'footprintBytes',
+    ceilingColumn: 'footprintBytes',
     initPid: 4,
     leastPidsPerLap: 0,
     ignoresCaseInPaths: true,

@@ -1,7 +1,7 @@
 // Everything that policy may know of the operating system. The addon implements it, and so does
 // the model kernel of the tests. A call that cannot tell throws a ProcessTableError.
 
-import type { Column } from '../core/columns.js';
+import type { AnyColumn } from '../core/columns.js';
 import type { BaseRow, ProcessRef, ProcessRow } from '../core/rows.js';
 import type { Platform, Signal } from '../core/signals.js';
 import type { TokenScope } from '../core/token.js';
@@ -26,7 +26,7 @@ export interface Query {
    */
   scope: 'all' | 'pids' | 'trees' | 'group';
   pids?: readonly number[];
-  columns?: readonly Column[];
+  columns?: readonly AnyColumn[];
   /** Gives each row an `env` with these variables, and no others. */
   env?: readonly string[];
   /** Fills the reading's `marks`, `versions` and `heeded`. */
@@ -119,7 +119,7 @@ export interface Handle {
 }
 
 export interface SamplerQuery {
-  columns: readonly (Column | 'name')[];
+  columns: readonly (AnyColumn | 'name')[];
   /** Undefined for every process. */
   pids: readonly number[] | undefined;
   /** Undefined for the default. */

@@ -69,6 +69,8 @@ export const SEEDS = {
   stat: [stat('node', 5120), stat(') Z 1 (\n', 1844674407300)],
   accounting: [
     '1000-9000 ---p 00000000 00:00 0 [rollup]\nRss:  884 kB\nPss:  385 kB\nPss_Dirty:  68 kB\n',
+    'Pss:  9 kB\nPss_Anon:  4 kB\nPss_Shmem:  2 kB\nShared_Dirty:  6 kB\nLazyFree:  1 kB\nSwapPss:  3 kB\n',
+    'Name:\tnode\nVmRSS:\t  884 kB\nRssFile:\t  800 kB\nVmSwap:\t  12 kB\n',
     'rchar: 1\nsyscw: 0\nread_bytes: 4096\nwrite_bytes: 0\ncancelled_write_bytes: 0\n',
   ],
   environment: ['RUN_ID=12\0RUN=\0A=a=b\0A=2\0=C:=C:\0RUN\0', 'A=1\0RUN=cut'],
