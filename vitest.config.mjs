@@ -21,7 +21,7 @@ const NOT_REPEATED = [
   'test/hosts/{frozen,messages,pollution}.test.ts',
   'test/kill/arguments.test.ts',
   'test/monitor/{exporter,short-intervals,totals}.test.ts',
-  'test/owned/{clients,differential,recipes,result}.test.ts',
+  'test/owned/{clients,differential,reception,recipes,result}.test.ts',
   'test/stress/soak.test.ts',
   'test/table/{accounting,saved,table,targets,variables}.test.ts',
 ];

@@ -6,6 +6,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "posix/local_socket.h"
@@ -17,6 +18,8 @@ namespace {
 constexpr int kPauseAfterFailureMs = 10;
 // A stand-in that is stopped in the middle of a long request must not hold us for ever.
 constexpr timeval kLongestSend = {5, 0};
+// So many may wait beyond one for each offer.
+constexpr size_t kSpareVisitors = 8;
 
 // With WNOWAIT this takes no exit status from libuv.
 bool IsOurChild(Pid pid) {
@@ -63,10 +66,9 @@ std::vector<Ticket> Reception::Arrivals() {
 }
 
 void Reception::Run() {
-  std::vector<Fd> visitors;  // those that have yet to present a ticket
   for (bool is_open = true; is_open;) {
     try {
-      is_open = Attend(visitors);
+      is_open = Attend();
     } catch (const std::bad_alloc&) {
       poll(nullptr, 0, kPauseAfterFailureMs);
     }
@@ -74,9 +76,9 @@ void Reception::Run() {
 }
 
 // Waits for one round of events. False when it is time to stop.
-bool Reception::Attend(std::vector<Fd>& visitors) {
+bool Reception::Attend() {
   std::vector<pollfd> events;
-  for (const Fd& visitor : visitors) events.push_back({visitor.get(), POLLIN, 0});
+  for (const Visitor& visitor : visitors_) events.push_back({visitor.socket.get(), POLLIN, 0});
   events.push_back({listener_.get(), POLLIN, 0});
   events.push_back({stopped_.get(), POLLIN, 0});
   if (poll(events.data(), static_cast<nfds_t>(events.size()), -1) < 0) {
@@ -85,24 +87,45 @@ bool Reception::Attend(std::vector<Fd>& visitors) {
   }
   if (events.back().revents) return false;
 
-  const bool has_caller = events[visitors.size()].revents != 0;
-  for (size_t i = visitors.size(); i-- > 0;) {
-    if (!events[i].revents) continue;
-    Fd visitor = std::move(visitors[i]);
-    visitors.erase(visitors.begin() + static_cast<ptrdiff_t>(i));
-    Serve(std::move(visitor));
+  const bool has_caller = events[visitors_.size()].revents != 0;
+  for (size_t i = visitors_.size(); i-- > 0;) {
+    if (events[i].revents) Serve(Remove(visitors_.begin() + static_cast<ptrdiff_t>(i)));
   }
   if (!has_caller) return true;
-  Fd visitor;
-  if (Accept(listener_, visitor)) {
+  Fd socket;
+  if (const Error error = Accept(listener_, socket); !error) {
+    Admit(std::move(socket));
+  } else if (error.code != EAGAIN && error.code != ECONNABORTED) {
     poll(nullptr, 0, kPauseAfterFailureMs);  // for a descriptor to come free
-  } else if (const Pid peer = PeerOf(visitor); IsOurChild(peer) || peer == getpid()) {
-    visitors.push_back(std::move(visitor));
   }
   return true;
 }
 
-// Closing the socket unanswered is the refusal.
+// Keeps the connection of a child of ours until it presents a ticket, however long that takes. A
+// stand-in has one connection and an offer of its own, so whatever is beyond that can make room.
+void Reception::Admit(Fd socket) {
+  const Pid peer = PeerOf(socket);
+  const bool is_named = peer != getpid();
+  if (is_named && !IsOurChild(peer)) return;
+  const auto earlier = std::find_if(visitors_.begin(), visitors_.end(),
+                                    [&](const Visitor& visitor) { return visitor.pid == peer; });
+  if (is_named && earlier != visitors_.end()) Serve(Remove(earlier));
+  visitors_.push_back({peer, std::move(socket)});
+  while (visitors_.size() > CountOffers() + kSpareVisitors) Serve(Remove(visitors_.begin()));
+}
+
+Fd Reception::Remove(std::vector<Visitor>::iterator visitor) {
+  Fd socket = std::move(visitor->socket);
+  visitors_.erase(visitor);
+  return socket;
+}
+
+size_t Reception::CountOffers() {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  return offers_.size();
+}
+
+// Closing the socket unanswered is the refusal. A stand-in whose ticket was not read comes again.
 void Reception::Serve(Fd visitor) {
   Ticket ticket = 0;
   if (recv(visitor.get(), &ticket, sizeof ticket, MSG_DONTWAIT) != sizeof ticket) return;

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "backend.h"
 #include "keeper/protocol.h"
@@ -36,14 +37,23 @@ class Reception {
   std::vector<Ticket> Arrivals();
 
  private:
+  struct Visitor {
+    Pid pid;
+    Fd socket;
+  };
+
   void Run();
-  bool Attend(std::vector<Fd>& visitors);
+  bool Attend();
+  void Admit(Fd socket);
+  Fd Remove(std::vector<Visitor>::iterator visitor);
+  size_t CountOffers();
   void Serve(Fd visitor);
 
   const std::function<void()> notify_;
   Fd listener_;
   Fd stop_, stopped_;  // shutting the first down ends the thread
   std::thread thread_;
+  std::vector<Visitor> visitors_;  // yet to present a ticket, oldest first; the thread's own
 
   std::mutex mutex_;
   std::map<Ticket, std::string> offers_;

@@ -22,6 +22,9 @@ namespace {
 
 constexpr int kOwnFailure = 125;  // as for env(1) and timeout(1)
 constexpr char kUsedUp[] = "it serves one spawn, and has been spawned, killed or released already";
+constexpr int kMostAttempts = 5000;
+constexpr int kMostRefusals = 100;
+constexpr int kPauseBetweenAttemptsMs = 2;
 
 int keeper_socket = -1;  // for the signal handler
 
@@ -36,22 +39,35 @@ int keeper_socket = -1;  // for the signal handler
   Fail(strerror(code));
 }
 
+// False if the owner has hung up without reading the ticket, as it may to make room for others.
+bool Present(const Fd& socket, Ticket ticket) {
+  char first;
+  return SendAll(socket, {reinterpret_cast<const char*>(&ticket), sizeof ticket}) &&
+         RetryOnEintr([&] { return recv(socket.get(), &first, 1, MSG_PEEK); }) >= 0;
+}
+
 Fd FetchRequest(Pid owner, const std::string& address, Ticket ticket, Request& request) {
-  if (getppid() != owner) {
-    Fail(kill(owner, 0) < 0 && errno == ESRCH
-             ? "the process that called it has gone"
-             : "only the process that called it may spawn it, and not through a shell");
+  for (int attempt = 0; attempt < kMostAttempts; attempt++) {
+    if (attempt > 0) poll(nullptr, 0, kPauseBetweenAttemptsMs);
+    if (getppid() != owner) {
+      Fail(kill(owner, 0) < 0 && errno == ESRCH
+               ? "the process that called it has gone"
+               : "only the process that called it may spawn it, and not through a shell");
+    }
+    Fd socket;
+    const Error error = Connect(address, socket);
+    if (error.code == EAGAIN) continue;  // gVisor does not wait for a place in the queue
+    // macOS gives one answer for a full queue, and for a file at which nobody listens any more.
+    if (error.code == ECONNREFUSED && address[0] != '@' && attempt < kMostRefusals) continue;
+    if (error && error.code != ECONNREFUSED && error.code != ENOENT) Fail(strerror(error.code));
+    // Once the owner has closed its address, anyone may listen there.
+    const Pid peer = error ? 0 : PeerOf(socket);
+    if (peer != owner && peer != getpid()) Fail(kUsedUp);
+    if (!Present(socket, ticket)) continue;
+    if (!ReadRequest(socket.get(), request.command, request.plan)) Fail(kUsedUp);
+    return socket;
   }
-  Fd socket;
-  const Error error = Connect(address, socket);
-  if (error && error.code != ECONNREFUSED && error.code != ENOENT) Fail(strerror(error.code));
-  // Once the owner has closed its address, anyone may listen there.
-  const Pid peer = error ? 0 : PeerOf(socket);
-  const bool is_served = (peer == owner || peer == getpid()) &&
-                         SendAll(socket, {reinterpret_cast<const char*>(&ticket), sizeof ticket}) &&
-                         ReadRequest(socket.get(), request.command, request.plan);
-  if (!is_served) Fail(kUsedUp);
-  return socket;
+  Fail("the process that called it does not answer");
 }
 
 // A signal to a group that held both the stand-in and the command would reach the command twice.

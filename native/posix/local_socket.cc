@@ -9,6 +9,14 @@
 namespace proctable {
 namespace {
 
+#ifdef __linux__
+// Any user can connect to an abstract address, and each caller waits for all that are queued before
+// it. Those that find the queue full sleep in connect(), where each thread takes only one place.
+constexpr int kQueueLength = 4;
+#else
+constexpr int kQueueLength = SOMAXCONN;  // a full queue refuses the caller
+#endif
+
 // Opens a socket, and has `call` bind or connect it to the address.
 Error Open(const std::string& address, int (*call)(int, const sockaddr*, socklen_t),
            const char* name, Fd& opened) {
@@ -35,7 +43,7 @@ Error Open(const std::string& address, int (*call)(int, const sockaddr*, socklen
 Error Listen(const std::string& address, Fd& listener) {
   if (Error error = Open(address, bind, "bind", listener)) return error;
   fcntl(listener.get(), F_SETFL, O_NONBLOCK);
-  return listen(listener.get(), SOMAXCONN) < 0 ? Error{errno, "listen"} : Error{};
+  return listen(listener.get(), kQueueLength) < 0 ? Error{errno, "listen"} : Error{};
 }
 
 Error Accept(const Fd& listener, Fd& socket) {
