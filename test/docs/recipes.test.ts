@@ -4,8 +4,8 @@ import { mkdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } 
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { describe, expect, test } from 'vitest';
-import { killTree, ProcessTable, status } from '../../src/index.js';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { contain, killTree, ProcessTable, status } from '../../src/index.js';
 import { ACTOR, actor, listenTo, nodeTree } from '../support/fixtures.mjs';
 import { allStats, isAlive, living, statOf, until } from '../support/kernel.mjs';
 import { linuxTest, namespaceTest, posixTest } from '../support/needs.js';
@@ -169,41 +169,77 @@ describe('PIDs saved without a token', () => {
   });
 });
 
-linuxTest('a foreground job: a pipeline that ignores Ctrl-C dies, and nothing else', async () => {
-  const { spawn: openTerminal } = await import('node-pty');
-  const recipe = await import(pathToFileURL(join(cwd, 'foreground.mjs')).href);
-  const job = () => recipe.foregroundJob(terminal).map(({ pid }) => pid);
-  const terminal = openTerminal('bash', ['--norc'], { env: { ...process.env, HISTFILE: '' } });
-  let screen = '';
-  terminal.onData((text) => {
-    screen += text;
+describe.each(['plain', 'under contain'])('a foreground job, %s', (manner) => {
+  /** Opens bash as docs/owning.md does, or without `contain`. */
+  async function openShell() {
+    const { spawn: openTerminal } = await import('node-pty');
+    const recipe = await import(pathToFileURL(join(cwd, 'foreground.mjs')).href);
+    const tree = manner === 'plain' ? null : contain('bash', ['--norc'], { killSignal: 'SIGHUP' });
+    const { command, args } = tree ?? { command: 'bash', args: ['--norc'] };
+    const terminal = openTerminal(command, args, { env: { ...process.env, HISTFILE: '' } });
+    tree?.attach(terminal);
+    onTestFinished(() => killTree(tree ?? terminal, { killSignal: 'SIGKILL' }));
+    let screen = '';
+    terminal.onData((text) => {
+      screen += text;
+    });
+    async function announced(label) {
+      const heard = () => new RegExp(`${label} (\\d+)\\r`).exec(screen)?.[1];
+      await until(heard, `"${label}" is on the screen`);
+      return Number(heard());
+    }
+    return {
+      announced,
+      type: (line) => terminal.write(`${line}\r`),
+      job: () => recipe.foregroundJob(terminal).map(({ pid }) => pid),
+      stop: () => recipe.stopForegroundJob(terminal),
+    };
+  }
+
+  for (const [shell, line] of [
+    ['the first shell', ''],
+    ['a shell that has replaced it', 'exec bash --norc'],
+    ['a nested shell', 'bash --norc'],
+  ]) {
+    linuxTest(`in ${shell}, a pipeline that ignores Ctrl-C dies, and nothing else`, async () => {
+      const { announced, type, job, stop } = await openShell();
+      type(line);
+      type(`echo shell $$; ${ACTOR} say background &`);
+      const kept = await Promise.all(['shell', 'background'].map(announced));
+
+      const last = `${ACTOR} record [ setsid say child ] say last`;
+      type(`true | ${ACTOR} record say middle >&2 | ${last}`);
+      const pids = await Promise.all(['middle', 'last', 'child'].map(announced));
+      await until(() => !isAlive(statOf(pids[0]).pgid), 'the first of the pipeline has exited');
+      expect(job()).toEqual(pids.slice(0, 2));
+
+      await stop();
+      expect(living([...pids, ...kept])).toEqual(kept);
+      type('echo prompt $$');
+      await announced('prompt');
+      expect(job()).toEqual([]);
+      await stop();
+      expect(living(kept)).toEqual(kept);
+    });
+  }
+
+  linuxTest('a script is a job, and so is a subshell that runs a command', async () => {
+    const { announced, type, job, stop } = await openShell();
+    type(`bash -c 'echo script $$; read line'`);
+    const script = await announced('script');
+    expect(job()).toEqual([script]);
+    await stop();
+    type(`(${ACTOR} say inner; true)`);
+    const inner = await announced('inner');
+    expect(job()).toEqual([statOf(inner).ppid, inner]);
   });
-  async function announced(label) {
-    const heard = () => new RegExp(`${label} (\\d+)\\r`).exec(screen)?.[1];
-    await until(heard, `"${label}" is on the screen`);
-    return Number(heard());
-  }
-  const atPrompt = () => until(() => job().length === 0);
 
-  try {
-    terminal.write(`${ACTOR} say background &\r`);
-    const background = await announced('background');
-    await atPrompt();
-
-    const last = `${ACTOR} record [ setsid say child ] say last`;
-    terminal.write(`true | ${ACTOR} record say middle >&2 | ${last}\r`);
-    const pids = await Promise.all(['middle', 'last', 'child'].map(announced));
-    await until(() => !isAlive(statOf(pids[0]).pgid), 'the first of the pipeline has exited');
-    expect(job()).toEqual(pids.slice(0, 2));
-
-    await recipe.stopForegroundJob(terminal);
-    expect(living([...pids, terminal.pid, background])).toEqual([terminal.pid, background]);
-    await atPrompt();
-    await recipe.stopForegroundJob(terminal);
-    expect(living([terminal.pid, background])).toHaveLength(2);
-  } finally {
-    await killTree(terminal, { killSignal: 'SIGKILL' });
-  }
+  linuxTest('a program that has replaced the shell is no job', async () => {
+    const { announced, type, job } = await openShell();
+    type(`exec ${ACTOR} say editor`);
+    await announced('editor');
+    expect(job()).toEqual([]);
+  });
 });
 
 describe('testing without signalling real processes', () => {
