@@ -7,6 +7,8 @@ import { ACTOR, actor, listenTo } from '../test/support/fixtures.mjs';
 import { allStats, until } from '../test/support/kernel.mjs';
 import { median, round } from './measure.mjs';
 
+const RUNS = 5;
+const PLAIN = 'a plain group signal';
 const WORDS = 'reap 2*[ say ready ] say ready';
 const env = { ...process.env, ACTOR_SECONDS: '300' };
 const options = { detached: true, env, stdio: ['ignore', 'pipe', 'ignore'] };
@@ -28,7 +30,7 @@ async function startChildren(count) {
 
 const OWNERS = {
   // What Node itself spends on so many children that end at once.
-  'a plain group signal': async (count) =>
+  [PLAIN]: async (count) =>
     (await startChildren(count)).map((child) => ({
       kill: () => process.kill(-child.pid) && once(child, 'close'),
     })),
@@ -60,22 +62,35 @@ async function killAtOnce(own, count) {
   return { ...result, callsMs, stallMs };
 }
 
+/** The owners take turns, so that a busy machine slows all alike. Gives each one's medians. */
+async function compare(count) {
+  const runs = Object.fromEntries(Object.keys(OWNERS).map((name) => [name, []]));
+  for (let turn = 0; turn < RUNS; turn++) {
+    for (const [name, own] of Object.entries(OWNERS)) runs[name].push(await killAtOnce(own, count));
+  }
+  return (name, key) => median(runs[name].map((it) => it[key]));
+}
+
 async function killMany() {
-  console.log('\nTrees of 3 killed at once (medians of 3)');
-  for (const [name, own] of Object.entries(OWNERS)) {
-    await killAtOnce(own, 200);
-    const cpu = [];
-    for (const count of [50, 500]) {
-      const runs = [];
-      while (runs.length < 3) runs.push(await killAtOnce(own, count));
-      const of = (key) => median(runs.map((it) => it[key]));
-      cpu.push(of('cpuMs'));
+  console.log(`\nTrees of 3 killed at once (medians of ${RUNS})`);
+  for (const own of Object.values(OWNERS)) await killAtOnce(own, 200);
+  const [few, many] = [await compare(50), await compare(500)];
+  for (const name of Object.keys(OWNERS)) {
+    for (const [count, of] of Object.entries({ 50: few, 500: many })) {
+      const ms = (key) => `${round(of(name, key))} ms`;
       console.log(
-        `  ${name}, ${count}: ${round(of('ms'))} ms wall, ${round(of('cpuMs'))} ms CPU; the calls ` +
-          `${round(of('callsMs'))} ms; the longest stall after them ${round(of('stallMs'))} ms`,
+        `  ${name}, ${count}: ${ms('ms')} wall, ${ms('cpuMs')} CPU; the calls ${ms('callsMs')}; ` +
+          `the longest stall after them ${ms('stallMs')}`,
       );
     }
-    console.log(`  ${name}: 500 take ${round(cpu[1] / cpu[0])}x the CPU of 50`);
+    console.log(
+      `  ${name}: 500 take ${round(many(name, 'cpuMs') / few(name, 'cpuMs'))}x the CPU of 50`,
+    );
+    if (name === PLAIN) continue;
+    const multiple = (many(name, 'stallMs') / many(PLAIN, 'stallMs')).toFixed(2);
+    console.log(
+      `  ${name}: the stall for 500 is ${multiple}x the plain signal's (target: at most 1.5)`,
+    );
   }
 }
 
