@@ -10,6 +10,7 @@ void proctable::ExportInterrupts(Napi::Object /*exports*/) {}
 
 #include "glue/errors.h"
 #include "posix/interrupts.h"
+#include "posix/senders.h"
 
 namespace proctable {
 namespace {
@@ -30,11 +31,29 @@ Napi::Value Release(const Napi::CallbackInfo& args) {
   return args.Env().Undefined();
 }
 
+Napi::Value Trace(const Napi::CallbackInfo& args) {
+  TraceSenders(args[0].As<Napi::Number>().Int32Value(), args[1].As<Napi::Boolean>().Value());
+  return args.Env().Undefined();
+}
+
+Napi::Value Count(const Napi::CallbackInfo& args) {
+  const auto sender = static_cast<Sender>(args[1].As<Napi::Number>().Int32Value());
+  const uint32_t count = CountSignals(args[0].As<Napi::Number>().Int32Value(), sender);
+  return Napi::Number::New(args.Env(), count);
+}
+
+Napi::Value IsOnItsWay(const Napi::CallbackInfo& args) {
+  return Napi::Boolean::New(args.Env(), IsSignalOnItsWay());
+}
+
 }  // namespace
 
 void ExportInterrupts(Napi::Object exports) {
   Export(exports, "holdInterrupts", Hold);
   Export(exports, "releaseInterrupts", Release);
+  Export(exports, "traceSenders", Trace);
+  Export(exports, "countSignals", Count);
+  Export(exports, "isSignalOnItsWay", IsOnItsWay);
 }
 
 }  // namespace proctable

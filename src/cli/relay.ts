@@ -1,13 +1,16 @@
 // What `run` does with the signals that it gets.
+// biome-ignore-all lint/style/noRestrictedImports: the public API does not say who sent a signal
 import { setImmediate as nextTurn } from 'node:timers/promises';
-// biome-ignore lint/style/noRestrictedImports: `killOnSignal` and `run` must read signals alike
-import { Echoes, isKey } from '../core/interrupts.js';
+import { Inbox, watchTerminal } from '../core/interrupts.js';
 import { type SpawnedTree, sendSignal, snapshot } from '../index.js';
+import { loadAddon } from '../system/load.js';
+import { nativeSenders } from '../system/senders.js';
 import { messageOf } from './failure.js';
 import { complain } from './output/streams.js';
 import { after } from './timer.js';
 
 const isWindows = process.platform === 'win32';
+const INTERRUPTS = ['SIGINT', 'SIGQUIT', 'SIGHUP'] as const;
 
 function readSelf() {
   return snapshot({ pids: [process.pid], include: ['tpgid'] }).get(process.pid);
@@ -18,11 +21,11 @@ export function hasTerminal(): boolean {
   return isWindows || typeof readSelf()?.tpgid === 'number';
 }
 
-/** Signals the command's group as a terminal would, unless our terminal has just done so. */
-function deliver(tree: SpawnedTree, signal: NodeJS.Signals): void {
+/** Signals the command's group as a terminal would, unless it is the one that ours has `reached`. */
+function deliver(tree: SpawnedTree, signal: NodeJS.Signals, reached: number | null): void {
   const members = tree.members();
   const pgid = members.find(({ startToken }) => startToken === tree.root?.startToken)?.pgid;
-  if (isKey(signal) && pgid === readSelf()?.tpgid) return;
+  if (pgid === reached) return;
   for (const row of members) if (row.pgid === pgid) attempt(() => sendSignal(row, signal));
 }
 
@@ -38,16 +41,21 @@ function attempt(send: () => unknown): void {
 export class Relay {
   readonly #force = new AbortController();
   readonly #graceMs: number;
-  readonly #echoes = new Echoes();
+  readonly #inbox: Inbox;
+  readonly #groupReachedBy: ReturnType<typeof watchTerminal>;
+  readonly #heard = new Set<NodeJS.Signals>();
+  #keys = 0;
   #tree: SpawnedTree | undefined;
 
   /** Listens from now on, so that no signal ends us between the spawn and `serve`. */
   constructor(graceMs: number) {
     this.#graceMs = graceMs;
+    const senders = isWindows ? null : nativeSenders(loadAddon());
+    this.#inbox = new Inbox(senders, INTERRUPTS);
+    this.#groupReachedBy = watchTerminal(senders, INTERRUPTS, readSelf);
     process.on('SIGTERM', () => this.#stop());
-    for (const signal of ['SIGINT', 'SIGQUIT', 'SIGHUP'] as const) {
-      process.on(signal, () => this.#interrupt(signal));
-    }
+    for (const signal of INTERRUPTS) process.on(signal, () => this.#interrupt(signal));
+    senders?.trace(INTERRUPTS);
     for (const signal of ['SIGUSR1', 'SIGUSR2'] as const) {
       process.on(signal, () => attempt(() => sendSignal(this.#tree?.root ?? {}, signal)));
     }
@@ -66,22 +74,21 @@ export class Relay {
   /** A shell abandons its script at Ctrl-C only if the program died of the signal. */
   async dieIfInterrupted(): Promise<void> {
     await nextTurn(); // the command's death may have been heard first
-    if (isWindows || this.#echoes.classify('SIGINT', performance.now()) === 'first') return;
+    if (isWindows || !(this.#heard.has('SIGINT') || this.#inbox.peek('SIGINT'))) return;
     process.removeAllListeners('SIGINT');
     process.kill(process.pid, 'SIGINT');
   }
 
   #interrupt(signal: NodeJS.Signals): void {
-    const kind = this.#echoes.classify(signal, performance.now());
-    if (kind === 'echo') return;
-    if (signal === 'SIGINT' && kind === 'again') {
+    if (this.#inbox.take(signal) === 'terminal' && signal === 'SIGINT' && ++this.#keys > 1) {
       this.#force.abort();
       this.#stop();
-      return;
     }
+    // npm and timeout(1) pass on a signal that we have also had directly.
+    if (this.#heard.has(signal)) return;
+    this.#heard.add(signal);
     const tree = this.#tree;
-    if (tree && !isWindows) attempt(() => deliver(tree, signal));
-    this.#echoes.note(signal, performance.now());
+    if (tree && !isWindows) attempt(() => deliver(tree, signal, this.#groupReachedBy(signal)));
     after(this.#graceMs, () => this.#stop());
   }
 

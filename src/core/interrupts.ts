@@ -1,25 +1,71 @@
 // What `killOnSignal` and `proctable run` both have to know of the signals that ask them to stop.
 
-// npm and timeout(1) pass on a signal that we have also had directly, and that is no second Ctrl-C.
-const ECHO_MS = 250;
+/** An echo is a key that our parent has had too, and has passed on, as npm does. */
+export const SENDERS = ['terminal', 'program', 'echo'] as const;
+export type Sender = (typeof SENDERS)[number];
 
-/** Tells a signal that has been sent again from a mere echo of it. */
-export class Echoes {
-  readonly #passedOnAt = new Map<NodeJS.Signals, number>();
+/** What the kernel says of the signals that this process gets. */
+export interface Senders {
+  /** Counts these whenever they have a listener, until the function that it returns is called. */
+  trace(signals: readonly NodeJS.Signals[]): () => void;
+  /** A signal is counted before its listeners are called. */
+  count(signal: NodeJS.Signals, sender: Sender): number;
+  /** Whether another thread has taken a signal, and may not have counted it yet. */
+  isSignalOnItsWay(): boolean;
+}
 
-  classify(signal: NodeJS.Signals, now: number): 'first' | 'echo' | 'again' {
-    const before = this.#passedOnAt.get(signal);
-    if (before === undefined) return 'first';
-    return now - before < ECHO_MS ? 'echo' : 'again';
+/** Our own row. `tpgid` is null if we have no terminal. */
+type Self = { pid: number; pgid: number | null; sid: number | null; tpgid: number | null };
+
+/** Tells one listener who sent each signal that it hears from now on. */
+export class Inbox {
+  readonly #senders: Senders | null;
+  readonly #heard = new Map<string, number>();
+
+  /** Without `senders`, as on Windows, only the console can send a signal that is heard. */
+  constructor(senders: Senders | null, signals: readonly NodeJS.Signals[]) {
+    this.#senders = senders;
+    for (const signal of signals) {
+      for (const it of SENDERS) this.#heard.set(signal + it, senders?.count(signal, it) ?? 0);
+    }
   }
 
-  /** To be called after acting on it, whose time would count against an echo that is waiting. */
-  note(signal: NodeJS.Signals, now: number): void {
-    this.#passedOnAt.set(signal, now);
+  /** To be called once each time that the listener is. What was not counted is no key. */
+  take(signal: NodeJS.Signals): Sender {
+    if (!this.#senders) return 'terminal';
+    const sender = this.peek(signal);
+    if (sender) this.#heard.set(signal + sender, (this.#heard.get(signal + sender) ?? 0) + 1);
+    return sender ?? 'program';
+  }
+
+  /** The sender of a signal that has arrived, and that the listener has yet to hear. */
+  peek(signal: NodeJS.Signals): Sender | undefined {
+    return SENDERS.find(
+      (it) => (this.#senders?.count(signal, it) ?? 0) > (this.#heard.get(signal + it) ?? 0),
+    );
   }
 }
 
-/** Node does not say who sent a signal. In the terminal's foreground these are taken for keys. */
-export function isKey(signal: NodeJS.Signals): boolean {
-  return signal === 'SIGINT' || signal === 'SIGQUIT';
+/**
+ * Returns a function that gives our group if the terminal has sent `signal` to all of it since this
+ * call, and else null. The kernel does not say whether a program's signal went to the whole group.
+ * It is taken to be for us alone, as a member that nobody asks would end without its clean-up.
+ */
+export function watchTerminal(
+  senders: Senders | null,
+  signals: readonly NodeJS.Signals[],
+  readSelf: () => Self | undefined,
+): (signal: NodeJS.Signals) => number | null {
+  const since = new Inbox(senders, signals);
+  const hadTerminal = typeof readSelf()?.tpgid === 'number';
+  return (signal) => {
+    const self = readSelf();
+    if (!self) return null;
+    const isFromTerminal = since.peek(signal) === 'terminal';
+    if (signal !== 'SIGHUP') return isFromTerminal ? self.pgid : null;
+    // A terminal that closes signals only the session's leader. A shell passes that on to each of
+    // its jobs, and the kernel does to the foreground group when the leader exits.
+    const hasClosed = isFromTerminal || (hadTerminal && self.tpgid === null);
+    return hasClosed && self.sid !== self.pid ? self.pgid : null;
+  };
 }

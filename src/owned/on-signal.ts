@@ -1,96 +1,158 @@
 // `killOnSignal`. One listener for each signal serves all trees, and is there only while needed.
-import { Echoes } from '../core/interrupts.js';
-import { bare } from '../core/own.js';
+import { attempt } from '../core/attempt.js';
+import { Inbox, watchTerminal } from '../core/interrupts.js';
+import { bare, fieldOf } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
 import { Asked } from '../kill/asked.js';
 import type { KillOptions } from '../kill/options.js';
-import { currentSystem } from '../system/current.js';
+import type { System } from '../system/system.js';
 import type { Life } from './life.js';
-import { groupReachedBy, hasTerminal, OUR_LISTENER, programListensTo } from './terminal.js';
+import { readRows } from './meter.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 // A signal that is raised for signal-exit needs a turn of the event loop to be heard.
 const RAISE_MS = 100;
+/** Marks our signal listeners, for this copy of the package and any other. */
+const OUR_LISTENER = Symbol.for('proctable.killOnSignal');
 
-/** The trees that no signal has reached yet. */
-const waiting = new Set<Life>();
-/** The kills under way, and the way to force each. */
-const ending = new Set<AbortController>();
-let echoes = new Echoes();
-let isListening = false;
-let hadTerminal = false;
-/** What we are to die of once the kills have ended. */
-let fatalSignal: NodeJS.Signals | undefined;
+const isOurs = (listener: object): boolean => Object.hasOwn(listener, OUR_LISTENER);
 
-const onSignal = Object.assign(hear, { [OUR_LISTENER]: true });
-
-function hear(signal: NodeJS.Signals): void {
-  const system = currentSystem();
-  const kind = echoes.classify(signal, system.now());
-  if (kind === 'echo') return;
-  if (!programListensTo(signal)) fatalSignal ??= signal;
-  if (kind === 'again' && signal === 'SIGINT') for (const force of ending) force.abort();
-  const group = groupReachedBy(system, signal, hadTerminal);
-  // A shell's background jobs ignore SIGINT, so to them the terminal has said nothing.
-  const wasAsked = ({ pid, pgid }: ProcessRow): boolean =>
-    group !== null && pgid === group && !system.ignoresSignal(pid, signal);
-  for (const tree of [...waiting]) end(tree, signal, wasAsked);
-  echoes.note(signal, system.now());
+/**
+ * Whether the program has taken charge of a signal. The listeners of signal-exit, which execa uses,
+ * do not count: like ours, they raise the signal again unless they see another listener.
+ */
+function programListensTo(signal: NodeJS.Signals): boolean {
+  const signalExits = [
+    fieldOf(globalThis, Symbol.for('signal-exit emitter')), // from version 4
+    fieldOf(process, '__signal_exit_emitter__'),
+  ].reduce<number>((count, emitter) => count + Number(fieldOf(Object(emitter), 'count') ?? 0), 0);
+  return process.listeners(signal).filter((it) => !isOurs(it)).length > signalExits;
 }
 
-function end(tree: Life, signal: NodeJS.Signals, wasAsked: (row: ProcessRow) => boolean): void {
-  const force = new AbortController();
-  ending.add(force);
-  waiting.delete(tree);
-  const { ask = () => {}, graceMs, force: callersForce } = tree.defaults;
-  if (callersForce) tree.whenAborted(callersForce, () => force.abort());
-  const options: KillOptions = bare({ force: force.signal });
-  // On Windows Ctrl-C has gone to all on the console, and only the wait after `ask` gives them time.
-  if (signal === 'SIGINT' && !tree.system.rules.hasPoliteSignal) {
-    Object.assign(options, { ask, askMs: graceMs });
-  }
-  tree.inBackground(async () => {
-    try {
-      await tree.killFor({
-        cause: { reason: 'kill' },
-        options,
-        asked: new Asked(wasAsked),
-      });
-    } catch (error) {
-      // No caller will live to hear of it.
-      if (fatalSignal) process.stderr.write(`proctable: could not kill a tree: ${String(error)}\n`);
-      throw error;
-    } finally {
-      ending.delete(force);
-      settle();
-    }
+let vigil: Vigil | undefined;
+
+/** Lasts from the first tree until no tree is left, or until we die of a signal. */
+class Vigil {
+  readonly #system: System;
+  readonly #inbox: Inbox;
+  readonly #stopTracing: (() => void) | undefined;
+  readonly #listener = Object.assign((signal: NodeJS.Signals) => this.#hear(signal), {
+    [OUR_LISTENER]: true,
   });
-}
+  /** The trees that no signal has reached yet, and what the terminal has done since each began. */
+  readonly #waiting = new Map<Life, ReturnType<typeof watchTerminal>>();
+  /** The kills under way, and the way to force each. */
+  readonly #ending = new Set<AbortController>();
+  #hasEndedLateTrees = false;
+  #keys = 0;
+  /** What we are to die of once the kills have ended, and the copies of the package that heard it. */
+  #fatal: { signal: NodeJS.Signals; heardBy: unknown[] } | undefined;
 
-/** Once no kill is under way: stops listening if there is no more need, and dies if that is due. */
-function settle(): void {
-  if (ending.size > 0 || (waiting.size > 0 && !fatalSignal)) return;
-  for (const signal of SIGNALS) process.off(signal, onSignal);
-  const signal = fatalSignal;
-  [isListening, fatalSignal, echoes] = [false, undefined, new Echoes()];
-  // Another copy of the package may still be killing its trees, and will raise the signal itself.
-  if (!signal || process.listeners(signal).some((it) => Object.hasOwn(it, OUR_LISTENER))) return;
-  const system = currentSystem();
-  process.kill(process.pid, system.rules.hasPoliteSignal ? signal : 'SIGTERM');
-  system.setTimer(RAISE_MS, () => {}, true);
+  constructor(system: System) {
+    this.#system = system;
+    this.#inbox = new Inbox(system.senders(), SIGNALS);
+    // First, so that a listener of the program's that runs only once is still there to be counted.
+    for (const signal of SIGNALS) process.prependListener(signal, this.#listener);
+    this.#stopTracing = system.senders()?.trace(SIGNALS);
+  }
+
+  add(tree: Life): void {
+    const { system } = tree;
+    const readSelf = () =>
+      attempt(() => readRows(system, [system.pid], ['tpgid']).get(system.pid)).value;
+    this.#waiting.set(tree, watchTerminal(system.senders(), SIGNALS, readSelf));
+    tree.atEnd(() => {
+      // A Ctrl-C may have ended the tree, and Node may tell us of that end before it tells us of the
+      // signal, which it drops if the listener has gone. It hears signals between two turns of its loop.
+      const afterTurn = (then: () => void): unknown => system.setTimer(0, then, true);
+      if (this.#waiting.delete(tree)) afterTurn(() => afterTurn(() => this.#settle()));
+    });
+  }
+
+  #hear(signal: NodeJS.Signals): void {
+    const sender = this.#inbox.take(signal);
+    if (sender === 'echo') return;
+    if (!programListensTo(signal)) {
+      this.#fatal ??= { signal, heardBy: process.listeners(signal).filter(isOurs) };
+    }
+    // Only a key forces: timeout(1), for one, sends each signal twice.
+    if (signal === 'SIGINT' && sender === 'terminal' && ++this.#keys > 1) {
+      for (const force of this.#ending) force.abort();
+    }
+    for (const tree of [...this.#waiting.keys()]) this.#end(tree, signal);
+    this.#settle();
+  }
+
+  #end(tree: Life, signal: NodeJS.Signals, force = new AbortController()): void {
+    const group = this.#waiting.get(tree)?.(signal) ?? null;
+    // A shell's background jobs ignore SIGINT, so to them the terminal has said nothing.
+    const wasAsked = ({ pid, pgid }: ProcessRow): boolean =>
+      group !== null && pgid === group && !tree.system.ignoresSignal(pid, signal);
+    this.#waiting.delete(tree);
+    this.#ending.add(force);
+    const { ask = () => {}, graceMs, force: callersForce } = tree.defaults;
+    if (callersForce) tree.whenAborted(callersForce, () => force.abort());
+    const options: KillOptions = bare({ force: force.signal });
+    // On Windows Ctrl-C has gone to all on the console, and only the wait after `ask` gives them time.
+    if (signal === 'SIGINT' && !tree.system.rules.hasPoliteSignal) {
+      Object.assign(options, { ask, askMs: graceMs });
+    }
+    tree.inBackground(async () => {
+      try {
+        await tree.killFor({ cause: { reason: 'kill' }, options, asked: new Asked(wasAsked) });
+      } catch (error) {
+        // No caller will live to hear of it.
+        if (this.#fatal)
+          process.stderr.write(`proctable: could not kill a tree: ${String(error)}\n`);
+        throw error;
+      } finally {
+        this.#ending.delete(force);
+        this.#settle();
+      }
+    });
+  }
+
+  /**
+   * Ends the trees that began after the fatal signal, and returns whether to wait for them. A
+   * program that restarts whatever exits always has more, so the second lot is killed on the spot.
+   */
+  #endLateTrees(): boolean {
+    const hasTime = !this.#hasEndedLateTrees && this.#keys < 2;
+    this.#hasEndedLateTrees = true;
+    for (const tree of [...this.#waiting.keys()]) {
+      const force = new AbortController();
+      if (!hasTime) force.abort();
+      this.#end(tree, 'SIGTERM', force); // no terminal sends that
+    }
+    return hasTime && this.#ending.size > 0;
+  }
+
+  /** Once no kill is under way: stops listening if there is no more need, and dies if that is due. */
+  #settle(): void {
+    if (vigil !== this || this.#ending.size > 0) return;
+    if (this.#fatal ? this.#endLateTrees() : this.#waiting.size > 0) return;
+    const system = this.#system;
+    // Any thread may take the signal that ended the trees, and then have to wait for a core.
+    if (!this.#fatal && system.senders()?.isSignalOnItsWay()) {
+      system.setTimer(1, () => this.#settle(), true);
+      return;
+    }
+    const listenedTo = SIGNALS.filter((it) => process.listeners(it).includes(this.#listener));
+    for (const signal of SIGNALS) process.off(signal, this.#listener);
+    this.#stopTracing?.();
+    vigil = undefined;
+    const isUnheard = (it: NodeJS.Signals): boolean =>
+      (this.#inbox.peek(it) ?? 'echo') !== 'echo' && !programListensTo(it);
+    const signal = this.#fatal?.signal ?? listenedTo.find(isUnheard);
+    // Another copy of the package may still be killing its trees, and will raise the signal itself.
+    if (!signal || process.listeners(signal).some((it) => this.#fatal?.heardBy.includes(it)))
+      return;
+    process.kill(process.pid, system.rules.hasPoliteSignal ? signal : 'SIGTERM');
+    system.setTimer(RAISE_MS, () => {}, true);
+  }
 }
 
 export function killOnSignal(tree: Life): void {
-  if (!isListening) {
-    // First, so that a listener of the program's that runs only once is still there to be counted.
-    for (const signal of SIGNALS) process.prependListener(signal, onSignal);
-    [isListening, hadTerminal] = [true, hasTerminal(tree.system)];
-  }
-  waiting.add(tree);
-  tree.atEnd(() => {
-    // A Ctrl-C may have ended the tree, and Node may tell us of that end before it tells us of the
-    // signal, which it drops if the listener has gone. It hears signals between two turns of its loop.
-    const afterTurn = (then: () => void): unknown => tree.system.setTimer(0, then, true);
-    if (waiting.delete(tree)) afterTurn(() => afterTurn(settle));
-  });
+  vigil ??= new Vigil(tree.system);
+  vigil.add(tree);
 }

@@ -68,6 +68,10 @@ export interface Addon {
   // POSIX only.
   holdInterrupts(): NativeHold;
   releaseInterrupts(hold: NativeHold): void;
+  traceSenders(signal: number, hasListener: boolean): void;
+  /** `sender` is an index into `SENDERS`. */
+  countSignals(signal: number, sender: number): number;
+  isSignalOnItsWay(): boolean;
   /** These sockets, and that of `closeTicket`, close with a Worker until `settleLoan` is called. */
   socketPair(): [number, number];
   settleLoan(fd: number): void;

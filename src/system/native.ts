@@ -1,3 +1,4 @@
+import type { Senders } from '../core/interrupts.js';
 import type { BaseRow, ProcessRef } from '../core/rows.js';
 import { type Platform, type Signal, signalNumber } from '../core/signals.js';
 import type { Addon, NativeHost } from './addon.js';
@@ -17,6 +18,7 @@ import { toNativeQuery } from './native-query.js';
 import { clearTimeout, dateNow, platform, setImmediate, setTimeout, uptime } from './originals.js';
 import { PackedTable } from './packed.js';
 import { RULES } from './rules.js';
+import { nativeSenders } from './senders.js';
 import type {
   Delivery,
   Handle,
@@ -193,6 +195,10 @@ export class NativeSystem implements System {
   holdInterrupts(): () => void {
     const hold = callNative(() => this.#addon.holdInterrupts());
     return () => this.#addon.releaseInterrupts(hold);
+  }
+
+  senders(): Senders | null {
+    return this.platform === 'win32' ? null : nativeSenders(this.#addon);
   }
 
   wallTime(): number {

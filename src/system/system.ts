@@ -2,6 +2,7 @@
 // the model kernel of the tests. A call that cannot tell throws a ProcessTableError.
 
 import type { AnyColumn } from '../core/columns.js';
+import type { Senders } from '../core/interrupts.js';
 import type { BaseRow, ProcessRef, ProcessRow } from '../core/rows.js';
 import type { Platform, Signal } from '../core/signals.js';
 import type { TokenScope } from '../core/token.js';
@@ -185,6 +186,8 @@ export interface System {
 
   /** Puts off the signals that would end the program, until the function that it returns is called. */
   holdInterrupts(): () => void;
+  /** Null on a system where no program can send us a signal that we would hear. */
+  senders(): Senders | null;
 
   /** Epoch milliseconds, as in a row's `startTime`. */
   wallTime(): number;

@@ -141,18 +141,40 @@ for (const [where, prefix] of [
   });
 }
 
-posixTest('a second Ctrl-C kills at once, but an echo of the first does not', async () => {
-  const run = runActor('record say ready', '--grace', 'inf');
+posixTest('a second Ctrl-C kills at once, however soon it follows', async () => {
+  // It is outside the foreground group, so its SIGINT shows that proctable has had the first.
+  const run = runActorOnTerminal('setpgid record say ready', '--grace', 'inf');
   const pid = await run.actors.one('ready');
-  const sentAt = performance.now();
-  run.child.kill('SIGINT');
+  run.child.stdin.write('\x03');
   await until(() => run.actors.signalsOf(pid).includes(SIGINT));
-  // Every few milliseconds, so that all but the last are echoes.
-  await until(() => !isAlive(pid) || !run.child.kill('SIGINT'));
-  expect(performance.now() - sentAt).toBeGreaterThan(250);
-  await run.ended;
+  run.child.stdin.write('\x03');
+  expect((await run.ended).status).toBe(128 + SIGKILL);
+});
+
+posixTest('a SIGINT that a program repeats arrives once, and does not force', async () => {
+  const run = runActor('record say ready await exit', '--grace', 'inf');
+  const pid = await run.actors.one('ready');
+  for (let count = 1, end = performance.now() + 400; performance.now() < end; count++) {
+    run.child.kill('SIGINT');
+    run.child.kill('SIGUSR2');
+    await until(() => run.actors.signalsOf(pid).length > count);
+  }
+  release(pid);
+  expect((await run.ended).status).toBe(0);
   expect(run.actors.signalsOf(pid).filter((signal) => signal === SIGINT)).toHaveLength(1);
 });
+
+for (const name of ['SIGINT', 'SIGQUIT', 'SIGHUP']) {
+  linuxTest(`a program's ${name} is passed on in the foreground too`, async () => {
+    const run = runActorOnTerminal('record say ready await exit', '--grace', 'inf');
+    const pid = await run.actors.one('ready');
+    process.kill(statOf(statOf(pid).ppid).ppid, name);
+    await until(() => run.actors.signalsOf(pid).length > 0);
+    release(pid);
+    await run.ended;
+    expect(run.actors.signalsOf(pid)).toEqual([constants.signals[name]]);
+  });
+}
 
 posixTest('the command can use the terminal', async () => {
   const run = onTerminal(['run', 'sh', '-c', 'read word < /dev/tty; echo "got $word"']);

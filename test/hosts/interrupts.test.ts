@@ -133,3 +133,53 @@ describe.each([
     });
   }
 });
+
+describe('counting who sends a signal', () => {
+  posixTest('listeners that come and go hear each signal once, with two copies counting', () => {
+    const body = async ({ require, addon, input, say, raise }) => {
+      const copies = [addon, require(input)];
+      const limit = setTimeout(() => {}, 10_000);
+      for (const order of [copies, copies, [...copies].reverse()]) {
+        const heard = new Promise((resolve) => process.once('SIGINT', resolve));
+        for (const copy of [...order, ...order]) copy.traceSenders(2, true);
+        addon.releaseInterrupts(addon.holdInterrupts());
+        raise('SIGINT');
+        await heard;
+        say(copies.map((copy) => copy.countSignals(2, 1)));
+        for (const copy of order) copy.traceSenders(2, false);
+      }
+      raise('SIGINT');
+      limit.refresh();
+    };
+    const other = join(copyPackage(), 'build/Release/proctable.node');
+    expect(outcomeOf(body, other)).toEqual({ end: 'SIGINT', said: ['1,1', '2,2', '3,3'] });
+  });
+
+  posixTest('a listener added after the spawn is counted, and nothing of ours stays', () => {
+    const body = async ({ require, addon, say, raise }) => {
+      const listeners = () => process.eventNames().map((name) => process.listenerCount(name));
+      const before = String(listeners());
+      const tree = require('proctable').spawnTree('sleep', ['20']);
+      await new Promise((resolve) => raise(process.once('SIGINT', resolve) && 'SIGINT'));
+      await tree.kill();
+      say(`${addon.countSignals(2, 1)} ${String(listeners()) === before}`);
+    };
+    expect(outcomeOf(body)).toEqual({ end: 0, said: ['1 true'] });
+  });
+
+  posixTest("a Worker's tree does not raise again what the main thread has heard", () => {
+    const body = ({ require, say, raise }) => {
+      const proctable = require.resolve('proctable');
+      process.on('SIGTERM', () => worker.postMessage(say('heard')));
+      require(proctable).spawnTree('sleep', ['20'], { killOnSignal: true });
+      const worker = new (require('node:worker_threads').Worker)(
+        `const { parentPort, workerData } = require('node:worker_threads');
+        const tree = require(workerData).spawnTree('sleep', ['20'], { killOnSignal: true });
+        parentPort.once('message', () => tree.kill()).postMessage('ready');`,
+        { eval: true, workerData: proctable },
+      );
+      worker.once('message', () => raise('SIGTERM'));
+    };
+    expect(outcomeOf(body)).toEqual({ end: 0, said: ['heard'] });
+  });
+});

@@ -76,6 +76,16 @@ describe('by default', () => {
     },
   );
 
+  linuxTest("an exit in answer to a program's SIGINT does not wait for a clean-up", async () => {
+    // Without the evidence, the keeper would hold back for 10 seconds.
+    const fixture = onTerminal(CLEANER, {}, { onInterrupt: 0 });
+    const [owner, , command] = await ready(fixture, 'cleaner');
+    const sentAt = performance.now();
+    process.kill(owner, 'SIGINT');
+    await until(() => fixture.signalsOf(command).includes(SIGTERM));
+    expect(performance.now() - sentAt).toBeLessThan(10_000);
+  });
+
   posixTest('a command that outlasts half the grace gets SIGTERM, and then SIGKILL', async () => {
     const fixture = onTerminal(CLEANER, { graceMs: 1000 });
     const [, keeper, command] = await ready(fixture, 'cleaner');
@@ -112,14 +122,46 @@ describe('with killOnSignal', () => {
     await until(() => living([owner, job]).length === 0);
   });
 
-  posixTest('a second Ctrl-C forces, but an echo of the first does not', async () => {
-    const fixture = onTerminal(CLEANER, options);
-    const [owner, , command] = await ready(fixture, 'cleaner');
-    const firstAt = performance.now();
-    await until(() => !isAlive(command) || !fixture.ctrlC());
-    expect(performance.now() - firstAt).toBeGreaterThan(250);
-    await until(() => !isAlive(owner));
+  posixTest('a second Ctrl-C forces, however soon it follows', async () => {
+    const fixture = onTerminal(WITH_DAEMON, options);
+    const [owner, , command, daemon] = await ready(fixture, 'cleaner', 'daemon');
+    fixture.ctrlC();
+    await until(() => fixture.signalsBesideThaws(daemon).length > 0);
+    fixture.ctrlC();
+    await until(() => living([owner, command, daemon]).length === 0);
   });
+
+  linuxTest("a program's SIGINT never forces, however late it follows a Ctrl-C", async () => {
+    const fixture = onTerminal('record say cleaner await say cleaned exit', options, {
+      onInterrupt: undefined,
+    });
+    const [owner, , command] = await ready(fixture, 'cleaner');
+    fixture.ctrlC();
+    await fixture.one('interrupted');
+    for (let count = 2, end = performance.now() + 400; performance.now() < end; count++) {
+      process.kill(owner, 'SIGINT');
+      await fixture.all('interrupted', count);
+    }
+    release(command);
+    await until(() => !isAlive(command));
+    await until(() => fixture.heard('cleaned').length > 0);
+    expect(fixture.signalsBesideThaws(command)).toEqual([SIGINT]);
+  });
+
+  for (const [whom, sign, signals] of [
+    ['the owner', 1, [SIGTERM]],
+    ['its group', -1, [SIGINT, SIGTERM]],
+  ]) {
+    linuxTest(`a program's SIGINT to ${whom} in the foreground is no key`, async () => {
+      const fixture = onTerminal(CLEANER, options);
+      const [owner, , command] = await ready(fixture, 'cleaner');
+      process.kill(sign * owner, 'SIGINT');
+      await until(() => fixture.signalsBesideThaws(command).length === signals.length);
+      release(command);
+      await fixture.one('ended');
+      expect(fixture.signalsBesideThaws(command).sort()).toEqual([...signals].sort());
+    });
+  }
 
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     posixTest(`${signal} from a program ends the tree, and then the owner`, async () => {

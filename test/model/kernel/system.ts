@@ -145,6 +145,10 @@ export class ModelSystem extends EventEmitter {
     return () => this.interruptHolds--;
   }
 
+  senders() {
+    return null;
+  }
+
   wallTime() {
     return this.kernel.clock.now;
   }
