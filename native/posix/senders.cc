@@ -99,7 +99,10 @@ Sender SenderOf(int number, const siginfo_t* info) {
 void CountAndPassOn(int number, siginfo_t* info, void* context) {
   Trace& trace = traces[number];
   const int saved = errno;
-  trace.counts[static_cast<int>(SenderOf(number, info))]++;
+  // A library that has put this handler back with `signal` has left it without `info`.
+  struct sigaction action;
+  const bool has_info = sigaction(number, nullptr, &action) == 0 && (action.sa_flags & SA_SIGINFO);
+  trace.counts[static_cast<int>(SenderOf(number, has_info ? info : nullptr))]++;
   errno = saved;
   if (trace.next.sa_flags & SA_SIGINFO) return trace.next.sa_sigaction(number, info, context);
   trace.next.sa_handler(number);

@@ -50,8 +50,8 @@ export class Relay {
   /** Listens from now on, so that no signal ends us between the spawn and `serve`. */
   constructor(graceMs: number) {
     this.#graceMs = graceMs;
-    const senders = isWindows ? null : nativeSenders(loadAddon());
-    this.#inbox = new Inbox(senders, INTERRUPTS);
+    const senders = nativeSenders(loadAddon());
+    this.#inbox = new Inbox(senders, INTERRUPTS, () => performance.now());
     this.#groupReachedBy = watchTerminal(senders, INTERRUPTS, readSelf);
     process.on('SIGTERM', () => this.#stop());
     for (const signal of INTERRUPTS) process.on(signal, () => this.#interrupt(signal));

@@ -17,14 +17,19 @@ export interface Senders {
 /** Our own row. `tpgid` is null if we have no terminal. */
 type Self = { pid: number; pgid: number | null; sid: number | null; tpgid: number | null };
 
+// Without `Senders`, a signal that comes again this soon is taken for an echo.
+const ECHO_MS = 250;
+
 /** Tells one listener who sent each signal that it hears from now on. */
 export class Inbox {
   readonly #senders: Senders | null;
+  readonly #now: () => number;
   readonly #heard = new Map<string, number>();
+  readonly #actedAt = new Map<NodeJS.Signals, number>();
 
-  /** Without `senders`, as on Windows, only the console can send a signal that is heard. */
-  constructor(senders: Senders | null, signals: readonly NodeJS.Signals[]) {
+  constructor(senders: Senders | null, signals: readonly NodeJS.Signals[], now: () => number) {
     this.#senders = senders;
+    this.#now = now;
     for (const signal of signals) {
       for (const it of SENDERS) this.#heard.set(signal + it, senders?.count(signal, it) ?? 0);
     }
@@ -32,7 +37,7 @@ export class Inbox {
 
   /** To be called once each time that the listener is. What was not counted is no key. */
   take(signal: NodeJS.Signals): Sender {
-    if (!this.#senders) return 'terminal';
+    if (!this.#senders) return this.#guess(signal);
     const sender = this.peek(signal);
     if (sender) this.#heard.set(signal + sender, (this.#heard.get(signal + sender) ?? 0) + 1);
     return sender ?? 'program';
@@ -44,24 +49,36 @@ export class Inbox {
       (it) => (this.#senders?.count(signal, it) ?? 0) > (this.#heard.get(signal + it) ?? 0),
     );
   }
+
+  #guess(signal: NodeJS.Signals): Sender {
+    if (this.#now() - (this.#actedAt.get(signal) ?? -Infinity) < ECHO_MS) return 'echo';
+    const note = () => this.#actedAt.set(signal, this.#now());
+    note();
+    // Again after the listener, whose time would count against an echo that is waiting.
+    void Promise.resolve().then(note);
+    return 'terminal';
+  }
 }
 
 /**
  * Returns a function that gives our group if the terminal has sent `signal` to all of it since this
  * call, and else null. The kernel does not say whether a program's signal went to the whole group.
  * It is taken to be for us alone, as a member that nobody asks would end without its clean-up.
+ * Without `senders`, each SIGINT and SIGQUIT in the foreground is taken for a key.
  */
 export function watchTerminal(
   senders: Senders | null,
   signals: readonly NodeJS.Signals[],
   readSelf: () => Self | undefined,
 ): (signal: NodeJS.Signals) => number | null {
-  const since = new Inbox(senders, signals);
+  const before = new Map(signals.map((it) => [it, senders?.count(it, 'terminal') ?? 0]));
   const hadTerminal = typeof readSelf()?.tpgid === 'number';
   return (signal) => {
     const self = readSelf();
     if (!self) return null;
-    const isFromTerminal = since.peek(signal) === 'terminal';
+    const isFromTerminal = senders
+      ? senders.count(signal, 'terminal') > (before.get(signal) ?? 0)
+      : (signal === 'SIGINT' || signal === 'SIGQUIT') && self.tpgid === self.pgid;
     if (signal !== 'SIGHUP') return isFromTerminal ? self.pgid : null;
     // A terminal that closes signals only the session's leader. A shell passes that on to each of
     // its jobs, and the kernel does to the foreground group when the leader exits.

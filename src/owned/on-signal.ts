@@ -1,33 +1,16 @@
 // `killOnSignal`. One listener for each signal serves all trees, and is there only while needed.
-import { attempt } from '../core/attempt.js';
-import { Inbox, watchTerminal } from '../core/interrupts.js';
-import { bare, fieldOf } from '../core/own.js';
+import { Inbox } from '../core/interrupts.js';
+import { bare } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
 import { Asked } from '../kill/asked.js';
 import type { KillOptions } from '../kill/options.js';
 import type { System } from '../system/system.js';
 import type { Life } from './life.js';
-import { readRows } from './meter.js';
+import { isOurs, OUR_LISTENER, programListensTo, watchOwnTerminal } from './terminal.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 // A signal that is raised for signal-exit needs a turn of the event loop to be heard.
 const RAISE_MS = 100;
-/** Marks our signal listeners, for this copy of the package and any other. */
-const OUR_LISTENER = Symbol.for('proctable.killOnSignal');
-
-const isOurs = (listener: object): boolean => Object.hasOwn(listener, OUR_LISTENER);
-
-/**
- * Whether the program has taken charge of a signal. The listeners of signal-exit, which execa uses,
- * do not count: like ours, they raise the signal again unless they see another listener.
- */
-function programListensTo(signal: NodeJS.Signals): boolean {
-  const signalExits = [
-    fieldOf(globalThis, Symbol.for('signal-exit emitter')), // from version 4
-    fieldOf(process, '__signal_exit_emitter__'),
-  ].reduce<number>((count, emitter) => count + Number(fieldOf(Object(emitter), 'count') ?? 0), 0);
-  return process.listeners(signal).filter((it) => !isOurs(it)).length > signalExits;
-}
 
 let vigil: Vigil | undefined;
 
@@ -40,7 +23,7 @@ class Vigil {
     [OUR_LISTENER]: true,
   });
   /** The trees that no signal has reached yet, and what the terminal has done since each began. */
-  readonly #waiting = new Map<Life, ReturnType<typeof watchTerminal>>();
+  readonly #waiting = new Map<Life, ReturnType<typeof watchOwnTerminal>>();
   /** The kills under way, and the way to force each. */
   readonly #ending = new Set<AbortController>();
   #hasEndedLateTrees = false;
@@ -50,7 +33,7 @@ class Vigil {
 
   constructor(system: System) {
     this.#system = system;
-    this.#inbox = new Inbox(system.senders(), SIGNALS);
+    this.#inbox = new Inbox(system.senders(), SIGNALS, () => system.now());
     // First, so that a listener of the program's that runs only once is still there to be counted.
     for (const signal of SIGNALS) process.prependListener(signal, this.#listener);
     this.#stopTracing = system.senders()?.trace(SIGNALS);
@@ -58,9 +41,7 @@ class Vigil {
 
   add(tree: Life): void {
     const { system } = tree;
-    const readSelf = () =>
-      attempt(() => readRows(system, [system.pid], ['tpgid']).get(system.pid)).value;
-    this.#waiting.set(tree, watchTerminal(system.senders(), SIGNALS, readSelf));
+    this.#waiting.set(tree, watchOwnTerminal(system, SIGNALS));
     tree.atEnd(() => {
       // A Ctrl-C may have ended the tree, and Node may tell us of that end before it tells us of the
       // signal, which it drops if the listener has gone. It hears signals between two turns of its loop.

@@ -1,6 +1,33 @@
-// Tells the keepers of an exit that follows a Ctrl-C, which their commands have had too.
+// What the owner's terminal has done to the tree, as far as the owner can tell.
+import { attempt } from '../core/attempt.js';
+import { watchTerminal } from '../core/interrupts.js';
+import { fieldOf } from '../core/own.js';
 import type { Container } from '../system/container.js';
 import type { System } from '../system/system.js';
+import { readRows } from './meter.js';
+
+/** Marks our signal listeners, for this copy of the package and any other. */
+export const OUR_LISTENER = Symbol.for('proctable.killOnSignal');
+
+export const isOurs = (listener: object): boolean => Object.hasOwn(listener, OUR_LISTENER);
+
+/**
+ * Whether the program has taken charge of a signal. The listeners of signal-exit, which execa uses,
+ * do not count: like ours, they raise the signal again unless they see another listener.
+ */
+export function programListensTo(signal: NodeJS.Signals): boolean {
+  const signalExits = [
+    fieldOf(globalThis, Symbol.for('signal-exit emitter')), // from version 4
+    fieldOf(process, '__signal_exit_emitter__'),
+  ].reduce<number>((count, emitter) => count + Number(fieldOf(Object(emitter), 'count') ?? 0), 0);
+  return process.listeners(signal).filter((it) => !isOurs(it)).length > signalExits;
+}
+
+export function watchOwnTerminal(system: System, signals: readonly NodeJS.Signals[]) {
+  const readSelf = () =>
+    attempt(() => readRows(system, [system.pid], ['tpgid']).get(system.pid)).value;
+  return watchTerminal(system.senders(), signals, readSelf);
+}
 
 /** For each container, a function that tells its keeper if there has been a Ctrl-C in its time. */
 const warnings = new Set<() => void>();
@@ -15,16 +42,21 @@ function warnKeepers(): void {
  */
 export function announceInterruptedExit(system: System, container: Container): () => void {
   const senders = system.senders();
-  if (!senders) return () => {};
-  const stopTracing = senders.trace(['SIGINT']);
-  const keysBefore = senders.count('SIGINT', 'terminal');
+  const stopTracing = senders?.trace(['SIGINT']);
+  const keysBefore = senders?.count('SIGINT', 'terminal') ?? 0;
+  // Without `senders`, any exit of a foreground program that listens may be such an answer.
+  const hadListener = !senders && programListensTo('SIGINT');
+  const mayBeAnswer = (): boolean =>
+    senders
+      ? senders.count('SIGINT', 'terminal') > keysBefore
+      : (hadListener || programListensTo('SIGINT')) && !!watchOwnTerminal(system, [])('SIGINT');
   const warn = (): void => {
-    if (senders.count('SIGINT', 'terminal') > keysBefore) container.expectInterruption?.();
+    if (mayBeAnswer()) container.expectInterruption?.();
   };
   if (warnings.size === 0) process.on('exit', warnKeepers);
   warnings.add(warn);
   return () => {
-    stopTracing();
+    stopTracing?.();
     if (warnings.delete(warn) && warnings.size === 0) process.off('exit', warnKeepers);
   };
 }

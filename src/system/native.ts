@@ -198,7 +198,7 @@ export class NativeSystem implements System {
   }
 
   senders(): Senders | null {
-    return this.platform === 'win32' ? null : nativeSenders(this.#addon);
+    return nativeSenders(this.#addon);
   }
 
   wallTime(): number {

@@ -186,7 +186,7 @@ export interface System {
 
   /** Puts off the signals that would end the program, until the function that it returns is called. */
   holdInterrupts(): () => void;
-  /** Null on a system where no program can send us a signal that we would hear. */
+  /** Null where the sender of a signal cannot be learnt: on Windows, and under Bun. */
   senders(): Senders | null;
 
   /** Epoch milliseconds, as in a row's `startTime`. */

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, it } from 'node:test';
 import { ensureBun, ensureConda } from '../../scripts/toolchain.mjs';
@@ -38,6 +39,14 @@ for (const { name, spec, program, flags = [] } of runtimes) {
     it('runs app.mjs', () => {
       const env = { DENO_NO_UPDATE_CHECK: '1' };
       assert.equal(exercise(project, command, [...flags, 'app.mjs'], env).containment, 'kernel');
+    });
+
+    it('dies of SIGINT once killOnSignal has ended its tree', () => {
+      const script = `require('proctable').spawnTree('sleep', ['20'], { killOnSignal: true });
+        process.kill(process.pid, 'SIGINT');`;
+      writeFileSync(join(project, 'interrupted.cjs'), script);
+      const options = { cwd: project, env: { ...process.env, DENO_NO_UPDATE_CHECK: '1' } };
+      assert.equal(spawnSync(command, [...flags, 'interrupted.cjs'], options).signal, 'SIGINT');
     });
 
     it('recovers from a first call without a free descriptor', () => {
