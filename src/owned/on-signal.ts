@@ -53,12 +53,13 @@ class Vigil {
   #hear(signal: NodeJS.Signals): void {
     const sender = this.#inbox.take(signal);
     if (sender === 'echo') return;
-    if (!programListensTo(signal)) {
-      this.#fatal ??= { signal, heardBy: process.listeners(signal).filter(isOurs) };
-    }
     // Only a key forces: timeout(1), for one, sends each signal twice.
     if (signal === 'SIGINT' && sender === 'terminal' && ++this.#keys > 1) {
       for (const force of this.#ending) force.abort();
+    }
+    if (this.#fatal) return; // the trees that are waiting now are late ones
+    if (!programListensTo(signal)) {
+      this.#fatal = { signal, heardBy: process.listeners(signal).filter(isOurs) };
     }
     for (const tree of [...this.#waiting.keys()]) this.#end(tree, signal);
     this.#settle();
@@ -83,8 +84,8 @@ class Vigil {
         await tree.killFor({ cause: { reason: 'kill' }, options, asked: new Asked(wasAsked) });
       } catch (error) {
         // No caller will live to hear of it.
-        if (this.#fatal)
-          process.stderr.write(`proctable: could not kill a tree: ${String(error)}\n`);
+        const message = `proctable: could not kill a tree: ${String(error)}\n`;
+        if (this.#fatal) process.stderr.write(message);
         throw error;
       } finally {
         this.#ending.delete(force);
@@ -126,8 +127,8 @@ class Vigil {
       (this.#inbox.peek(it) ?? 'echo') !== 'echo' && !programListensTo(it);
     const signal = this.#fatal?.signal ?? listenedTo.find(isUnheard);
     // Another copy of the package may still be killing its trees, and will raise the signal itself.
-    if (!signal || process.listeners(signal).some((it) => this.#fatal?.heardBy.includes(it)))
-      return;
+    const heardBy = this.#fatal?.heardBy ?? [];
+    if (!signal || process.listeners(signal).some((it) => heardBy.includes(it))) return;
     process.kill(process.pid, system.rules.hasPoliteSignal ? signal : 'SIGTERM');
     system.setTimer(RAISE_MS, () => {}, true);
   }
