@@ -1,8 +1,8 @@
 // What `run` does with the signals that it gets.
 // biome-ignore-all lint/style/noRestrictedImports: the public API does not say who sent a signal
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Inbox, watchTerminal } from '../core/interrupts.js';
-import { type SpawnedTree, sendSignal, snapshot } from '../index.js';
+import { ASKED_FROM_OUTSIDE, Inbox, watchTerminal } from '../core/interrupts.js';
+import { type ProcessRow, type SpawnedTree, sendSignal, snapshot } from '../index.js';
 import { loadAddon } from '../system/load.js';
 import { nativeSenders } from '../system/senders.js';
 import { messageOf } from './failure.js';
@@ -26,7 +26,12 @@ function deliver(tree: SpawnedTree, signal: NodeJS.Signals, reached: number | nu
   const members = tree.members();
   const pgid = members.find(({ startToken }) => startToken === tree.root?.startToken)?.pgid;
   if (pgid === reached) return;
-  for (const row of members) if (row.pgid === pgid) attempt(() => sendSignal(row, signal));
+  const wasAsked: (row: ProcessRow) => boolean = Reflect.get(tree, ASKED_FROM_OUTSIDE).call(
+    tree,
+    signal,
+  );
+  const due = members.filter((row) => row.pgid === pgid && !wasAsked(row));
+  for (const row of due) attempt(() => sendSignal(row, signal));
 }
 
 /** A signal that cannot be passed on must not keep us from cleaning up. */

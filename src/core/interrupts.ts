@@ -14,6 +14,9 @@ export interface Senders {
   isSignalOnItsWay(): boolean;
 }
 
+/** A tree's hidden method that tells who has had a signal of ours from the same sender. */
+export const ASKED_FROM_OUTSIDE = Symbol.for('proctable.askedFromOutside');
+
 /** Our own row. `tpgid` is null if we have no terminal. */
 type Self = { pid: number; pgid: number | null; sid: number | null; tpgid: number | null };
 

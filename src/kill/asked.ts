@@ -1,18 +1,12 @@
 import type { ProcessRow } from '../core/rows.js';
 import type { Member } from '../members/member.js';
 
-type Test = (row: ProcessRow) => boolean;
-
 /** The requests that have been made. Kills of one tree that overlap share it, and repeat none. */
 export class Asked {
   readonly callbacks = new Set<() => unknown>();
   /** Each tells those that have had a signal from someone else, such as a terminal. */
-  readonly elsewhere: Test[];
+  readonly elsewhere: ((row: ProcessRow) => boolean)[] = [];
   readonly #members = new Set<Member>();
-
-  constructor(...elsewhere: Test[]) {
-    this.elsewhere = elsewhere;
-  }
 
   /** Whether it needs no polite signal: it has had one, or is the helper of one that has. */
   has(member: Member): boolean {

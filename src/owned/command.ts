@@ -8,7 +8,6 @@ import { DEFAULT_POLL_MS } from '../members/follower.js';
 import { Membership, UNSHARED } from '../members/membership.js';
 import { treeReach } from '../members/reach.js';
 import type { Backstop, Container } from '../system/container.js';
-import type { Steps } from '../system/steps.js';
 import type { System } from '../system/system.js';
 import type { Cause } from './kill-log.js';
 import { endLeftovers } from './leftovers.js';
@@ -173,12 +172,8 @@ export class Command {
     };
     let cancel = life.system.setTimer(pollMs, poll, false);
     life.atEnd(() => cancel());
-    function* onExit(): Steps<void> {
-      look();
-      // A Job cannot spare some and kill the rest.
-      if (life.system.platform === 'win32' && life.sparing.isAnySpared)
-        yield* life.blockingKill({});
-    }
-    life.atEnd(atProcessExit(onExit));
+    // A Job cannot spare some and kill the rest.
+    const mustKill = (): boolean => life.system.platform === 'win32' && life.sparing.isAnySpared;
+    life.atEnd(atProcessExit(() => (look() && mustKill() ? life.blockingKill({}) : undefined)));
   }
 }

@@ -1,6 +1,7 @@
 // Who is in an owned tree, kept fresh until none is left or it is released. life.ts adds the kills.
 import { attempt } from '../core/attempt.js';
 import type { ProcessRow } from '../core/rows.js';
+import type { Signal } from '../core/signals.js';
 import type { Asked } from '../kill/asked.js';
 import { type KillOptions, type KillPlan, planKill } from '../kill/options.js';
 import { Follower } from '../members/follower.js';
@@ -187,6 +188,13 @@ export class Following {
     } finally {
       this.#alarms.delete(alarm);
     }
+  }
+
+  /** Tells those that have had `signal` already, from a kill of all that surrounds the container. */
+  askedFromOutside(signal: Signal): (row: ProcessRow) => boolean {
+    const wasAsked = this.container?.claim(signal) ?? (() => false);
+    if (!this.isBeingKilled) this.container?.unclaim();
+    return wasAsked;
   }
 
   /** Runs `cleanUp` once the tree is empty or released. */

@@ -3,6 +3,7 @@ import { attempt } from '../core/attempt.js';
 import { ProcessTableError, ProcessTreeKillError } from '../core/errors.js';
 import { bare } from '../core/own.js';
 import type { KillReport } from '../core/report.js';
+import type { ProcessRow } from '../core/rows.js';
 import { Asked } from '../kill/asked.js';
 import { kill } from '../kill/kill.js';
 import { type KillOptions, type KillPlan, planKill, SYNC_DEFAULTS } from '../kill/options.js';
@@ -19,8 +20,10 @@ interface KillRequest {
   cause: Cause;
   /** Checked options, over the tree's own. */
   options?: KillOptions;
-  /** What the members have been asked from elsewhere, and are not to be asked again. */
-  asked?: Asked;
+  /** Tells those that have had a signal from elsewhere, and are not to get another. */
+  wasAsked?: (row: ProcessRow) => boolean;
+  /** The wait after `ask` is for every member, even once the command has exited. */
+  awaitsAll?: boolean;
   /** It decides nothing about those that it spares. */
   isPartial?: boolean;
 }
@@ -132,8 +135,8 @@ export class Life extends Following {
     }
   }
 
-  *#kill(plan: KillPlan, { cause, asked, isPartial }: KillRequest): Steps<KillReport> {
-    const { container, log } = this;
+  *#kill(plan: KillPlan, request: KillRequest): Steps<KillReport> {
+    const [{ container, log }, { cause, wasAsked }] = [this, request];
     const startedAt = this.system.now();
     container?.withdraw();
     this.endIfNeverNeeded();
@@ -142,19 +145,18 @@ export class Life extends Following {
     if (cause !== BY_CALLER) this.noteCause(cause);
     // Kills that overlap share what has been asked, and repeat none of it.
     if (!this.isBeingKilled) this.#asked = new Asked();
-    this.#asked.elsewhere.push(...(asked?.elsewhere ?? []));
+    if (wasAsked) this.#asked.elsewhere.push(wasAsked);
     let isFinal = false;
     this.beginKill();
     try {
-      const wasAsked = container?.claim(plan.killSignal);
-      if (wasAsked) this.#asked.elsewhere.push(wasAsked);
+      if (container) this.#asked.elsewhere.push(container.claim(plan.killSignal));
       const roster = new Roster(this.#pin(plan), plan, startedAt);
       const { root } = roster.membership;
       // A kill that spares the root is not what ends the tree.
       const endsRoot = root?.exited === false ? roster.isDoomed(root) : plan.includeRoot;
-      isFinal = !isPartial && (endsRoot || container?.status !== undefined);
+      isFinal = !request.isPartial && (endsRoot || container?.status !== undefined);
       if (isFinal) this.noteCause(cause);
-      const report = this.#vouchFor(yield* this.#carryOut(roster, isFinal));
+      const report = this.#vouchFor(yield* this.#carryOut(roster, isFinal, request));
       log.add(report);
       log.failure = undefined;
       return report;
@@ -180,12 +182,12 @@ export class Life extends Following {
   }
 
   /** After each step the container is told how far we have come, should it have to go on alone. */
-  *#carryOut(roster: Roster, isFinal: boolean): Steps<KillReport> {
+  *#carryOut(roster: Roster, isFinal: boolean, { awaitsAll }: KillRequest): Steps<KillReport> {
     const { container } = this;
     // What is left of a command that has exited was not asked, and only the busy need the time.
     const isAskOver = (): boolean =>
       container?.busy !== undefined && roster.live().every(({ pid }) => !container.busy?.has(pid));
-    const steps = kill(roster, this.#asked, isAskOver);
+    const steps = kill(roster, this.#asked, awaitsAll ? undefined : isAskOver);
     for (;;) {
       const step = steps.next();
       if (isFinal) {

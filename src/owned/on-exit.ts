@@ -2,12 +2,13 @@
 import { currentSystem } from '../system/current.js';
 import { runSync, type Steps, together } from '../system/steps.js';
 
-type Task = () => Steps<unknown>;
+/** It returns steps if it has to wait. */
+type Task = () => Steps<unknown> | undefined;
 
 const tasks = new Set<Task>();
 
 function* stepsOf(task: Task): Steps<unknown> {
-  return yield* task();
+  return yield* task() ?? [];
 }
 
 /** Side by side, so that stubborn trees share one grace. */

@@ -2,7 +2,6 @@
 import { Inbox } from '../core/interrupts.js';
 import { bare } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
-import { Asked } from '../kill/asked.js';
 import type { KillOptions } from '../kill/options.js';
 import type { System } from '../system/system.js';
 import type { Life } from './life.js';
@@ -41,13 +40,17 @@ class Vigil {
 
   add(tree: Life): void {
     const { system } = tree;
-    this.#waiting.set(tree, watchOwnTerminal(system, SIGNALS));
+    this.#watch(tree);
     tree.atEnd(() => {
       // A Ctrl-C may have ended the tree, and Node may tell us of that end before it tells us of the
       // signal, which it drops if the listener has gone. It hears signals between two turns of its loop.
       const afterTurn = (then: () => void): unknown => system.setTimer(0, then, true);
       if (this.#waiting.delete(tree)) afterTurn(() => afterTurn(() => this.#settle()));
     });
+  }
+
+  #watch(tree: Life): void {
+    this.#waiting.set(tree, watchOwnTerminal(tree.system, SIGNALS));
   }
 
   #hear(signal: NodeJS.Signals): void {
@@ -67,21 +70,22 @@ class Vigil {
 
   #end(tree: Life, signal: NodeJS.Signals, force = new AbortController()): void {
     const group = this.#waiting.get(tree)?.(signal) ?? null;
-    // A shell's background jobs ignore SIGINT, so to them the terminal has said nothing.
-    const wasAsked = ({ pid, pgid }: ProcessRow): boolean =>
-      group !== null && pgid === group && !tree.system.ignoresSignal(pid, signal);
+    const hasHadIt = tree.askedFromOutside(signal);
+    // A shell's background jobs ignore SIGINT, so to them nobody has said anything.
+    const wasAsked = (row: ProcessRow): boolean =>
+      ((group !== null && row.pgid === group) || hasHadIt(row)) &&
+      !tree.system.ignoresSignal(row.pid, signal);
     this.#waiting.delete(tree);
     this.#ending.add(force);
     const { ask = () => {}, graceMs, force: callersForce } = tree.defaults;
     if (callersForce) tree.whenAborted(callersForce, () => force.abort());
     const options: KillOptions = bare({ force: force.signal });
     // On Windows Ctrl-C has gone to all on the console, and only the wait after `ask` gives them time.
-    if (signal === 'SIGINT' && !tree.system.rules.hasPoliteSignal) {
-      Object.assign(options, { ask, askMs: graceMs });
-    }
+    const awaitsAll = signal === 'SIGINT' && !tree.system.rules.hasPoliteSignal;
+    if (awaitsAll) Object.assign(options, { ask, askMs: graceMs });
     tree.inBackground(async () => {
       try {
-        await tree.killFor({ cause: { reason: 'kill' }, options, asked: new Asked(wasAsked) });
+        await tree.killFor({ cause: { reason: 'kill' }, options, wasAsked, awaitsAll });
       } catch (error) {
         // No caller will live to hear of it.
         const message = `proctable: could not kill a tree: ${String(error)}\n`;
@@ -89,6 +93,8 @@ class Vigil {
         throw error;
       } finally {
         this.#ending.delete(force);
+        // One whose root is left alone may have new members by the next signal.
+        if (!this.#fatal && tree.state === 'following') this.#watch(tree);
         this.#settle();
       }
     });

@@ -5,6 +5,7 @@ import { fieldOf } from '../core/own.js';
 import type { Container } from '../system/container.js';
 import type { System } from '../system/system.js';
 import { readRows } from './meter.js';
+import { atProcessExit } from './on-exit.js';
 
 /** Marks our signal listeners, for this copy of the package and any other. */
 export const OUR_LISTENER = Symbol.for('proctable.killOnSignal');
@@ -23,17 +24,13 @@ export function programListensTo(signal: NodeJS.Signals): boolean {
   return process.listeners(signal).filter((it) => !isOurs(it)).length > signalExits;
 }
 
-export function watchOwnTerminal(system: System, signals: readonly NodeJS.Signals[]) {
+export function watchOwnTerminal(
+  system: System,
+  signals: readonly NodeJS.Signals[],
+): ReturnType<typeof watchTerminal> {
   const readSelf = () =>
     attempt(() => readRows(system, [system.pid], ['tpgid']).get(system.pid)).value;
   return watchTerminal(system.senders(), signals, readSelf);
-}
-
-/** For each container, a function that tells its keeper if there has been a Ctrl-C in its time. */
-const warnings = new Set<() => void>();
-
-function warnKeepers(): void {
-  for (const warn of warnings) warn();
 }
 
 /**
@@ -50,13 +47,12 @@ export function announceInterruptedExit(system: System, container: Container): (
     senders
       ? senders.count('SIGINT', 'terminal') > keysBefore
       : (hadListener || programListensTo('SIGINT')) && !!watchOwnTerminal(system, [])('SIGINT');
-  const warn = (): void => {
+  const takeBack = atProcessExit(() => {
     if (mayBeAnswer()) container.expectInterruption?.();
-  };
-  if (warnings.size === 0) process.on('exit', warnKeepers);
-  warnings.add(warn);
+    return undefined;
+  });
   return () => {
     stopTracing?.();
-    if (warnings.delete(warn) && warnings.size === 0) process.off('exit', warnKeepers);
+    takeBack();
   };
 }

@@ -2,6 +2,7 @@ import { arrayOf, checkOptions, oneOf } from '../core/checks.js';
 import { COLUMNS, type Column } from '../core/columns.js';
 import { ASYNC_DISPOSE } from '../core/dispose.js';
 import { ProcessTableError } from '../core/errors.js';
+import { ASKED_FROM_OUTSIDE } from '../core/interrupts.js';
 import type { KillReport } from '../core/report.js';
 import type { ProcessRow, RowWith } from '../core/rows.js';
 import { checkSignal, type Signal } from '../core/signals.js';
@@ -63,6 +64,10 @@ export class OwnedTree implements ProcessTree {
 
   [KILL_STEPS](options?: KillOptions): Steps<KillReport> {
     return this.#life.blockingKill(this.#check(options));
+  }
+
+  [ASKED_FROM_OUTSIDE](signal: Signal): (row: ProcessRow) => boolean {
+    return this.#life.askedFromOutside(signal);
   }
 
   async wait(options?: WaitOptions): Promise<void> {

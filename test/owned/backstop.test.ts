@@ -167,6 +167,24 @@ describe("at the owner's end", () => {
     });
   }
 
+  linuxTest('a tree that outlives one signal is ended again by the next', async () => {
+    const signals = await scenario(async ({ track, actor }) => {
+      process.on('SIGTERM', () => {});
+      const tree = track(process.pid, { includeRoot: false, killOnSignal: true });
+      const signals = [];
+      for (let round = 0; round < 2; round++) {
+        const fixture = actor('say ready');
+        await fixture.one('ready');
+        process.kill(process.pid, 'SIGTERM');
+        await fixture.exited;
+        await tree.wait();
+        signals.push(fixture.child.signalCode);
+      }
+      return signals;
+    });
+    expect(signals).toEqual(['SIGTERM', 'SIGTERM']);
+  });
+
   posixTest('killOnSignal: false takes that back', async () => {
     const listeners = await scenario(({ track, actor }) => {
       track(actor('').child, { killOnExit: true, killOnSignal: false });
@@ -177,10 +195,10 @@ describe("at the owner's end", () => {
 });
 
 describe('a kill from outside reaches the command once', () => {
-  async function signalsAfterKill(child) {
+  async function signalsAfterKill(child, killSignal) {
     const fixture = listenTo(child);
     const command = await fixture.one('ready');
-    await killTree(child, { graceMs: 300 });
+    await killTree(child, { graceMs: 300, killSignal });
     await fixture.closed;
     return fixture.signalsBesideThaws(command);
   }
@@ -198,9 +216,20 @@ describe('a kill from outside reaches the command once', () => {
 
     posixTest(`under run, with detached: ${detached}`, async () => {
       const args = [CLI, 'run', '--', ACTOR, 'record', 'say', 'ready'];
-      expect(await signalsAfterKill(spawn(process.execPath, args, { detached }))).toEqual([15]);
+      const start = () => spawn(process.execPath, args, { detached });
+      expect(await signalsAfterKill(start())).toEqual([15]);
+      expect(await signalsAfterKill(start(), 'SIGINT')).toEqual([2]);
     });
   }
+
+  posixTest('under killOnSignal', async () => {
+    const start = () =>
+      startOwner(({ spawnTree, ACTOR }) => {
+        spawnTree(ACTOR, ['record', 'say', 'ready'], { stdio: 'inherit', killOnSignal: true });
+      });
+    expect(await signalsAfterKill(start().owner)).toEqual([15]);
+    expect(await signalsAfterKill(start().owner, 'SIGINT')).toEqual([2]);
+  });
 });
 
 linuxTest('a report that the owner does not know is no empty tree', async () => {
