@@ -1,9 +1,10 @@
 #include "keeper/leftovers.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <csignal>
+#include <map>
+
+#include "posix/inspect.h"
 
 namespace proctable {
 namespace {
@@ -12,30 +13,25 @@ namespace {
 constexpr double kLeastWorkMs = 10;
 // Leftovers are sorted no sooner than a kill that ended the command takes to end them too.
 constexpr double kSortPauseMs = 5;
-constexpr double kLongestSortMs = 200;
+// One that runs for less may be on its way to sleep.
+constexpr double kLeastComputingMs = 200;
 
-// What the system withholds may have been made inside, and lost output is worse than a wait.
-bool IsMadeInside(const Stream& stream, const Stdio& stdio) {
-  return stream.kind != Stream::kOther && std::count(stdio.begin(), stdio.end(), stream) == 0;
+using Stage = Pipeline::Stage;
+
+bool IsRunning(const Stage& stage) {
+  const State state = stage.row.state;
+  return stage.traffic.has_running_thread ||
+         (state != State::kSleeping && state != State::kStopped);
 }
 
-// A filter reads from a pipe that was made inside the tree: as its stdin, or by name. Node's pipes
-// are sockets, and it gives a child three by default: one that writes to another such has lost its
-// reader with its parent.
-bool IsFilter(Pid pid, const Stdio& stdio) {
-  const Stream output = StreamOf(pid, STDOUT_FILENO);
-  if (output.kind == Stream::kSocket && IsMadeInside(output, stdio)) return false;
-  std::vector<Stream> inputs = InputPipesOf(pid);
-  inputs.push_back(StreamOf(pid, STDIN_FILENO));
-  return std::any_of(inputs.begin(), inputs.end(),
-                     [&](const Stream& input) { return IsMadeInside(input, stdio); });
-}
-
-// `sort` closes its input before it writes, so only this or its computing shows that it has work.
-bool AwaitsReader(const Activity& activity, const Stdio& stdio) {
-  const std::vector<Stream>& stalled = activity.stalled_outputs;
-  return std::any_of(stalled.begin(), stalled.end(),
-                     [&](const Stream& output) { return !IsMadeInside(output, stdio); });
+// In `server | tee log`, the shell waits for the server, and only through that for `tee`.
+bool IsFedByFamily(const Pipeline& pipeline, const Stage& filter) {
+  for (const End* input : filter.inputs) {
+    for (const Stage* feeder : pipeline.FeedersOf(*input)) {
+      if (feeder->row.pid == filter.row.ppid || feeder->row.ppid == filter.row.ppid) return true;
+    }
+  }
+  return false;
 }
 
 struct Sorting {
@@ -46,32 +42,38 @@ struct Sorting {
 };
 
 // The busy ones pass on output, or may for all we can see, or clean up after a Ctrl-C that reached
-// `interrupted_group`. At the `is_last_look` so are those that are still computing.
-Sorting SortLeftovers(const std::vector<Row>& parents_first, const Stdio& stdio,
-                      Pid interrupted_group, bool is_last_look) {
+// `interrupted_group`, or are running and have used `least_work_ms` of CPU. So are their
+// descendants, and the ancestors that wait for them.
+Sorting SortLeftovers(const Pipeline& pipeline, Pid interrupted_group, double least_work_ms) {
   Sorting sorting;
-  for (const Row& row : parents_first) {
-    if (sorting.busy.count(row.ppid) || IsFilter(row.pid, stdio) ||
-        IsCleaningUp(row, interrupted_group, SIGINT)) {
-      sorting.busy.insert(row.pid);
-      continue;
+  std::map<Pid, const Row*> rows;
+  std::set<Pid> waiting;
+  for (const Stage& stage : pipeline.parents_first()) {
+    const Row& row = stage.row;
+    const auto parent = rows.find(row.ppid);
+    // A script's work is done by one short-lived child after another.
+    const double earlier_ms = parent == rows.end() ? 0 : parent->second->child_cpu_time_ms;
+    const double work_ms = std::max({row.cpu_time_ms, row.child_cpu_time_ms, earlier_ms, 0.0});
+    rows[row.pid] = &row;
+    const bool has_work = (IsRunning(stage) && work_ms >= least_work_ms) ||
+                          pipeline.HasOutputWaiting(stage) ||
+                          (!stage.inputs.empty() && !IsFedByFamily(pipeline, stage));
+    if (has_work && !sorting.busy.count(row.ppid)) {
+      for (Pid pid = row.ppid; rows.count(pid) && waiting.insert(pid).second;)
+        pid = rows[pid]->ppid;
     }
-    const Activity activity = ActivityOf(row.pid);
-    const bool is_running = activity.has_running_thread ||
-                            (row.state != State::kSleeping && row.state != State::kStopped);
-    const bool is_computing = is_last_look && is_running && row.cpu_time_ms >= kLeastWorkMs;
-    if (is_computing || AwaitsReader(activity, stdio)) {
+    if (has_work || sorting.busy.count(row.ppid) || !stage.inputs.empty() ||
+        stage.traffic.is_withheld || IsCleaningUp(row, interrupted_group, SIGINT)) {
       sorting.busy.insert(row.pid);
-    } else if (is_running) {
+    } else if (IsRunning(stage)) {
       sorting.is_settled = false;
     }
   }
+  sorting.busy.merge(waiting);
   return sorting;
 }
 
 }  // namespace
-
-Stdio ReadOwnStdio() { return {OwnStream(0), OwnStream(1), OwnStream(2)}; }
 
 bool IsCleaningUp(const Row& member, Pid group, int signal) {
   return group != kUnknown && member.pgid == group && !IgnoresSignal(member.pid, signal);
@@ -81,35 +83,56 @@ Leftovers::Leftovers(const Stdio& stdio, double linger_ms)
     : stdio_(stdio), linger_ms_(linger_ms), review_at_(ended_at_ + kSortPauseMs) {}
 
 void Leftovers::StartClock() {
-  if (!is_sorted_ || busy_.empty() || linger_until_ != kNever) return;
+  if (!is_sorted_ || busy_.empty() || linger_.ends_at() != kNever) return;
   review_at_ = Now();
-  linger_until_ = review_at_ + linger_ms_;
+  linger_.Start();
 }
 
 bool Leftovers::Review(Members& members,
                        const std::function<Pid(const std::vector<Row>&)>& interrupted_group) {
-  members.Look(kTpgid | kCpuTime);
+  members.Look(kTpgid | kCpuTime | kChildCpuTime);
   const std::vector<Row> rows = members.ParentsFirst();
-  review_at_ = std::min(NextPoll(ended_at_), linger_until_);
-  if (is_sorted_) {
-    std::set<Pid> living;
-    for (const Row& row : rows) {
-      if (busy_.count(row.pid) || living.count(row.ppid)) living.insert(row.pid);
-    }
-    busy_ = std::move(living);
-    is_time_up_ = !busy_.empty() && Now() >= linger_until_;
-    if (!busy_.empty() && !is_time_up_) return false;
+  const Pipeline pipeline(rows, stdio_);
+  const bool was_sorted = is_sorted_;
+  if (was_sorted) {
+    FollowBusy(pipeline);
   } else {
-    const bool is_last_look = Now() >= ended_at_ + kLongestSortMs;
-    Sorting sorting = SortLeftovers(rows, stdio_, interrupted_group(rows), is_last_look);
-    // While we cannot see, any of them may be busy.
-    const bool is_blind = members.HasLookFailed() && Now() < ended_at_ + linger_ms_;
-    if (is_blind || (!sorting.is_settled && !is_last_look)) return false;
-    busy_ = std::move(sorting.busy);
-    is_sorted_ = true;
+    Sort(pipeline, interrupted_group(rows), members.HasLookFailed());
   }
-  if (busy_.empty() || is_time_up_) review_at_ = kNever;
-  return true;
+  if (!busy_.empty()) linger_.Watch(pipeline, busy_);
+  is_time_up_ = !busy_.empty() && Now() >= linger_.ends_at();
+  const bool is_over = is_sorted_ && (busy_.empty() || is_time_up_);
+  review_at_ = is_over ? kNever : std::min(NextPoll(ended_at_), linger_.ends_at());
+  return is_over || is_sorted_ != was_sorted;
+}
+
+// One that is starved of CPU has yet to show what it is, and is waited for as a busy one would be.
+// So are all while we cannot see.
+void Leftovers::Sort(const Pipeline& pipeline, Pid interrupted_group, bool is_blind) {
+  const double waited_ms = Now() - ended_at_;
+  const bool is_last_look = waited_ms >= std::max(linger_ms_, kLeastComputingMs);
+  const double least_work_ms = waited_ms < kLeastComputingMs ? kNever : kLeastWorkMs;
+  Sorting sorting = SortLeftovers(pipeline, interrupted_group, is_last_look ? 0 : least_work_ms);
+  if (!is_last_look && (is_blind || !sorting.is_settled)) return;
+  busy_ = std::move(sorting.busy);
+  is_sorted_ = true;
+  for (const Stage& stage : pipeline.parents_first()) {
+    if (!busy_.count(stage.row.pid)) idle_.insert(stage.row.pid);
+  }
+}
+
+// What a busy one starts is busy too. It may have lost its parent by the time that we see it.
+void Leftovers::FollowBusy(const Pipeline& pipeline) {
+  std::set<Pid> busy, idle;
+  for (const Stage& stage : pipeline.parents_first()) {
+    const Row& row = stage.row;
+    const bool passes_output = !stage.inputs.empty() || pipeline.HasOutputWaiting(stage);
+    const bool is_busy =
+        busy_.count(row.pid) || busy.count(row.ppid) || (passes_output && !idle.count(row.ppid));
+    (is_busy && !idle_.count(row.pid) ? busy : idle).insert(row.pid);
+  }
+  busy_ = std::move(busy);
+  idle_ = std::move(idle);
 }
 
 }  // namespace proctable

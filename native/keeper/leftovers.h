@@ -1,22 +1,17 @@
 #ifndef PROCTABLE_KEEPER_LEFTOVERS_H_
 #define PROCTABLE_KEEPER_LEFTOVERS_H_
 
-#include <array>
 #include <functional>
 #include <set>
 #include <vector>
 
 #include "backend.h"
 #include "keeper/clock.h"
+#include "keeper/linger.h"
 #include "keeper/members.h"
-#include "posix/inspect.h"
+#include "keeper/pipeline.h"
 
 namespace proctable {
-
-// The stdin, stdout and stderr that the command was given.
-using Stdio = std::array<Stream, 3>;
-
-Stdio ReadOwnStdio();
 
 // Whether a member that lives on after `signal` went to `group` must be running its handler.
 bool IsCleaningUp(const Row& member, Pid group, int signal);
@@ -45,12 +40,16 @@ class Leftovers {
   bool is_time_up() const { return is_time_up_; }
 
  private:
+  void Sort(const Pipeline& pipeline, Pid interrupted_group, bool is_blind);
+  void FollowBusy(const Pipeline& pipeline);
+
   const Stdio stdio_;
   const double linger_ms_;
   const double ended_at_ = Now();
   double review_at_;
-  double linger_until_ = kNever;
+  Linger linger_{linger_ms_};
   std::set<Pid> busy_;
+  std::set<Pid> idle_;
   bool is_sorted_ = false;
   bool is_time_up_ = false;
 };

@@ -23,7 +23,7 @@ void FailAsShell(const Fd& stand_in, const Command& command, int code) {
 void Keep(Request request, Pid owner, Fd socket, Fd stand_in) {
   Tree tree;
   tree.adopts_orphans = AdoptOrphans();
-  if (request.plan.linger_ms.value_or(0) > 0) tree.stdio = ReadOwnStdio();
+  if (request.plan.linger_ms.value_or(0) > 0) tree.stdio = ReadOwnStdio(socket.get());
   const Pid our_group = getpgrp();
   // First, so that an owner who has heard from the command knows that an answer is on its way.
   Send(socket, {{Report::kKeeper, getpid()}});

@@ -28,7 +28,10 @@ export interface ContainOptions extends OwnOptions {
   timeout?: number | undefined;
   /** What becomes of the rest of the tree when the command exits. Default: `'kill'`. */
   leftovers?: 'kill' | 'wait' | undefined;
-  /** How long a leftover that is passing on output, such as `tee`, gets to finish. Default: 5000. */
+  /**
+   * How long a busy leftover gets to finish. The time does not run while the command's output is
+   * held up by its reader, or is still moving through a filter such as `tee`. Default: 5000.
+   */
   lingerMs?: number | undefined;
 }
 

@@ -37,8 +37,8 @@ second Ctrl-C kills everything at once.
 Options:
       --timeout DURATION  stop it after this long; default: 0, which is never
       --grace DURATION    how long processes have to exit; default: 5s
-      --linger DURATION   how long a filter such as tee has to pass on the
-                          command's last output; default: 5s
+      --linger DURATION   how long what it leaves busy has to finish, once its
+                          own output has been passed on; default: 5s
       --max-memory SIZE   stop it if all its processes together use more, as in
                           512M or 2G; default: 0, which is no limit
       --max-cpu DURATION  the same for CPU time
@@ -70,6 +70,8 @@ const EXCESSES = {
   cpuTimeMs: (most: number) => `used more than ${formatDuration(most)} of CPU time`,
   processes: (most: number) => `had more than ${countProcesses(most)}`,
 };
+
+const MOST_NAMED = 3;
 
 // The errors of an exec that are about the program, and not about a shortage.
 const NOT_EXECUTABLE =
@@ -111,6 +113,14 @@ async function resultOf(tree: SpawnedTree): Promise<TreeResult> {
   }
 }
 
+function describeCut(cut: ReportedProcess[]): string {
+  const names = cut
+    .slice(0, MOST_NAMED)
+    .map(({ pid, name }) => (name === undefined ? `${pid}` : `${quote(name)} (${pid})`));
+  const rest = cut.length > MOST_NAMED ? ` and ${cut.length - MOST_NAMED} more` : '';
+  return `output may be missing: stopped ${names.join(', ')}${rest} while busy. Raise --linger`;
+}
+
 async function run(args: string[]): Promise<number> {
   const { values, operands } = parseArguments(args, OPTIONS, { optionsFirst: true });
   const { timeout = 0, grace: graceMs = DEFAULT_GRACE_MS, linger: lingerMs } = values;
@@ -139,10 +149,7 @@ async function run(args: string[]): Promise<number> {
   }
   if (limit) complain(`${quote(program)} was stopped: it ${EXCESSES[limit](limits[limit] ?? 0)}`);
   const cut: ReportedProcess[] = Reflect.get(result, CUT_SHORT);
-  if (cut.length > 0) {
-    const names = cut.map(({ pid, name }) => (name === undefined ? pid : `${pid} ${quote(name)}`));
-    complain(`output may be missing: stopped ${names.join(', ')} while busy. Raise --linger`);
-  }
+  if (cut.length > 0) complain(describeCut(cut));
   if (reason === 'timeout' || limit) return Exit.timedOut;
   if (signal === 'SIGINT') await relay.dieIfInterrupted();
   return signal === null

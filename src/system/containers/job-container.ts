@@ -11,7 +11,6 @@ import {
   type Standing,
   type Started,
 } from '../container.js';
-import { Alarm, runAsync } from '../steps.js';
 import type { System } from '../system.js';
 import { guardedSpawn } from './guarded-spawn.js';
 import { Job } from './job.js';
@@ -28,6 +27,7 @@ export class JobContainer extends Container {
   job: Job | undefined = undefined;
   protected readonly system: System;
   readonly #lingerMs: number | undefined;
+  #kills = 0;
 
   constructor(system: System, plan: Backstop) {
     super();
@@ -66,6 +66,10 @@ export class JobContainer extends Container {
     if (pids.size > 0 && this.#pids().every((pid) => pids.has(pid))) this.release();
   }
 
+  override unclaim(): void {
+    this.#kills++;
+  }
+
   override killAll(): void {
     this.job?.terminate();
   }
@@ -82,11 +86,10 @@ export class JobContainer extends Container {
     super.exit(status);
     const [{ system, outputs }, lingerMs] = [this, this.#lingerMs];
     const report = this.sortLeftovers.bind(this);
-    const reportNone = (): void => report(new Set(), false);
-    if (lingerMs === 0) reportNone();
+    if (lingerMs === 0) report(new Set(), false);
     if (!lingerMs) return;
-    const steps = watchLeftovers({ system, outputs, lingerMs, report, pids: () => this.#pids() });
-    runAsync(system, steps, new Alarm()).catch(reportNone);
+    const [pids, kills] = [() => this.#pids(), () => this.#kills];
+    watchLeftovers({ system, outputs, lingerMs, report, pids, kills });
   }
 
   #pids(): number[] {

@@ -1,10 +1,25 @@
-// Tells the leftovers in a Job that have work to finish from those that would only go on idling.
+// Tells the leftovers in a Job that have work to finish from those that would only go on idling, and
+// keeps the time that the busy ones get. Windows does not say where a process's streams lead, only
+// how much it has read, written and computed. native/keeper/linger.h has the rule in full.
 import type { Readable } from 'node:stream';
+import { attempt } from '../../core/attempt.js';
 import { pollDelay, type Steps } from '../steps.js';
 import type { System } from '../system.js';
 
-// How long leftovers are watched for output.
+// How long leftovers are watched for signs of work.
 const WATCH_MS = 200;
+// CPU time comes in ticks of 16 ms, and one of those may fall on a process that only has a timer.
+const LEAST_WORK_MS = 30;
+// A filter looks like a server that reads and writes, so it is believed only so many times lingerMs.
+const UNPROVEN_LINGERS = 30;
+const LONGEST_UNPROVEN_MS = 30_000;
+// After its backlog a writer pays for this share of lingerMs at each write, however long it waits.
+const SHARE_OF_WRITE = 0.25;
+
+const COUNTS = ['readBytes', 'writtenBytes', 'cpuTimeMs', 'footprintBytes'] as const;
+
+type Count = (typeof COUNTS)[number];
+type Look = Map<number, { ppid: number } & Record<Count, number>>;
 
 export interface Leftovers {
   system: System;
@@ -13,33 +28,95 @@ export interface Leftovers {
   /** The command's stdout and stderr, if they are piped to us. */
   outputs: readonly (Readable | null)[];
   lingerMs: number;
+  /** How many kills have ended. The first after the sorting is that of the idle. */
+  kills(): number;
   /** As `Container.sortLeftovers`. */
   report(busy: ReadonlySet<number>, isTimeUp: boolean): void;
 }
 
-/** Windows does not say where a process's input comes from, so the busy are those that write. */
-export function* watchLeftovers({
-  system,
-  pids,
-  outputs,
-  lingerMs,
-  report,
-}: Leftovers): Steps<void> {
-  const written = (): Map<number, unknown> => {
-    const { rows } = system.read({ scope: 'pids', pids: pids(), columns: ['writtenBytes'] });
-    return new Map(rows.map((row) => [row.pid, 'writtenBytes' in row && row.writtenBytes]));
-  };
-  const [startedAt, before] = [system.now(), written()];
+function look({ system, pids }: Leftovers): Look {
+  const { rows } = system.read({ scope: 'pids', pids: pids(), columns: [...COUNTS] });
+  return new Map(
+    rows.map((row) => {
+      const counts = Object.fromEntries(COUNTS.map((it) => [it, Reflect.get(row, it) ?? 0]));
+      return [row.pid, { ppid: row.ppid, ...(counts as Record<Count, number>) }];
+    }),
+  );
+}
+
+function growth(before: Look, after: Look, pid: number, count: Count): number {
+  return (after.get(pid)?.[count] ?? 0) - (before.get(pid)?.[count] ?? 0);
+}
+
+/** Behind a reader that is slow, a writer is blocked, and cannot be told from the idle. */
+function isHeldUp({ outputs }: Leftovers): boolean {
+  return outputs.some((it) => it && !it.destroyed && it.readableLength >= it.readableHighWaterMark);
+}
+
+function sort(leftovers: Leftovers, before: Look, after: Look): Set<number> {
+  const works = (pid: number): boolean =>
+    !before.has(pid) ||
+    growth(before, after, pid, 'writtenBytes') > 0 ||
+    growth(before, after, pid, 'cpuTimeMs') >= LEAST_WORK_MS;
+  const busy = new Set([...after.keys()].filter((pid) => isHeldUp(leftovers) || works(pid)));
+  // The loop also visits those that it adds, and so reaches every ancestor.
+  for (const pid of busy) {
+    const parent = after.get(pid)?.ppid ?? 0;
+    if (after.has(parent)) busy.add(parent);
+  }
+  return busy;
+}
+
+/** Returns those that are still busy when their time is up. `first` is from before the sorting. */
+function* linger(leftovers: Leftovers, first: Look, sorted: Set<number>): Steps<Set<number>> {
+  const { system, lingerMs } = leftovers;
+  const [startedAt, killsBefore] = [system.now(), leftovers.kills()];
+  let [busy, last] = [sorted, look(leftovers)];
+  let [lookedAt, movedAt, leftMs] = [startedAt, startedAt, lingerMs];
+  let unprovenMs = Math.min(UNPROVEN_LINGERS * lingerMs, LONGEST_UNPROVEN_MS);
+  // What the command has left of its output is no larger than the memory of its leftovers.
+  let backlog = [...busy].reduce((sum, pid) => sum + (last.get(pid)?.footprintBytes ?? 0), 0);
+  while (busy.size > 0 && leftMs > 0) {
+    const hasClockStarted = leftovers.kills() > killsBefore;
+    yield pollDelay(system.now() - startedAt);
+    const [now, next] = [system.now(), look(leftovers)];
+    const isBusy = (pid: number): boolean =>
+      busy.has(pid) || (!last.has(pid) && busy.has(next.get(pid)?.ppid ?? 0));
+    const pids = [...next.keys()].filter(isBusy);
+    const moved = Math.max(0, ...pids.map((pid) => growth(last, next, pid, 'writtenBytes')));
+    // A writer that reads nothing is making new output.
+    const isSource = (pid: number): boolean =>
+      growth(first, next, pid, 'writtenBytes') > 0 && growth(first, next, pid, 'readBytes') === 0;
+    const isHeld = isHeldUp(leftovers);
+    const isFiltering = moved > 0 && unprovenMs > 0 && !pids.some(isSource);
+    backlog -= moved;
+    if (moved > 0) movedAt = now;
+    if (!isHeld) unprovenMs -= now - lookedAt;
+    if (!hasClockStarted || (backlog > 0 && (isHeld || isFiltering))) leftMs = lingerMs;
+    else if (!isHeld || now - movedAt <= SHARE_OF_WRITE * lingerMs) leftMs -= now - lookedAt;
+    [busy, last, lookedAt] = [new Set(pids), next, now];
+  }
+  return busy;
+}
+
+function* watch(leftovers: Leftovers): Steps<void> {
+  const { system, pids, report } = leftovers;
+  const [startedAt, first] = [system.now(), look(leftovers)];
   while (pids().length > 0 && system.now() - startedAt < WATCH_MS) {
     yield pollDelay(system.now() - startedAt);
   }
-  // Behind a reader that is slow, a writer is blocked, and cannot be told from the idle.
-  const isBackedUp = outputs.some((it) => it && it.readableLength >= it.readableHighWaterMark);
-  const busy = [...written()].filter(([pid, bytes]) => isBackedUp || bytes !== before.get(pid));
-  report(new Set(busy.map(([pid]) => pid)), false);
-  if (busy.length === 0) return;
-  for (const since = system.now(); pids().length > 0 && system.now() - since < lingerMs; ) {
-    yield pollDelay(system.now() - since);
-  }
-  report(new Set(pids()), true);
+  const busy = sort(leftovers, first, look(leftovers));
+  report(busy, false);
+  if (busy.size > 0) report(yield* linger(leftovers, first, busy), true);
+}
+
+/** It does not keep the event loop alive: whoever waits for the leftovers does. */
+export function watchLeftovers(leftovers: Leftovers): void {
+  const steps = watch(leftovers);
+  const advance = (): void => {
+    const { value: step } = attempt(() => steps.next());
+    if (!step) leftovers.report(new Set(), false);
+    else if (!step.done) leftovers.system.setTimer(step.value, advance, false);
+  };
+  advance();
 }

@@ -1,0 +1,100 @@
+#include "keeper/pipeline.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace proctable {
+namespace {
+
+template <typename List, typename Test>
+bool Any(const List& list, Test test) {
+  return std::any_of(list.begin(), list.end(), test);
+}
+
+const End* SocketAt(const Traffic& traffic, int fd) {
+  for (const End& end : traffic.ends) {
+    if (end.fd == fd && end.kind == End::kSocket) return &end;
+  }
+  return nullptr;
+}
+
+// A socket goes both ways, so only its place as stdin shows that it is there to be read.
+bool IsInput(const End& end) {
+  return end.reads && (end.kind == End::kPipe || (end.kind == End::kSocket && end.fd == 0));
+}
+
+}  // namespace
+
+Stdio ReadOwnStdio(int count) {
+  Stdio stdio;
+  for (int fd = 0; fd < count; fd++) stdio.insert(IdOfOwn(fd));
+  return stdio;
+}
+
+Pipeline::Pipeline(const std::vector<Row>& parents_first, const Stdio& stdio) : stdio_(stdio) {
+  for (const Row& row : parents_first) stages_.push_back({row, TrafficOf(row), {}});
+  for (const Stage& stage : stages_) {
+    is_any_withheld_ |= stage.traffic.is_withheld;
+    for (const End& end : stage.traffic.ends) holders_.emplace(end.id, Holder{&stage, &end});
+  }
+  for (Stage& stage : stages_) stage.inputs = FindInputs(stage);
+}
+
+std::vector<Pipeline::Holder> Pipeline::Across(const End& end) const {
+  std::vector<Holder> holders;
+  const auto [first, last] = holders_.equal_range(end.peer.value_or(0));
+  for (auto it = first; it != last; ++it) holders.push_back(it->second);
+  return holders;
+}
+
+std::vector<const Pipeline::Stage*> Pipeline::FeedersOf(const End& input) const {
+  std::vector<const Stage*> feeders;
+  for (const Holder& holder : Across(input)) {
+    if (holder.end->writes) feeders.push_back(holder.stage);
+  }
+  return feeders;
+}
+
+bool Pipeline::LeadsToFilter(const End& output) const {
+  return Any(Across(output), [](const Holder& holder) { return IsInput(*holder.end); });
+}
+
+// Node's pipes are sockets, and it gives a child three by default. So a helper reads a stream that
+// was made inside, as a filter does. But what it writes goes back to its parent, or to nobody.
+bool Pipeline::AnswersNobody(const Stage& stage) const {
+  const End* const input = SocketAt(stage.traffic, STDIN_FILENO);
+  const End* const output = SocketAt(stage.traffic, STDOUT_FILENO);
+  if (!output || IsGiven(*output)) return false;
+  // It leads to the network, unless the system tells of no socket's peer.
+  if (!output->peer) return input && !input->peer;
+  return *output->peer == 0 || (!Across(*output).empty() && !LeadsToFilter(*output));
+}
+
+std::vector<const End*> Pipeline::FindInputs(const Stage& stage) const {
+  std::vector<const End*> inputs;
+  if (AnswersNobody(stage)) return inputs;
+  for (const End& end : stage.traffic.ends) {
+    if (!IsInput(end) || IsGiven(end)) continue;
+    // An event loop wakes itself through a pipe of which it has both ends.
+    const auto feeds_it = [&](const End& other) { return other.writes && other.id == end.peer; };
+    if (end.fd == STDIN_FILENO || !Any(stage.traffic.ends, feeds_it)) inputs.push_back(&end);
+  }
+  return inputs;
+}
+
+bool Pipeline::HasOutputWaiting(const Stage& stage) const {
+  return Any(stage.traffic.ends, [&](const End& end) {
+    return end.stall == End::kYes && (IsGiven(end) || LeadsToFilter(end));
+  });
+}
+
+bool Pipeline::IsHeldUp(const Stage& stage, bool anywhere) const {
+  const auto reads = [](const Holder& holder) { return holder.end->reads; };
+  return Any(stage.traffic.ends, [&](const End& end) {
+    if (end.stall < (stage.inputs.empty() ? End::kYes : End::kPerhaps)) return false;
+    return IsGiven(end) || (anywhere && !is_any_withheld_ && !Any(Across(end), reads));
+  });
+}
+
+}  // namespace proctable

@@ -1,0 +1,273 @@
+// Nothing here may enter the file system of a file that a process has open, as stat() or open()
+// of /proc/PID/fd/N would: on a stalled FUSE or NFS mount that never returns. The link's text and
+// /proc/PID/fdinfo are safe.
+#ifdef __linux__
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <set>
+#include <string>
+
+#include "keeper/traffic.h"
+#include "linux/procfs.h"
+#include "linux/unix_socket.h"
+
+namespace proctable {
+namespace {
+
+bool StartsWith(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::any_of(prefixes.begin(), prefixes.end(),
+                     [&](std::string_view it) { return text.substr(0, it.size()) == it; });
+}
+
+bool Has(const std::string& text, std::string_view part) { return text.find(part) != text.npos; }
+
+long long NumberAfter(const std::string& text, std::string_view key, int base = 10) {
+  const size_t at = text.find(key);
+  return at == text.npos ? kUnknown : strtoll(text.c_str() + at + key.size(), nullptr, base);
+}
+
+std::string PathOf(Pid pid, const std::string& leaf) {
+  return "/proc/" + std::to_string(pid) + '/' + leaf;
+}
+
+// Empty if it cannot be read.
+std::string Read(Pid pid, const std::string& leaf) {
+  std::string text;
+  return ReadFile(AT_FDCWD, PathOf(pid, leaf).c_str(), text) ? std::string() : text;
+}
+
+Error ReadLinkOf(Pid pid, int fd, std::string& link) {
+  return ReadLink(AT_FDCWD, PathOf(pid, "fd/" + std::to_string(fd)).c_str(), link);
+}
+
+Error List(Pid pid, const char* folder, std::vector<int>& numbers) {
+  Fd listing;
+  if (Error error = OpenAt(AT_FDCWD, PathOf(pid, folder).c_str(), O_DIRECTORY, listing)) {
+    return error;
+  }
+  return ListPids(listing.get(), numbers);
+}
+
+// A named pipe may be removed while it is in use.
+StreamId IdOfLink(std::string_view link) {
+  return std::hash<std::string_view>()(link.substr(0, link.rfind(" (deleted)")));
+}
+
+StreamId IdOfSocket(uint64_t inode) { return IdOfLink("socket:[" + std::to_string(inode) + ']'); }
+
+// The descriptors to which a process is waiting to write.
+struct Waits {
+  std::set<int> certain;
+  std::set<int> if_full;  // splice() may as well be waiting for its input
+  bool is_open = false;   // it may be waiting for any other too
+};
+
+void NoteThread(const std::string& state, Waits& waits) {
+  long call;
+  unsigned long arguments[3];
+  if (sscanf(state.c_str(), "%ld %lx %lx %lx", &call, &arguments[0], &arguments[1],
+             &arguments[2]) != 4) {
+    waits.is_open |= state.empty();
+    return;
+  }
+  switch (call) {
+    case SYS_write:
+    case SYS_writev:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendfile:
+      waits.certain.insert(static_cast<int>(arguments[0]));
+      return;
+    case SYS_vmsplice:
+      waits.if_full.insert(static_cast<int>(arguments[0]));
+      return;
+    case SYS_tee:
+      waits.if_full.insert(static_cast<int>(arguments[1]));
+      return;
+    case SYS_splice:
+      waits.if_full.insert(static_cast<int>(arguments[2]));
+      return;
+#ifdef SYS_poll
+    case SYS_poll:
+#endif
+#ifdef SYS_select
+    case SYS_select:
+#endif
+    case SYS_ppoll:
+    case SYS_pselect6:
+      waits.is_open = true;
+  }
+}
+
+// libuv asks for EPOLLOUT only while it has output queued. Go and Tokio ask once, edge-triggered.
+void NoteEpoll(const std::string& info, Waits& waits) {
+  for (size_t at = 0; (at = info.find("tfd:", at)) != info.npos; at++) {
+    int fd;
+    unsigned events;
+    if (sscanf(info.substr(at, 64).c_str(), "tfd: %d events: %x", &fd, &events) != 2) continue;
+    if (events & EPOLLOUT) (events & EPOLLET ? waits.if_full : waits.certain).insert(fd);
+  }
+}
+
+bool IsOnRemoteMount(Pid pid, const std::string& info) {
+  const std::string mounts = '\n' + Read(pid, "mountinfo");
+  const size_t line = mounts.find('\n' + std::to_string(NumberAfter(info, "mnt_id:")) + ' ');
+  const size_t type = mounts.find(" - ", line);
+  return type != mounts.npos && StartsWith(std::string_view(mounts).substr(type + 3),
+                                           {"fuse", "nfs", "cifs", "smb", "9p", "ceph"});
+}
+
+// Only its file system could say for certain. But a pipe has no position, so a file that has been
+// read or written is none, and neither is one that is locked or mapped.
+bool MayBeNamedPipe(Pid pid, const End& end, const std::string& link, const std::string& info) {
+  if (StartsWith(link, {"/dev/", "/proc/", "/sys/", "/memfd:"}) && !Has(link, "/dev/shm/")) {
+    return false;
+  }
+  const long long position = NumberAfter(info, "pos:");
+  if (link[0] != '/' || position > 0 || Has(info, "lock:")) return false;
+  if (end.writes) return true;
+  if ((position == kUnknown && end.fd != STDIN_FILENO) || Has(Read(pid, "maps"), link + '\n')) {
+    return false;
+  }
+  // Pipes are rare there, so it takes some sign that the process is passing data on.
+  return !IsOnRemoteMount(pid, info) || Has(Read(pid, "wchan"), "pipe") ||
+         NumberAfter(Read(pid, "io"), "wchar:") > 0;
+}
+
+// Returns whether it is too full to be sure of taking more. We are one more reader for an instant,
+// which withholds no end of file, and puts off a SIGPIPE by one write at most.
+bool MeasurePipe(Pid pid, const std::string& link, End& end) {
+  // The descriptor may be of some file by now, so it is pinned and checked before it is opened.
+  const Fd pinned(open(PathOf(pid, "fd/" + std::to_string(end.fd)).c_str(), O_PATH | O_CLOEXEC));
+  std::string pinned_link;
+  if (!pinned || ReadLinkOf(getpid(), pinned.get(), pinned_link) || pinned_link != link) {
+    return false;
+  }
+  const std::string path = PathOf(getpid(), "fd/" + std::to_string(pinned.get()));
+  const Fd pipe(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  int unread;
+  if (!pipe || ioctl(pipe.get(), FIONREAD, &unread) != 0) return false;
+  end.unread_bytes = unread;
+  // It is full when each of its pages is in use, and they may be half empty.
+  return unread >= fcntl(pipe.get(), F_GETPIPE_SZ) / 2;
+}
+
+// The same for a socket. Only a Unix socket can be looked up by its inode.
+bool MeasureSocket(const std::string& link, End& end) {
+  std::optional<UnixSocket> socket;
+  if (FindUnixSocket(static_cast<uint32_t>(NumberAfter(link, "[")), socket) || !socket)
+    return false;
+  end.peer = socket->peer ? IdOfSocket(socket->peer) : 0;
+  end.unread_bytes = socket->unread_bytes;
+  return socket->is_full;
+}
+
+std::optional<End> Describe(Pid pid, int fd, const std::string& link, const Waits& waits) {
+  End end;
+  end.fd = fd;
+  end.id = IdOfLink(link);
+  const bool is_awaited = waits.certain.count(fd) || waits.if_full.count(fd);
+  if (StartsWith(link, {"socket:"})) {
+    end.kind = End::kSocket;
+    end.reads = end.writes = true;
+    // A server may have thousands, and each look-up goes through all the sockets of the system.
+    if (fd > STDERR_FILENO && !waits.certain.count(fd)) return end;
+  }
+  const std::string info = Read(pid, "fdinfo/" + std::to_string(fd));
+  const long long flags = NumberAfter(info, "flags:", 8);
+  if (flags == kUnknown || (flags & (O_PATH | O_DIRECTORY))) return {};
+  end.reads = (flags & O_ACCMODE) != O_WRONLY;
+  end.writes = (flags & O_ACCMODE) != O_RDONLY;
+
+  bool is_full = false;
+  if (end.kind == End::kSocket) {
+    is_full = MeasureSocket(link, end);
+  } else if (StartsWith(link, {"/dev/pts/", "/dev/tty", "/dev/console"})) {
+    end.kind = End::kTerminal;
+  } else if (StartsWith(link, {"pipe:"})) {
+    end.peer = end.id;
+    if (end.reads || is_awaited || waits.is_open) is_full = MeasurePipe(pid, link, end);
+  } else if (MayBeNamedPipe(pid, end, link, info)) {
+    end.peer = end.id;
+  } else {
+    return {};
+  }
+  if (!end.writes) return end;
+  if (waits.certain.count(fd) || (is_full && is_awaited)) {
+    end.stall = End::kYes;
+  } else if (is_full && waits.is_open) {
+    // One that polls before it writes has mostly made its output non-blocking.
+    end.stall = flags & O_NONBLOCK ? End::kYes : End::kPerhaps;
+  }
+  return end;
+}
+
+}  // namespace
+
+Traffic TrafficOf(const Row& row) {
+  Traffic traffic;
+  const auto note = [&](const Error& error) {
+    traffic.is_withheld |= error && error.code != ENOENT && error.code != ESRCH;
+  };
+  Waits waits;
+  std::vector<int> threads, descriptors;
+  (void)List(row.pid, "task", threads);
+  for (const int thread : threads) {
+    // It holds "running", or the number and the arguments of the call in which the thread sleeps.
+    const std::string state = Read(row.pid, "task/" + std::to_string(thread) + "/syscall");
+    traffic.has_running_thread |= StartsWith(state, {"running"});
+    NoteThread(state, waits);
+  }
+  note(List(row.pid, "fd", descriptors));
+  descriptors.push_back(STDIN_FILENO);  // 0 is no PID, and so is left out of a listing
+  std::vector<std::pair<int, std::string>> links;
+  for (const int fd : descriptors) {
+    std::string link;
+    const Error error = ReadLinkOf(row.pid, fd, link);
+    note(error);
+    if (error) continue;
+    if (link == "anon_inode:[eventpoll]") {
+      NoteEpoll(Read(row.pid, "fdinfo/" + std::to_string(fd)), waits);
+    }
+    links.emplace_back(fd, std::move(link));
+  }
+  // A stopped process goes on showing the call that it was in, however much room there is.
+  if (row.state == State::kStopped) waits = {{}, {}, true};
+  for (const auto& [fd, link] : links) {
+    if (const auto end = Describe(row.pid, fd, link, waits)) traffic.ends.push_back(*end);
+  }
+  traffic.written_bytes = static_cast<double>(NumberAfter(Read(row.pid, "io"), "wchar:"));
+  return traffic;
+}
+
+double OwnMemoryOf(Pid pid) {
+  const std::string status = Read(pid, "status");
+  const long long resident = NumberAfter(status, Has(status, "RssAnon:") ? "RssAnon:" : "VmRSS:");
+  const long long swapped = NumberAfter(status, "VmSwap:");
+  return 1024.0 * static_cast<double>(std::max(resident, 0LL) + std::max(swapped, 0LL));
+}
+
+StreamId IdOfOwn(int fd) {
+  // This is paid for every command. Node's pipes are sockets, for which /proc is not needed.
+  int type;
+  socklen_t size = sizeof type;
+  struct stat socket;
+  if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && fstat(fd, &socket) == 0) {
+    return IdOfSocket(socket.st_ino);
+  }
+  std::string link;
+  return ReadLinkOf(getpid(), fd, link) ? 0 : IdOfLink(link);
+}
+
+}  // namespace proctable
+
+#endif
