@@ -36,8 +36,8 @@ bool IsFedByFamily(const Pipeline& pipeline, const Stage& filter) {
 
 struct Sorting {
   std::set<Pid> busy;
-  // False while one of the others is running: a shell that has just forked `tee` has not yet given
-  // it its pipe.
+  // False while one that is running may yet prove itself or its parent busy: a shell that has just
+  // forked `tee` has not yet given it its pipe.
   bool is_settled = true;
 };
 
@@ -47,29 +47,31 @@ struct Sorting {
 Sorting SortLeftovers(const Pipeline& pipeline, Pid interrupted_group, double least_work_ms) {
   Sorting sorting;
   std::map<Pid, const Row*> rows;
-  std::set<Pid> waiting;
+  std::set<Pid> waiting, may_be_waiting;
+  const auto add_ancestors = [&](const Row& row, std::set<Pid>& to) {
+    for (Pid pid = row.ppid; rows.count(pid) && to.insert(pid).second;) pid = rows[pid]->ppid;
+  };
   for (const Stage& stage : pipeline.parents_first()) {
     const Row& row = stage.row;
-    const auto parent = rows.find(row.ppid);
     // A script's work is done by one short-lived child after another.
-    const double earlier_ms = parent == rows.end() ? 0 : parent->second->child_cpu_time_ms;
+    const double earlier_ms = rows.count(row.ppid) ? rows[row.ppid]->child_cpu_time_ms : 0;
     const double work_ms = std::max({row.cpu_time_ms, row.child_cpu_time_ms, earlier_ms, 0.0});
     rows[row.pid] = &row;
+    const bool is_filter = !stage.inputs.empty();
+    const bool is_under_busy = sorting.busy.count(row.ppid);
     const bool has_work = (IsRunning(stage) && work_ms >= least_work_ms) ||
                           pipeline.HasOutputWaiting(stage) ||
-                          (!stage.inputs.empty() && !IsFedByFamily(pipeline, stage));
-    if (has_work && !sorting.busy.count(row.ppid)) {
-      for (Pid pid = row.ppid; rows.count(pid) && waiting.insert(pid).second;)
-        pid = rows[pid]->ppid;
-    }
-    if (has_work || sorting.busy.count(row.ppid) || !stage.inputs.empty() ||
-        stage.traffic.is_withheld || IsCleaningUp(row, interrupted_group, SIGINT)) {
+                          (is_filter && !is_under_busy && !IsFedByFamily(pipeline, stage));
+    if (has_work || is_filter || is_under_busy || stage.traffic.is_withheld ||
+        IsCleaningUp(row, interrupted_group, SIGINT)) {
       sorting.busy.insert(row.pid);
     } else if (IsRunning(stage)) {
       sorting.is_settled = false;
     }
+    if (has_work || IsRunning(stage)) add_ancestors(row, has_work ? waiting : may_be_waiting);
   }
   sorting.busy.merge(waiting);
+  for (const Pid pid : may_be_waiting) sorting.is_settled &= sorting.busy.count(pid) > 0;
   return sorting;
 }
 
