@@ -64,11 +64,13 @@ StreamId IdOfLink(std::string_view link) {
 
 StreamId IdOfSocket(uint64_t inode) { return IdOfLink("socket:[" + std::to_string(inode) + ']'); }
 
-// The descriptors to which a process is waiting to write.
+// The descriptors on which a process is waiting.
 struct Waits {
-  std::set<int> certain;
+  std::set<int> for_input;
+  std::set<int> for_room;
   std::set<int> if_full;  // splice() may as well be waiting for its input
-  bool is_open = false;   // it may be waiting for any other too
+  bool is_open = false;   // it may be waiting for room in any other too
+  bool has_own_socket = false;
 };
 
 void NoteThread(const std::string& state, Waits& waits) {
@@ -80,12 +82,16 @@ void NoteThread(const std::string& state, Waits& waits) {
     return;
   }
   switch (call) {
+    case SYS_read:
+    case SYS_readv:
+      waits.for_input.insert(static_cast<int>(arguments[0]));
+      return;
     case SYS_write:
     case SYS_writev:
     case SYS_sendto:
     case SYS_sendmsg:
     case SYS_sendfile:
-      waits.certain.insert(static_cast<int>(arguments[0]));
+      waits.for_room.insert(static_cast<int>(arguments[0]));
       return;
     case SYS_vmsplice:
       waits.if_full.insert(static_cast<int>(arguments[0]));
@@ -114,7 +120,8 @@ void NoteEpoll(const std::string& info, Waits& waits) {
     int fd;
     unsigned events;
     if (sscanf(info.substr(at, 64).c_str(), "tfd: %d events: %x", &fd, &events) != 2) continue;
-    if (events & EPOLLOUT) (events & EPOLLET ? waits.if_full : waits.certain).insert(fd);
+    if (events & EPOLLIN) waits.for_input.insert(fd);
+    if (events & EPOLLOUT) (events & EPOLLET ? waits.if_full : waits.for_room).insert(fd);
   }
 }
 
@@ -128,19 +135,21 @@ bool IsOnRemoteMount(Pid pid, const std::string& info) {
 
 // Only its file system could say for certain. But a pipe has no position, so a file that has been
 // read or written is none, and neither is one that is locked or mapped.
-bool MayBeNamedPipe(Pid pid, const End& end, const std::string& link, const std::string& info) {
+bool MayBeNamedPipe(Pid pid, const End& end, const std::string& link, const std::string& info,
+                    const Waits& waits) {
   if (StartsWith(link, {"/dev/", "/proc/", "/sys/", "/memfd:"}) && !Has(link, "/dev/shm/")) {
     return false;
   }
   const long long position = NumberAfter(info, "pos:");
   if (link[0] != '/' || position > 0 || Has(info, "lock:")) return false;
-  if (end.writes) return true;
-  if ((position == kUnknown && end.fd != STDIN_FILENO) || Has(Read(pid, "maps"), link + '\n')) {
-    return false;
-  }
-  // Pipes are rare there, so it takes some sign that the process is passing data on.
-  return !IsOnRemoteMount(pid, info) || Has(Read(pid, "wchan"), "pipe") ||
-         NumberAfter(Read(pid, "io"), "wchar:") > 0;
+  if (end.writes || waits.for_input.count(end.fd)) return true;
+  // A filter may be pausing between two lines. But a server reads its files with pread(), which
+  // leaves the position alone, and gVisor shows none.
+  const bool is_as_server = waits.has_own_socket && (NumberAfter(info, "flags:", 8) & O_CLOEXEC);
+  if (is_as_server || (position == kUnknown && end.fd != STDIN_FILENO)) return false;
+  if (Has(Read(pid, "maps"), link + '\n')) return false;
+  // Pipes are rare on such a mount, so there it takes some sign of passing data on.
+  return !IsOnRemoteMount(pid, info) || NumberAfter(Read(pid, "io"), "wchar:") > 0;
 }
 
 // Returns whether it is too full to be sure of taking more. We are one more reader for an instant,
@@ -175,12 +184,12 @@ std::optional<End> Describe(Pid pid, int fd, const std::string& link, const Wait
   End end;
   end.fd = fd;
   end.id = IdOfLink(link);
-  const bool is_awaited = waits.certain.count(fd) || waits.if_full.count(fd);
+  const bool is_awaited = waits.for_room.count(fd) || waits.if_full.count(fd);
   if (StartsWith(link, {"socket:"})) {
     end.kind = End::kSocket;
     end.reads = end.writes = true;
     // A server may have thousands, and each look-up goes through all the sockets of the system.
-    if (fd > STDERR_FILENO && !waits.certain.count(fd)) return end;
+    if (fd > STDERR_FILENO && !waits.for_room.count(fd)) return end;
   }
   const std::string info = Read(pid, "fdinfo/" + std::to_string(fd));
   const long long flags = NumberAfter(info, "flags:", 8);
@@ -196,13 +205,13 @@ std::optional<End> Describe(Pid pid, int fd, const std::string& link, const Wait
   } else if (StartsWith(link, {"pipe:"})) {
     end.peer = end.id;
     if (end.reads || is_awaited || waits.is_open) is_full = MeasurePipe(pid, link, end);
-  } else if (MayBeNamedPipe(pid, end, link, info)) {
+  } else if (MayBeNamedPipe(pid, end, link, info, waits)) {
     end.peer = end.id;
   } else {
     return {};
   }
   if (!end.writes) return end;
-  if (waits.certain.count(fd) || (is_full && is_awaited)) {
+  if (waits.for_room.count(fd) || (is_full && is_awaited)) {
     end.stall = End::kYes;
   } else if (is_full && waits.is_open) {
     // One that polls before it writes has mostly made its output non-blocking.
@@ -238,10 +247,14 @@ Traffic TrafficOf(const Row& row) {
     if (link == "anon_inode:[eventpoll]") {
       NoteEpoll(Read(row.pid, "fdinfo/" + std::to_string(fd)), waits);
     }
+    waits.has_own_socket |= fd > STDERR_FILENO && StartsWith(link, {"socket:"});
     links.emplace_back(fd, std::move(link));
   }
   // A stopped process goes on showing the call that it was in, however much room there is.
-  if (row.state == State::kStopped) waits = {{}, {}, true};
+  if (row.state == State::kStopped) {
+    waits.for_room.clear();
+    waits.is_open = true;
+  }
   for (const auto& [fd, link] : links) {
     if (const auto end = Describe(row.pid, fd, link, waits)) traffic.ends.push_back(*end);
   }

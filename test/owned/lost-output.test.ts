@@ -11,7 +11,7 @@ import { expect, onTestFinished } from 'vitest';
 import { CUT_SHORT } from '../../src/core/report.js';
 import { spawnTree } from '../../src/index.js';
 import { ACTOR, listenTo } from '../support/fixtures.mjs';
-import { isAlive, until } from '../support/kernel.mjs';
+import { isAlive, stateOf, until } from '../support/kernel.mjs';
 import { linuxTest, posixTest, rootTest, testIf } from '../support/needs.js';
 import { scenario } from '../support/scenario.js';
 import { compiled, makeFolder, OWNER } from './settings.js';
@@ -191,7 +191,7 @@ posixTest('output gets through a slow filter after the owner has died', async ()
 });
 
 // Each of the chatty ones has work when the command ends, or it would be ended as idle.
-const CHATTY = '"$ACTOR" burn 400 exit; while :; do echo line; sleep 0.1; done';
+const CHATTY = '"$ACTOR" burn 400 exit; for ((i = 0; i < 500; i++)); do echo line; sleep 0.1; done';
 for (const [name, script] of Object.entries({
   yes: 'yes &',
   'yes through a filter': 'yes | cat &',
@@ -224,8 +224,11 @@ posixTest('a filter gets SIGPIPE when its reader has gone', async () => {
 });
 
 for (const [name, job] of Object.entries({
-  'a shell whose idle job feeds a filter': '(while :; do "$ACTOR" say idle | cat; done) &',
+  'a shell whose idle job feeds a filter': '(for i in 1 2 3; do "$ACTOR" say idle | cat; done) &',
   'one with a file that it has read': 'echo line > file; (read line; "$ACTOR" say idle) < file &',
+  'a server with a file that it reads by position': `echo line > file; "$NODE" -e '
+    fs.readSync(fs.openSync("file"), Buffer.alloc(1), 0, 1, 0);
+    net.createServer().listen(0, "127.0.0.1", () => console.log("idle", process.pid))' &`,
   'a Node parent with a helper': `"$NODE" -e 'child_process.spawn("sleep", ["60"]);
     console.log("idle", process.pid)' &`,
 })) {
@@ -233,6 +236,8 @@ for (const [name, job] of Object.entries({
     const { tree, output } = bash(`${job}\nread line`, { lingerMs: 60_000 });
     output.removeAllListeners('readable');
     const idle = await listenTo(tree.child).one('idle');
+    // While Node waits for a core, it counts as still computing.
+    await until(() => stateOf(idle) === 'S');
     tree.child.stdin.end('\n');
     await tree.wait();
     expect(isAlive(idle)).toBe(false);
