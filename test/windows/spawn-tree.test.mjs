@@ -70,8 +70,9 @@ test('leftovers are killed when the command exits', async (t) => {
 
 test('a busy leftover is waited for, with its parent, and an endless one is ended', async () => {
   const file = join(makeFolder('busy-'), 'result');
-  const work = `setInterval(() => fs.appendFileSync(process.argv[1], 'x'), 20); console.log();
-    setTimeout(process.exit, 60_000).unref();`;
+  // It computes, as Wine counts no reads or writes.
+  const work = (ms) =>
+    `fs.writeSync(1, '!'); for (const end = Date.now() + ${ms}; Date.now() < end; );`;
   const start = (script) => `child_process.spawn(process.execPath,
     ['-e', ${JSON.stringify(script)}, process.argv[1]], { detached: true })`;
   const run = async (worker, lingerMs) => {
@@ -79,13 +80,13 @@ test('a busy leftover is waited for, with its parent, and an endless one is ende
       .stdout.pipe(process.stdout)`;
     const command = `${start(parent)}.stdout.once('data', () => process.exit())`;
     await spawnTree(process.execPath, ['-e', command, file], { lingerMs }).result();
-    return readFileSync(file, 'utf8');
   };
   const startedAt = Date.now();
-  await run(work, 300);
+  await run(work(60_000), 300);
   assert.ok(Date.now() - startedAt < 50_000);
   writeFileSync(file, '');
-  assert.equal(await run(`${work} setTimeout(process.exit, 2000)`, 60_000), 'moved');
+  await run(work(2000), 60_000);
+  assert.equal(readFileSync(file, 'utf8'), 'moved');
 });
 
 test("with leftovers: 'wait' they run on until they end", async (t) => {
