@@ -1,4 +1,4 @@
-// Nothing here may enter the file system of a file that a process has open, as stat() or open()
+// Nothing here may wait for the file system of a file that a process has open, as stat() or open()
 // of /proc/PID/fd/N would: on a stalled FUSE or NFS mount that never returns. The link's text and
 // /proc/PID/fdinfo are safe.
 #ifdef __linux__
@@ -70,7 +70,6 @@ struct Waits {
   std::set<int> for_room;
   std::set<int> if_full;  // splice() may as well be waiting for its input
   bool is_open = false;   // it may be waiting for room in any other too
-  bool has_own_socket = false;
 };
 
 void NoteThread(const std::string& state, Waits& waits) {
@@ -125,31 +124,33 @@ void NoteEpoll(const std::string& info, Waits& waits) {
   }
 }
 
-bool IsOnRemoteMount(Pid pid, const std::string& info) {
-  const std::string mounts = '\n' + Read(pid, "mountinfo");
-  const size_t line = mounts.find('\n' + std::to_string(NumberAfter(info, "mnt_id:")) + ' ');
-  const size_t type = mounts.find(" - ", line);
-  return type != mounts.npos && StartsWith(std::string_view(mounts).substr(type + 3),
-                                           {"fuse", "nfs", "cifs", "smb", "9p", "ceph"});
+// Not if it is unlisted, as a stalled one is once it has been detached.
+bool IsLocalMount(const std::string& mounts, long long id) {
+  const size_t type = mounts.find(" - ", mounts.find('\n' + std::to_string(id) + ' '));
+  return type != mounts.npos && !StartsWith(std::string_view(mounts).substr(type + 3),
+                                            {"fuse", "nfs", "cifs", "smb", "9p", "ceph"});
 }
 
-// Only its file system could say for certain. But a pipe has no position, so a file that has been
-// read or written is none, and neither is one that is locked or mapped.
-bool MayBeNamedPipe(Pid pid, const End& end, const std::string& link, const std::string& info,
-                    const Waits& waits) {
-  if (StartsWith(link, {"/dev/", "/proc/", "/sys/", "/memfd:"}) && !Has(link, "/dev/shm/")) {
-    return false;
+// From the kernel's cache alone, as even a local mount may be an overlay of a remote one.
+std::optional<bool> IsCachedAsPipe(const std::string& path) {
+  constexpr int kDontSync = 0x4000, kTypeMask = 1, kModeIndex = 14;
+  alignas(8) uint16_t status[128];  // struct statx, which not every C library declares
+  if (syscall(SYS_statx, AT_FDCWD, path.c_str(), kDontSync, kTypeMask, status) != 0) return {};
+  return S_ISFIFO(status[kModeIndex]);
+}
+
+// `mounts` is read at the first need, and kept for the other descriptors of the process.
+bool IsNamedPipe(Pid pid, const End& end, const std::string& info, const Waits& waits,
+                 std::string& mounts) {
+  if (NumberAfter(info, "pos:") > 0) return false;  // a pipe has no position
+  if (mounts.empty()) mounts = '\n' + Read(pid, "mountinfo");
+  if (IsLocalMount(mounts, NumberAfter(info, "mnt_id:"))) {
+    const auto is_pipe = IsCachedAsPipe(PathOf(pid, "fd/" + std::to_string(end.fd)));
+    if (is_pipe) return *is_pipe;
   }
-  const long long position = NumberAfter(info, "pos:");
-  if (link[0] != '/' || position > 0 || Has(info, "lock:")) return false;
-  if (end.writes || waits.for_input.count(end.fd)) return true;
-  // A filter may be pausing between two lines. But a server reads its files with pread(), which
-  // leaves the position alone, and gVisor shows none.
-  const bool is_as_server = waits.has_own_socket && (NumberAfter(info, "flags:", 8) & O_CLOEXEC);
-  if (is_as_server || (position == kUnknown && end.fd != STDIN_FILENO)) return false;
-  if (Has(Read(pid, "maps"), link + '\n')) return false;
-  // Pipes are rare on such a mount, so there it takes some sign of passing data on.
-  return !IsOnRemoteMount(pid, info) || NumberAfter(Read(pid, "io"), "wchar:") > 0;
+  // Where we may not ask, it takes some sign of passing data on.
+  return end.writes || waits.for_input.count(end.fd) ||
+         (end.fd == STDIN_FILENO && NumberAfter(Read(pid, "io"), "wchar:") > 0);
 }
 
 // Returns whether it is too full to be sure of taking more. We are one more reader for an instant,
@@ -180,7 +181,8 @@ bool MeasureSocket(const std::string& link, End& end) {
   return socket->is_full;
 }
 
-std::optional<End> Describe(Pid pid, int fd, const std::string& link, const Waits& waits) {
+std::optional<End> Describe(Pid pid, int fd, const std::string& link, const Waits& waits,
+                            std::string& mounts) {
   End end;
   end.fd = fd;
   end.id = IdOfLink(link);
@@ -205,7 +207,7 @@ std::optional<End> Describe(Pid pid, int fd, const std::string& link, const Wait
   } else if (StartsWith(link, {"pipe:"})) {
     end.peer = end.id;
     if (end.reads || is_awaited || waits.is_open) is_full = MeasurePipe(pid, link, end);
-  } else if (MayBeNamedPipe(pid, end, link, info, waits)) {
+  } else if (link[0] == '/' && link != "/dev/null" && IsNamedPipe(pid, end, info, waits, mounts)) {
     end.peer = end.id;
   } else {
     return {};
@@ -247,7 +249,6 @@ Traffic TrafficOf(const Row& row) {
     if (link == "anon_inode:[eventpoll]") {
       NoteEpoll(Read(row.pid, "fdinfo/" + std::to_string(fd)), waits);
     }
-    waits.has_own_socket |= fd > STDERR_FILENO && StartsWith(link, {"socket:"});
     links.emplace_back(fd, std::move(link));
   }
   // A stopped process goes on showing the call that it was in, however much room there is.
@@ -255,8 +256,9 @@ Traffic TrafficOf(const Row& row) {
     waits.for_room.clear();
     waits.is_open = true;
   }
+  std::string mounts;
   for (const auto& [fd, link] : links) {
-    if (const auto end = Describe(row.pid, fd, link, waits)) traffic.ends.push_back(*end);
+    if (const auto end = Describe(row.pid, fd, link, waits, mounts)) traffic.ends.push_back(*end);
   }
   traffic.written_bytes = static_cast<double>(NumberAfter(Read(row.pid, "io"), "wchar:"));
   return traffic;

@@ -225,6 +225,7 @@ posixTest('a filter gets SIGPIPE when its reader has gone', async () => {
 
 for (const [name, job] of Object.entries({
   'a shell whose idle job feeds a filter': '(for i in 1 2 3; do "$ACTOR" say idle | cat; done) &',
+  'one with a file that it has yet to read': 'echo line > file; "$ACTOR" say idle < file &',
   'one with a file that it has read': 'echo line > file; (read line; "$ACTOR" say idle) < file &',
   'a server with a file that it reads by position': `echo line > file; "$NODE" -e '
     fs.readSync(fs.openSync("file"), Buffer.alloc(1), 0, 1, 0);
