@@ -19,11 +19,11 @@ export interface ContainedTree extends ProcessTree {
   readonly args: string[];
   /**
    * Tells of the process that was spawned. Windows needs it, to put that process in a Job.
-   * Elsewhere it returns once the command runs, and lets `result` know of a spawn that failed.
+   * Elsewhere it returns once the command runs, and lets `result` know of a terminal that has died.
    */
   attach(spawned: Target): void;
   /**
-   * Resolves once the tree is empty and the command's status is known. Rejects if the command never
+   * Resolves once the command's status is known, and only the spared are left. Rejects if it never
    * started, or a kill failed.
    */
   result(): Promise<TreeResult>;

@@ -23,7 +23,7 @@ export interface SpawnedTree<Child extends ChildProcess = ChildProcess> extends 
   /** The command, as `child_process.spawn` would return it. Its `kill` reaches the command alone. */
   readonly child: Child;
   /**
-   * Resolves once the tree is empty and the command's status is known. Rejects if the command never
+   * Resolves once the command's status is known, and only the spared are left. Rejects if it never
    * started, or a kill failed. Once it has been called, `child`'s `'error'` needs no listener.
    */
   result(): Promise<TreeResult>;
