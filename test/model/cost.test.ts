@@ -51,7 +51,7 @@ on(
     test("under a keeper, the children of the caller's ancestors are not searched", async () => {
       const machine = boot();
       const tree = spawnTree('command');
-      const orphan = orphanOf(machine.system.container.command.setsid());
+      const orphan = orphanOf(machine.system.command.setsid());
       const reads = recordReads(machine);
       await machine.finish(tree.kill());
       expect(heardBy(orphan)).toEqual(['SIGTERM']);

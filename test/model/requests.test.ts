@@ -153,7 +153,7 @@ on([...LINUX, 'Windows'], (boot) => {
   test('a container holds a daemon that no look could have traced', async () => {
     const machine = boot();
     const tree = spawnTree('command');
-    const daemon = orphanOf(machine.system.container.command).setsid();
+    const daemon = orphanOf(machine.system.command).setsid();
     const report = await machine.finish(tree.kill());
     expect(living(daemon)).toEqual([]);
     expect(report.containment).toBe(machine.kernel.is('linux') ? 'kernel' : 'observed');
@@ -164,8 +164,8 @@ on(POSIX, (boot) => {
   test('a tree whose keeper dies is killed, and is no success', async () => {
     const machine = boot();
     const tree = spawnTree('command');
-    const { keeper, command } = machine.system.container;
-    keeper.exit();
+    const { container, command } = machine.system;
+    container.keeper.exit();
     expect((await failureOf(() => machine.finish(tree.wait()))).code).toBe('EUNVERIFIED');
     expect(living(command)).toEqual([]);
   });

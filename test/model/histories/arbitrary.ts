@@ -4,12 +4,12 @@ import fc from 'fast-check';
 const NEVER = Number.POSITIVE_INFINITY;
 
 /** The first choice is the plain one, towards which a failure shrinks. */
-function weighted(...choices) {
+export function weighted(...choices) {
   return fc.constantFrom(...choices.flatMap(([value, weight]) => Array(weight).fill(value)));
 }
 
-const byName = (weights) => weighted(...Object.entries(weights));
-const oneIn = (count) => weighted([false, count - 1], [true, 1]);
+export const byName = (weights) => weighted(...Object.entries(weights));
+export const oneIn = (count) => weighted([false, count - 1], [true, 1]);
 
 const traits = fc.record({
   manner: byName({ die: 4, ignore: 4, slow: 1, helper: 2 }),

@@ -20,10 +20,13 @@ async function trackThenKill(target, options, world) {
 }
 
 /** A tree that a keeper or a Job holds. Its leftovers are killed by the same call as the rest. */
-async function spawnThenKill(_target, options, world) {
-  const tree = api.spawnTree('root', { ...options, leftovers: 'wait' });
+async function startThenKill(start, options, world) {
+  const tree = start('root', { ...options, leftovers: 'wait' });
   try {
+    tree.attach?.(world.system.container.spawn().pid);
     await world.idle(2);
+    // Where `spawnTree` would have thrown.
+    if (world.system.container.failure) await tree.result();
     world.killBeganAt = world.system.now();
     return await world.finish(tree.kill());
   } finally {
@@ -49,6 +52,11 @@ async function saveThenKill(target, options, world) {
   return world.finish(api.killTree(JSON.parse(saved), options));
 }
 
+function contained(start, container) {
+  const run = (_target, options, world) => startThenKill(start, options, world);
+  return { reach: 'tree', verdict: 'afterKill', run, container };
+}
+
 export const CALLS = {
   killTree: {
     reach: 'tree',
@@ -57,7 +65,8 @@ export const CALLS = {
   },
   killTreeSync: { reach: 'tree', verdict: 'afterKill', run: api.killTreeSync },
   track: { reach: 'tree', verdict: 'afterKill', run: trackThenKill },
-  spawnTree: { reach: 'tree', verdict: 'afterKill', run: spawnThenKill, isContained: true },
+  spawnTree: contained(api.spawnTree, 'started'),
+  contain: contained(api.contain, 'offered'),
   toJSON: { reach: 'tree', verdict: 'afterKill', run: saveThenKill },
   signalTree: {
     reach: 'tree',
@@ -87,8 +96,8 @@ function toOptions({ gentle, excludeRoot, spares, ...options }) {
 
 /** Plays a history against one call on one system, and returns the promises that were broken. */
 export async function play(system, call, history) {
-  const { reach, verdict, run, isContained } = CALLS[call];
-  const world = new World(system, history, isContained);
+  const { reach, verdict, run, container } = CALLS[call];
+  const world = new World(system, history, container);
   const { root, kernel } = world;
   // Every saved member is a root, so that to exclude the roots would leave nothing to kill.
   const excludeRoot = history.options.excludeRoot && call !== 'toJSON';

@@ -1,4 +1,5 @@
-import { forkKeeper } from '../kernel/container.js';
+import { forkStandIn } from '../kernel/container.js';
+import { forkKeeper } from '../kernel/keeper.js';
 import { Machine } from '../kernel/machine.js';
 import { STREAM } from './debts.js';
 
@@ -13,7 +14,13 @@ const MANNERS = {
   },
 };
 
-function pick(choices, index) {
+export function traitsOf({ manner, precious, ...traits }, clock) {
+  const act = MANNERS[manner];
+  const onSignal = typeof act === 'string' ? act : (self, it) => act(self, it, clock);
+  return { name: precious ? 'precious' : 'process', ...traits, onSignal };
+}
+
+export function pick(choices, index) {
   return choices[index % choices.length];
 }
 
@@ -31,7 +38,7 @@ export class World extends Machine {
   #restlessPasses = 0;
   #shownUpTo = 0;
 
-  constructor(name, history, isContained) {
+  constructor(name, history, container) {
     super(name);
     const { kernel } = this;
     if (history.hidepid && kernel.is('linux')) kernel.withholding = 'hidden';
@@ -43,12 +50,12 @@ export class World extends Machine {
     if (history.isOld) this.forkManyLaps();
     this.spawn({ name: 'bystander', stdout: STREAM + 1 });
     if (history.late) kernel.comeRoundTo(kernel.rules.lastPid - 2 * kernel.rules.pidStep);
-    const traits = this.#traits(history.root);
+    const traits = traitsOf(history.root, this.clock);
     // Only the caller's own child has a ChildProcess.
-    const isOwn = !isContained && ['session', 'group', 'plain'].includes(history.place);
+    const isOwn = !container && ['session', 'group', 'plain'].includes(history.place);
     if (isOwn && history.target === 'child') traits.stdout = STREAM;
-    this.root = isContained
-      ? this.#contain(history.place, traits)
+    this.root = container
+      ? this.#contain(container, history.place, traits)
       : this.#place(history.place, traits);
     this.child = traits.stdout && this.childProcessOf(this.root, STREAM);
     this.savedRow = this.rowOf(this.root);
@@ -74,10 +81,11 @@ export class World extends Machine {
     this.system.unsettles = (query) => this.#unsettle(query);
   }
 
-  /** The root is there already when `spawnTree` comes to start it, so that it has a past. */
-  #contain(place, traits) {
+  /** The root is there already when its container comes to start it, so that it has a past. */
+  #contain(container, place, traits) {
     const { kernel } = this;
-    this.keeper = kernel.is('win32') ? undefined : forkKeeper(kernel);
+    if (container === 'offered' && !kernel.is('win32')) this.standIn = forkStandIn(kernel.caller);
+    this.keeper = kernel.is('win32') ? undefined : forkKeeper(this.standIn ?? kernel.caller);
     const root = (this.keeper ?? kernel.caller).fork({ ...traits, reapMs: 0 });
     this.system.launch = () => root;
     this.keeper?.setsid();
@@ -99,12 +107,6 @@ export class World extends Machine {
     return place === 'session' ? root.setsid() : place === 'group' ? root.setpgid() : root;
   }
 
-  #traits({ manner, precious, ...traits }) {
-    const act = MANNERS[manner];
-    const onSignal = typeof act === 'string' ? act : (self, it) => act(self, it, this.clock);
-    return { ...traits, onSignal, name: precious ? 'precious' : 'process' };
-  }
-
   /** A POSIX pass that does not come to rest misses newborns. Toolhelp32 may miss anyone. */
   #unsettle({ scope }) {
     const { born, caller } = this.kernel;
@@ -122,14 +124,14 @@ export class World extends Machine {
 
   #play({ deed, aimed, who, other, traits }, subject) {
     const { kernel } = this;
-    const ours = [kernel.init, kernel.shell, kernel.caller, this.keeper];
+    const ours = [kernel.init, kernel.shell, kernel.caller, this.keeper, this.standIn];
     // With a SIGSTOP on its way, a process can only finish a fork or an exit that it had begun.
     const mayAct = (it) => !it.stop || (!it.stopped && ['fork', 'exit'].includes(deed));
     const able = kernel
       .all()
       .filter((it) => it.state === 'running' && mayAct(it) && !ours.includes(it));
     const actor = aimed && able.includes(subject) ? subject : pick(able.reverse(), who);
-    const fork = (parent) => parent.fork(this.#traits(traits));
+    const fork = (parent) => parent.fork(traitsOf(traits, this.clock));
 
     const reuse = ({ pid }) => {
       if (!kernel.isFree(pid)) return;

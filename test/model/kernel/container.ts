@@ -1,107 +1,160 @@
 import { markOf } from '../../../src/members/traces.js';
 import { Container } from '../../../src/system/container.js';
-import { KeptChild } from '../../../src/system/containers/kept-child.js';
+import { neverStarted } from '../../../src/system/containers/spawn-errors.js';
+import { forkKeeper, ModelKeeper } from './keeper.js';
 import { rowOf } from './reading.js';
 
-/** A keeper's process, before it has a command. Only Linux lets it adopt orphans. */
-export function forkKeeper({ caller }) {
-  return caller.fork({ name: 'keeper', onSignal: 'ignore', subreaper: true });
-}
+/** From the spawn of a stand-in until its command runs. */
+export const START_MS = 1;
 
-/** The `Container` of the model: a keeper on POSIX, and a Job on Windows. */
+/** The owner's end of a keeper. It is pending until `run`, or until its stand-in has arrived. */
 export class ModelContainer extends Container {
-  /** Undefined for a Job. */
+  /** Its process. */
   keeper;
-  command;
+  command = 'stand-in';
+  args = [];
   #system;
   #kernel;
+  #launch;
   #plan;
+  #backstop;
+  #hasStandIn = false;
+  /** What the keeper has said, and we have yet to hear. */
+  #reports = [];
+  #told = new Map();
 
   constructor(system, launch, plan) {
     super();
-    this.#plan = plan;
-    const { kernel } = system;
-    this.#system = system;
-    this.#kernel = kernel;
-    if (kernel.is('win32')) {
-      this.command = system.launch(kernel.caller);
-    } else {
-      this.keeper = kernel.caller.children.find(({ name }) => name === 'keeper');
-      this.keeper ??= forkKeeper(kernel);
-      this.command = system.launch(this.keeper);
-      Object.assign(this.keeper.setsid(), { name: 'busy keeper' });
+    [this.#system, this.#kernel, this.#launch, this.#plan] = [system, system.kernel, launch, plan];
+  }
+
+  /** Starts the command under a keeper that is a child of `parent`. */
+  run(parent) {
+    const [system, kernel] = [this.#system, this.#kernel];
+    const self = parent.children.find(({ name }) => name === 'keeper') ?? forkKeeper(parent);
+    const command = system.start(self);
+    this.keeper = Object.assign(self.setsid(), { name: 'busy keeper' });
+    if (kernel.rules.marks === 'limit') this.#markFromBirth(command);
+    const post = (report) => this.#post(report);
+    this.#backstop = new ModelKeeper(system, { self, command, plan: this.#plan, post });
+    self.watchers.add(() => post(() => this.end('lost')));
+    const isShown = () => !command.hidden && command.state !== 'reaped';
+    post(() => this.start(command.pid, isShown() ? rowOf(kernel, command) : null));
+    return command;
+  }
+
+  /** What the library that was offered `command` and `args` does with them. */
+  spawn() {
+    const { caller, clock } = this.#kernel;
+    const standIn = caller.children.find(({ name }) => name === 'stand-in') ?? forkStandIn(caller);
+    this.#hasStandIn = true;
+    clock.after(START_MS, () => {
+      const failure = this.stage === 'pending' ? this.#system.startFailure : undefined;
+      if (failure) this.#post(() => this.fail(failure));
+      const command = this.stage === 'pending' && !failure ? this.run(standIn) : undefined;
+      if (command?.isDead === false) command.watchers.add(() => standIn.exit());
+      else standIn.exit();
+    });
+    return standIn;
+  }
+
+  attach() {
+    for (this.catchUp(); this.stage === 'pending' && this.#hasStandIn; this.catchUp()) {
+      this.#system.block(START_MS / 4);
     }
-    if (kernel.rules.marks === 'limit') this.#markFromBirth(this.command);
-    this.start(this.command.pid, this.command.hidden ? null : rowOf(kernel, this.command));
-    this.onExit = ({ exitCode, signal }) => this.child.exit(exitCode, signal);
-    this.child = new KeptChild(launch, system.platform);
-    this.child.start({ pid: this.command.pid, signal: () => false, keepAlive() {} });
-    kernel.watchers.add(() => this.#notice());
+    this.withdraw();
+  }
+
+  withdraw(why) {
+    if (this.stage === 'pending') this.catchUp();
+    if (this.stage === 'pending') this.fail(why ?? neverStarted(this.#launch));
   }
 
   get containment() {
-    return this.#kernel.is('linux') && this.stage !== 'lost' ? 'kernel' : 'observed';
+    const adopts = this.#kernel.is('linux') || this.pid === undefined;
+    return adopts && this.stage !== 'lost' ? 'kernel' : 'observed';
   }
 
   get keeperPid() {
-    return this.stage === 'running' ? this.keeper?.pid : undefined;
-  }
-
-  holds(rowAt) {
-    if (this.keeper) return [];
-    const rows = this.#inside().map((it) => [rowAt(it.pid), rowOf(this.#kernel, it)]);
-    return rows.flatMap(([seen, own]) => (seen?.startToken === own.startToken ? [seen] : []));
-  }
-
-  isEmpty() {
-    this.#notice();
-    return this.keeper ? super.isEmpty() : this.#inside().length === 0;
-  }
-
-  killAll() {
-    this.#system.enter('container');
-    for (const it of this.#inside()) this.#system.send(it, 'SIGKILL', { byContainer: true });
+    this.catchUp();
+    return this.#running && this.keeper.pid;
   }
 
   begin(members) {
     if (this.containment !== 'kernel') members();
-    this.#notice();
+  }
+
+  catchUp() {
+    while (this.#reports.length > 0) this.#reports.shift()(this);
+  }
+
+  isEmpty() {
+    this.#running?.run();
+    this.catchUp();
+    return super.isEmpty();
+  }
+
+  claim() {
+    const unasked = this.#running?.claim();
+    this.catchUp();
+    return ({ pid }) => unasked?.every((it) => it.pid !== pid) ?? false;
+  }
+
+  unclaim() {
+    this.#running?.unclaim();
+  }
+
+  tell(standings) {
+    const kernel = this.#kernel;
+    for (const it of kernel.born) {
+      const standing = standings.get(rowOf(kernel, it).startToken);
+      if (standing !== this.#told.get(it)) this.#running?.note(it, standing);
+      this.#told.set(it, standing);
+    }
+  }
+
+  markDue() {
+    this.#running?.markDue();
+  }
+
+  killAll() {
+    this.#system.enter('container');
+    this.#running?.killAll();
+  }
+
+  release() {
+    this.#running?.release();
+  }
+
+  end(stage) {
+    if (this.stage !== 'running') return;
+    this.stage = stage;
+    this.announce();
+    if (this.status) return;
+    // The command's status has gone with the keeper.
+    const exit = () => this.#post(() => this.exit({ exitCode: null, signal: 'SIGKILL' }));
+    if (this.#system.command.isDead) exit();
+    else this.#system.command.watchers.add(exit);
+  }
+
+  get #running() {
+    return this.stage === 'running' ? this.#backstop : undefined;
+  }
+
+  /** The news wakes the model's event loop, as a socket would. */
+  #post(report) {
+    this.#reports.push(report);
+    this.#system.events.push(() => this.catchUp());
   }
 
   /** A history may have given the command descendants already, which would have inherited it. */
   #markFromBirth(command) {
-    const isHeir = (it) => it !== undefined && (it === command || isHeir(it.creator));
-    for (const it of this.#kernel.born.filter((it) => isHeir(it) && !it.limited)) {
+    for (const it of this.#kernel.born.filter((it) => it.isHeirOf(command) && !it.limited)) {
       it.mark = markOf(command.pid, BigInt(command.start));
     }
   }
+}
 
-  /** The live processes in it. A Job holds all that the command created, whatever their parents. */
-  #inside() {
-    const [link, top] = this.keeper ? ['parent', this.keeper] : ['creator', this.command];
-    const isInside = (it) => it !== undefined && (it === top || isInside(it[link]));
-    return this.#kernel.all().filter((it) => !it.isDead && it !== this.keeper && isInside(it));
-  }
-
-  #notice() {
-    const { keeper, command } = this;
-    if (command.isDead && !this.status) {
-      this.exit({ exitCode: 0, signal: null });
-      if (this.#plan.lingerMs !== undefined) this.sortLeftovers(new Set(), false);
-    }
-    if (!keeper || this.stage !== 'running') return;
-    for (const child of keeper.children) child.reap();
-    // macOS may hold a session leader in its exit for good, and the keeper counts it as dead.
-    const isStuck = (it) =>
-      this.#kernel.is('darwin') && it.state === 'exiting' && it.session === it;
-    if (!keeper.isDead && !this.#inside().every(isStuck)) return;
-    this.stage = keeper.isDead ? 'lost' : 'empty';
-    keeper.exit();
-    this.announce();
-  }
-
-  /** The news wakes the model's event loop, as a socket would. */
-  announce() {
-    this.#system.events.push(() => super.announce());
-  }
+export function forkStandIn(caller) {
+  return caller.fork({ name: 'stand-in' });
 }

@@ -103,6 +103,12 @@ export class Machine {
     clock.runUntil(dueAt, () => system.exits.size + system.events.length > 0);
     system.deliverExits();
     for (const event of system.events.splice(0)) event();
+    this.runTimers();
+  }
+
+  /** After a block, Node may run these before it hears what has happened meanwhile. */
+  runTimers() {
+    const { system, clock } = this;
     for (const timer of [...system.timers]) {
       if (timer.at <= clock.now && system.timers.delete(timer)) timer.callback();
     }

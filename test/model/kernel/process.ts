@@ -23,6 +23,8 @@ const TRAITS = {
   limited: false,
   /** It is PID 1 of a namespace: it hears only the signals that it handles, and all in it die with it. */
   isInit: false,
+  /** It has output to pass on, so as a leftover it gets time to finish. */
+  busy: false,
 };
 
 /** One simulated process. A group or a session is known by the process that founded it. */
@@ -69,6 +71,11 @@ export class Process {
 
   get children() {
     return this.#kernel.all().filter(({ parent }) => parent === this);
+  }
+
+  /** Whether it is that process, or was forked by one that is its heir. */
+  isHeirOf(process) {
+    return this === process || (this.creator?.isHeirOf(process) ?? false);
   }
 
   fork(traits) {

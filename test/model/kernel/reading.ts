@@ -25,7 +25,8 @@ export function rowOf(kernel, process) {
   };
 }
 
-function stateOf({ stopped }, { columns = [] }) {
+function columnsOf({ clock }, { stopped, busy }, { columns = [] }) {
+  if (columns.includes('writtenBytes')) return { writtenBytes: busy ? clock.now : 0 };
   return columns.includes('state') ? { state: stopped ? 'stopped' : 'sleeping' } : {};
 }
 
@@ -141,7 +142,10 @@ export function read(kernel, query, missed) {
     marks: byPid(true, (it) => markOn(kernel, it)),
     versions: byPid(kernel.is('darwin'), (it) => it.version),
     heeded: byPid(kernel.is('linux'), (it) => (heeds(it) ? 2 ** 31 - 1 : 0)),
-    rows: shown.map((process) => ({ ...rowOf(kernel, process), ...stateOf(process, query) })),
+    rows: shown.map((process) => ({
+      ...rowOf(kernel, process),
+      ...columnsOf(kernel, process, query),
+    })),
     unreadable: found.filter(({ hidden }) => hidden).map((it) => unreadableOf(kernel, it, query)),
     hidden: kernel.withholding === 'hidden' && ['all', 'group'].includes(query.scope),
     settled: !missed,

@@ -1,9 +1,11 @@
 import { EventEmitter } from 'node:events';
 import { ProcessTableError } from '../../../src/core/errors.js';
 import { startOf } from '../../../src/core/token.js';
+import { KeptChild } from '../../../src/system/containers/kept-child.js';
 import { RULES } from '../../../src/system/rules.js';
 import { ModelContainer } from './container.js';
 import { ModelHandle, verify } from './handle.js';
+import { ModelJobContainer } from './job.js';
 import { kinOf, read, SCOPES, writesTo } from './reading.js';
 
 const CALL_MS = 0.01;
@@ -24,8 +26,13 @@ export class ModelSystem extends EventEmitter {
   events = [];
   /** How many holds on the caller's interrupts are in force. */
   interruptHolds = 0;
-  /** Gives the command that `startContained` is to start, from its parent-to-be. */
+  /** Gives the command that a container is to start, from its parent-to-be. */
   launch = (parent) => parent.fork();
+  /** Why the command of an offer cannot be run, if it cannot. */
+  startFailure = undefined;
+  /** The last container, and its command once that has started. */
+  container = undefined;
+  command = undefined;
   /** Whether this call fails for want of descriptors. */
   fails = (_call) => false;
   /** For a pass that does not come to rest, returns the test of whom it misses. */
@@ -132,8 +139,21 @@ export class ModelSystem extends EventEmitter {
   }
 
   startContained(launch, plan) {
-    this.container = new ModelContainer(this, launch, plan);
-    return { container: this.container, child: this.container.child };
+    const container = this.offerContainer(launch, plan);
+    if (this.kernel.is('win32')) container.spawn();
+    else container.run(this.kernel.caller);
+    container.attach();
+    const child = new KeptChild(launch, this.platform);
+    child.start({ pid: container.pid, signal: () => false, keepAlive() {} });
+    container.onExit = ({ exitCode, signal }) => child.exit(exitCode, signal);
+    return { container, child };
+  }
+
+  /** The container's `spawn` stands for the library that takes up the offer. */
+  offerContainer(launch, plan) {
+    const Offer = this.kernel.is('win32') ? ModelJobContainer : ModelContainer;
+    this.container = new Offer(this, launch, plan);
+    return this.container;
   }
 
   adoption() {
@@ -179,6 +199,11 @@ export class ModelSystem extends EventEmitter {
     if (++this.#calls > MOST_CALLS) throw new Error('No end: the calls go on and on');
     this.kernel.clock.pass(CALL_MS);
     this.emit('call', call, process);
+  }
+
+  start(parent) {
+    this.command = this.launch(parent);
+    return this.command;
   }
 
   mayFail(call) {
