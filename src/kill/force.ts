@@ -30,6 +30,8 @@ export class Force {
     // With nobody in sight and yet a sign of life, someone forks and exits faster than we can read.
     const hasSignOfLife = doomed.length > this.#doomedAtLastTry || this.#roster.hasMissedSomeone();
     const isElusive = live.length + suspects.length === 0 && hasSignOfLife;
+    // A freeze would use up its time on one that only the container can see.
+    if (isElusive) this.#roster.killContainer();
     if (isDue || isElusive) this.#killAll();
     return Number.POSITIVE_INFINITY;
   }

@@ -1,0 +1,25 @@
+// Cases that the random lives have found, each at its plainest.
+import { expect, test } from 'vitest';
+import { spawnTree } from '../../src/index.js';
+import { MACOS } from './kernel/rules.js';
+import { living, on } from './support.js';
+
+const _spare = ({ name }) => name === 'daemon';
+
+function _starve({ system, clock }, ms) {
+  const until = clock.now + ms;
+  system.fails = () => clock.now < until;
+}
+
+on(MACOS, (boot) => {
+  test('an orphan that only the keeper has seen is killed as soon as the grace is over', async () => {
+    const machine = boot();
+    const tree = spawnTree('command', { leftovers: 'wait', graceMs: 20 });
+    const { command } = machine.system;
+    const orphan = command.fork();
+    machine.clock.pass(5);
+    command.exit();
+    const { durationMs } = await machine.finish(tree.kill());
+    expect([living(orphan), durationMs < 50]).toEqual([[], true]);
+  });
+});
