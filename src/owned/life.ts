@@ -140,8 +140,11 @@ export class Life extends Following {
     const startedAt = this.system.now();
     container?.withdraw();
     this.endIfNeverNeeded();
-    if (this.state === 'empty') log.failure = undefined;
-    if (this.state !== 'following') return this.#vouchFor(this.#reportOfEnded(plan));
+    if (this.state !== 'following') {
+      const report = this.#vouchFor(this.#reportOfEnded(plan));
+      log.failure = undefined;
+      return report;
+    }
     if (cause !== BY_CALLER) this.noteCause(cause);
     // Kills that overlap share what has been asked, and repeat none of it.
     if (!this.isBeingKilled) this.#asked = new Asked();

@@ -1,15 +1,26 @@
 // Cases that the random lives have found, each at its plainest.
 import { expect, test } from 'vitest';
 import { spawnTree } from '../../src/index.js';
-import { MACOS } from './kernel/rules.js';
+import { LINUX, MACOS } from './kernel/rules.js';
 import { living, on } from './support.js';
 
 const _spare = ({ name }) => name === 'daemon';
 
-function _starve({ system, clock }, ms) {
+function starve({ system, clock }, ms) {
   const until = clock.now + ms;
   system.fails = () => clock.now < until;
 }
+
+on(LINUX, (boot) => {
+  test('a time-out that the keeper carries out during a shortage has its result', async () => {
+    const machine = boot();
+    const tree = spawnTree('command', { timeout: 20 });
+    starve(machine, 400);
+    const result = tree.result();
+    await machine.idle(25);
+    expect((await machine.finish(result)).reason).toBe('timeout');
+  });
+});
 
 on(MACOS, (boot) => {
   test('an orphan that only the keeper has seen is killed as soon as the grace is over', async () => {
