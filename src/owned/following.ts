@@ -153,7 +153,8 @@ export class Following {
     if (isFirstLook && this.awaited(concern).length > 0) return;
     membership.settle(concern, {
       trustGroup: this.defaults.trustGroup,
-      isThorough: false,
+      // While the spared live, no container can prove that the rest are gone.
+      isThorough: concern !== this.concern && this.sparing.isAnySpared,
       shareSince,
     });
     if (this.#isProvenEmpty()) this.end('empty');

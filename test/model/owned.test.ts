@@ -4,7 +4,7 @@ import { spawnTree } from '../../src/index.js';
 import { LINUX, MACOS } from './kernel/rules.js';
 import { living, on } from './support.js';
 
-const _spare = ({ name }) => name === 'daemon';
+const spare = ({ name }) => name === 'daemon';
 
 function starve({ system, clock }, ms) {
   const until = clock.now + ms;
@@ -19,6 +19,19 @@ on(LINUX, (boot) => {
     const result = tree.result();
     await machine.idle(25);
     expect((await machine.finish(result)).reason).toBe('timeout');
+  });
+
+  test('the result comes although the spared are looked at more often than the doomed', async () => {
+    const machine = boot();
+    const tree = spawnTree('command', { spare, pollMs: 50 });
+    const command = machine.system.command.setsid();
+    const daemon = command.fork({ name: 'daemon' });
+    const result = tree.result();
+    await machine.idle(2000);
+    command.exit();
+    expect((await machine.finish(result)).reason).toBe('exit');
+    expect(living(daemon)).toEqual([daemon.pid]);
+    tree.release();
   });
 });
 
