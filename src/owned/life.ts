@@ -139,7 +139,10 @@ export class Life extends Following {
     const [{ container, log }, { cause, wasAsked }] = [this, request];
     const startedAt = this.system.now();
     container?.withdraw();
+    // What has happened while we were blocked came first, and may have been the tree's end.
+    container?.catchUp();
     this.endIfNeverNeeded();
+    if (container?.stage === 'empty') attempt(() => this.look(UNSHARED));
     if (this.state !== 'following') {
       const report = this.#vouchFor(this.#reportOfEnded(plan));
       log.failure = undefined;

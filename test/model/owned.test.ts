@@ -1,7 +1,7 @@
 // Cases that the random lives have found, each at its plainest.
 import { expect, test } from 'vitest';
 import { spawnTree } from '../../src/index.js';
-import { LINUX, MACOS } from './kernel/rules.js';
+import { LINUX, MACOS, POSIX } from './kernel/rules.js';
 import { living, on } from './support.js';
 
 const spare = ({ name }) => name === 'daemon';
@@ -32,6 +32,29 @@ on(LINUX, (boot) => {
     expect((await machine.finish(result)).reason).toBe('exit');
     expect(living(daemon)).toEqual([daemon.pid]);
     tree.release();
+  });
+});
+
+on(POSIX, (boot) => {
+  test('an exit that a blocked owner has yet to hear of comes before its abort', async () => {
+    const [machine, abort] = [boot(), new AbortController()];
+    const tree = spawnTree('command', { signal: abort.signal });
+    const result = tree.result();
+    tree.members();
+    machine.system.command.exit();
+    machine.clock.pass(100);
+    abort.abort();
+    expect((await machine.finish(result)).reason).toBe('exit');
+  });
+
+  test('a kill is not the reason for the end of a tree that had emptied unheard', async () => {
+    const machine = boot();
+    const tree = spawnTree('command', { leftovers: 'wait' });
+    tree.members();
+    machine.system.command.exit();
+    machine.clock.pass(100);
+    await machine.finish(tree.kill());
+    expect((await machine.finish(tree.result())).reason).toBe('exit');
   });
 });
 
