@@ -123,9 +123,9 @@ export class Life extends Following {
 
   /** A kill that no caller could try again must outlast a shortage. */
   *#insist(plan: KillPlan, request: KillRequest): Steps<KillReport> {
-    for (const since = this.system.now(); ; ) {
+    for (let since = this.system.now(), isRetry = false; ; isRetry = true) {
       try {
-        return yield* this.#kill(plan, request);
+        return yield* this.#kill(plan, request, isRetry);
       } catch (error) {
         const waitedMs = this.system.now() - since;
         if (!mayPass(error) || waitedMs > MOST_FAILING_MS) throw error;
@@ -135,7 +135,7 @@ export class Life extends Following {
     }
   }
 
-  *#kill(plan: KillPlan, request: KillRequest): Steps<KillReport> {
+  *#kill(plan: KillPlan, request: KillRequest, isRetry = false): Steps<KillReport> {
     const [{ container, log }, { cause, wasAsked }] = [this, request];
     const startedAt = this.system.now();
     container?.withdraw();
@@ -149,8 +149,8 @@ export class Life extends Following {
       return report;
     }
     if (cause !== BY_CALLER) this.noteCause(cause);
-    // Kills that overlap share what has been asked, and repeat none of it.
-    if (!this.isBeingKilled) this.#asked = new Asked();
+    // Kills that overlap, and the tries of one, share what has been asked, and repeat none of it.
+    if (!this.isBeingKilled && !isRetry) this.#asked = new Asked();
     if (wasAsked) this.#asked.elsewhere.push(wasAsked);
     let isFinal = false;
     this.beginKill();

@@ -1,8 +1,8 @@
 // Cases that the random lives have found, each at its plainest.
 import { expect, test } from 'vitest';
-import { spawnTree } from '../../src/index.js';
+import { spawnTree, track } from '../../src/index.js';
 import { LINUX, MACOS, POSIX } from './kernel/rules.js';
-import { living, on } from './support.js';
+import { heardBy, living, on } from './support.js';
 
 const spare = ({ name }) => name === 'daemon';
 
@@ -59,6 +59,16 @@ on(POSIX, (boot) => {
 });
 
 on(MACOS, (boot) => {
+  test('a kill that is tried again after a shortage does not ask again', async () => {
+    const [machine, abort] = [boot(), new AbortController()];
+    const root = machine.spawn({ onSignal: 'ignore' });
+    const tree = track(root.pid, { signal: abort.signal, graceMs: 40, confirmMs: 200 });
+    abort.abort();
+    starve(machine, 700);
+    await machine.finish(tree.wait());
+    expect(heardBy(root)).toEqual(['SIGTERM', 'SIGKILL']);
+  });
+
   test('an orphan that only the keeper has seen is killed as soon as the grace is over', async () => {
     const machine = boot();
     const tree = spawnTree('command', { leftovers: 'wait', graceMs: 20 });
