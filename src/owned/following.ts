@@ -2,7 +2,7 @@
 import { attempt } from '../core/attempt.js';
 import type { ProcessRow } from '../core/rows.js';
 import type { Signal } from '../core/signals.js';
-import type { Asked } from '../kill/asked.js';
+import { Asked } from '../kill/asked.js';
 import { type KillOptions, type KillPlan, planKill } from '../kill/options.js';
 import { Follower } from '../members/follower.js';
 import type { Member } from '../members/member.js';
@@ -41,6 +41,8 @@ export class Following {
   readonly defaults: KillPlan;
   readonly sparing: Sparing;
   readonly meter: Meter;
+  /** By the kills under way. */
+  protected asked = new Asked();
   readonly #cleanUps: (() => void)[] = [];
   /** Of the kills and waits under way. */
   readonly #alarms = new Set<Alarm>();
@@ -158,8 +160,7 @@ export class Following {
       shareSince,
     });
     if (this.#isProvenEmpty()) this.end('empty');
-    if (this.isBeingKilled) return;
-    membership.forgetPast();
+    if (!this.isBeingKilled) membership.forgetPast();
     this.#review(membership);
   }
 
@@ -235,10 +236,13 @@ export class Following {
   }
 
   /** So that the container can end the tree as we would, should we be blocked or die. */
-  protected tellContainer(asked: Asked | undefined): void {
+  protected tellContainer(): void {
     if (!this.container) return;
+    const members = this.#membership?.all() ?? [];
+    const asked = this.isBeingKilled ? this.asked : undefined;
+    this.sparing.admit(members.filter(this.concern.counts));
     const standings = new Map<string, Standing>();
-    for (const member of this.#membership?.all() ?? []) {
+    for (const member of members) {
       const { startToken } = member.row;
       if (this.sparing.has(member)) standings.set(startToken, 'spared');
       else if (asked?.has(member)) standings.set(startToken, 'asked');
@@ -248,9 +252,10 @@ export class Following {
   }
 
   #review(membership: Membership): void {
-    if (this.isBeingKilled || this.#state !== 'following') return;
-    this.sparing.review(membership, membership.all().filter(this.concern.counts));
-    this.tellContainer(undefined);
+    if (this.#state !== 'following') return;
+    const members = membership.all().filter(this.concern.counts);
+    if (!this.isBeingKilled) this.sparing.review(membership, members);
+    this.tellContainer();
   }
 
   /** Unlike a kill, a tree goes on following a group that it cannot prove to be its own. */

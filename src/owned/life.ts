@@ -44,7 +44,6 @@ export class Life extends Following {
   readonly log = new KillLog();
   /** Called whenever the last of the kills under way has ended. */
   onKillsEnded = (): void => {};
-  #asked = new Asked();
   #hasKilledRoot = false;
   /** No caller awaits these, so `wait` has to tell of their failure. */
   #tasks = 0;
@@ -150,12 +149,12 @@ export class Life extends Following {
     }
     if (cause !== BY_CALLER) this.noteCause(cause);
     // Kills that overlap, and the tries of one, share what has been asked, and repeat none of it.
-    if (!this.isBeingKilled && !isRetry) this.#asked = new Asked();
-    if (wasAsked) this.#asked.elsewhere.push(wasAsked);
+    if (!this.isBeingKilled && !isRetry) this.asked = new Asked();
+    if (wasAsked) this.asked.elsewhere.push(wasAsked);
     let isFinal = false;
     this.beginKill();
     try {
-      if (container) this.#asked.elsewhere.push(container.claim(plan.killSignal));
+      if (container) this.asked.elsewhere.push(container.claim(plan.killSignal));
       const roster = new Roster(this.#pin(plan), plan, startedAt);
       const { root } = roster.membership;
       // A kill that spares the root is not what ends the tree.
@@ -193,14 +192,14 @@ export class Life extends Following {
     // What is left of a command that has exited was not asked, and only the busy need the time.
     const isAskOver = (): boolean =>
       container?.busy !== undefined && roster.live().every(({ pid }) => !container.busy?.has(pid));
-    const steps = kill(roster, this.#asked, awaitsAll ? undefined : isAskOver);
+    const steps = kill(roster, this.asked, awaitsAll ? undefined : isAskOver);
     for (;;) {
       const step = steps.next();
       if (isFinal) {
         this.sparing.adopt(roster.membership.all(), (it) => roster.isSpared(it));
       }
       if (step.done) return step.value;
-      this.tellContainer(this.#asked);
+      this.tellContainer();
       yield step.value;
     }
   }

@@ -7,6 +7,7 @@ export class Sparing {
   readonly #spare: KillPlan['spare'];
   /** Those that a kill of the root has left alone, whatever the tree's own `spare` says. */
   readonly #left = new WeakSet<Member>();
+  readonly #judged = new WeakSet<Member>();
   #spared = new Set<Member | undefined>();
 
   constructor({ spare }: KillPlan) {
@@ -25,8 +26,17 @@ export class Sparing {
   adopt(members: readonly Member[], isSpared: (member: Member) => boolean): void {
     this.#spared = new Set(members.filter(isSpared));
     for (const member of members) {
+      this.#judged.add(member);
       if (this.#spared.has(member)) this.#left.add(member);
       else this.#left.delete(member);
+    }
+  }
+
+  /** Judges those that have joined during a kill, and leaves alone what that has decided. */
+  admit(members: readonly Member[]): void {
+    for (const member of parentsFirst(members.filter((it) => !this.#judged.has(it)))) {
+      this.#judged.add(member);
+      if (this.has(member.parent) || this.#ask(member)) this.#spared.add(member);
     }
   }
 
@@ -41,6 +51,7 @@ export class Sparing {
     this.#spared = new Set();
     for (const member of parentsFirst(members)) {
       const verdict = this.#left.has(member) || this.has(member.parent) || this.#ask(member);
+      this.#judged.add(member);
       if (verdict) this.#spared.add(member);
       if (verdict !== false || apart.has(member.parent)) apart.add(member);
       if (apart.has(member)) traces?.markApart(member);

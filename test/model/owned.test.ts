@@ -56,6 +56,21 @@ on(POSIX, (boot) => {
     await machine.finish(tree.kill());
     expect((await machine.finish(tree.result())).reason).toBe('exit');
   });
+
+  test('one that is first seen by a partial kill is spared when the owner dies', () => {
+    const machine = boot();
+    const tree = spawnTree('command', { spare });
+    const { command } = machine.system;
+    const [daemon, stubborn] = [
+      command.fork({ name: 'daemon' }),
+      command.fork({ onSignal: 'ignore' }),
+    ];
+    tree.kill({ includeRoot: false });
+    machine.kernel.caller.exit();
+    machine.clock.pass(6000);
+    expect(living(command, daemon, stubborn)).toEqual([daemon.pid]);
+    tree.release();
+  });
 });
 
 on(MACOS, (boot) => {
