@@ -80,6 +80,30 @@ const MUTATIONS = [
     call: 'killTree',
     breaks: /Success while an orphan holds the stream/,
   },
+  {
+    name: "the keeper's word on whom it has asked",
+    file: 'src/owned/life.ts',
+    from: 'if (wasAsked) this.asked.elsewhere.push(wasAsked);',
+    to: '',
+    call: 'a life of spawnTree',
+    breaks: /A second polite signal/,
+  },
+  {
+    name: "the owner's word on who is spared",
+    file: 'src/owned/following.ts',
+    from: "standings.set(startToken, 'spared');",
+    to: 'continue;',
+    call: 'a life of contain',
+    breaks: /SIG\w+ (to one that is spared|that nothing has called for)/,
+  },
+  {
+    name: 'the leftovers of a partial kill',
+    file: 'src/owned/command.ts',
+    from: 'this.life.onKillsEnded = () => this.#considerLeftovers();',
+    to: '',
+    call: 'a life of spawnTree',
+    breaks: /A leftover lives on/,
+  },
 ];
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
@@ -98,7 +122,7 @@ function playAgainst({ name, file, from, to, call }, copy) {
   const vitest = [
     process.execPath,
     join(root, 'node_modules/vitest/vitest.mjs'),
-    ...['run', 'histories', '--root', copy, '--testNamePattern', `^${call} `],
+    ...['run', 'histories', 'lives', '--root', copy, '--testNamePattern', `^${call} `],
     ...['--reporter', 'json', '--outputFile', results],
   ];
   // More than a quick run, so that no one seed is relied on. It ends at the first failure.
