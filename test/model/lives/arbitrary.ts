@@ -72,4 +72,9 @@ export const life = fc.oneof(
   lifeOf({ end: 1 }, { block: 3, abort: 2, kill: 1, look: 1 }, 5),
   lifeOf(CHANGES, { ...KILLS, block: 3, ...ENDS }, 7),
   lifeOf({ starve: 3, end: 1, fork: 1 }, { abort: 2, kill: 2, block: 1, die: 1 }, 6),
+  // A command that is left alone goes on starting offenders.
+  lifeOf({ fork: 1 }, { look: 1, block: 1 }, 16).map((it) => ({
+    ...it,
+    options: { ...it.options, excludeRoot: true, mostProcesses: 1 },
+  })),
 );

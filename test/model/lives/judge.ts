@@ -21,8 +21,8 @@ export class Judge {
   #warrants = new Set();
   /** Those that a pass has shown below the command. */
   #seen = new Set();
-  /** Those that have had the polite signal, and how. */
-  #asked = new Map();
+  /** Those that have had the polite signal. */
+  #asked = new Set();
   /** The favourites that a kill of the command has spared, and that are therefore no leftovers. */
   #pardoned = [];
   #at = { start: NEVER, exit: NEVER, abort: NEVER, limit: NEVER, release: NEVER };
@@ -57,7 +57,8 @@ export class Judge {
 
   /** Whether they leave no doubt about that. */
   mustLive(process) {
-    return this.#isSpared(process) || this.#pardoned.includes(process);
+    const isKnown = this.#isHeld || this.#seen.has(process);
+    return (isKnown && this.#isSpared(process)) || this.#pardoned.includes(process);
   }
 
   onStart(root) {
@@ -313,7 +314,9 @@ export class Judge {
     if (!process.isHeirOf(this.#root)) return this.#forbid(`${signal} to a stranger`, [process]);
     // On Windows that is how a command is refused which comes too late.
     if (this.#had.withdrawal) return;
-    if (route.byContainer && this.#hasStartFailed) return;
+    // A Job is terminated just before its start is said to have failed.
+    const isFailing = this.#had.shortage && this.#now < this.#at.start + 1;
+    if (route.byContainer && (isFailing || this.#hasStartFailed)) return;
     if (signal !== 'SIGTERM' && signal !== 'SIGKILL') return;
     // A container goes by the owner's last look, and a Job can spare nobody by itself.
     const isBlind =
@@ -325,7 +328,7 @@ export class Judge {
     }
     if (signal !== 'SIGTERM') return;
     if (this.#asked.has(process)) this.#forbid('A second polite signal', [process]);
-    this.#asked.set(process, route);
+    this.#asked.add(process);
   }
 
   /** A block can use up a kill's time. And see races.ts on a keeper that sees more than `spare`. */
@@ -333,8 +336,8 @@ export class Judge {
     const isUnseen = (it) => it.isHeirOf(this.#root) && !this.#seen.has(it);
     const isUnjudged = this.#had.spare && !this.#isHeld && this.#kernel.born.some(isUnseen);
     const wasHeldUp = this.#causes.blocks.some(({ from, until }) => until - from > CONFIRM_MS);
-    if (code === 'ETIMEDOUT') return wasHeldUp || this.#had.stall;
-    return this.#had.stall || (code === 'EUNVERIFIED' && isUnjudged && !this.#options.isTracked);
+    if (wasHeldUp || this.#had.stall) return code === 'ETIMEDOUT' || code === 'EUNVERIFIED';
+    return code === 'EUNVERIFIED' && isUnjudged && !this.#options.isTracked;
   }
 
   #complain(error) {
