@@ -72,6 +72,12 @@ export const life = fc.oneof(
   lifeOf({ end: 1 }, { block: 3, abort: 2, kill: 1, look: 1 }, 5),
   lifeOf(CHANGES, { ...KILLS, block: 3, ...ENDS }, 7),
   lifeOf({ starve: 3, end: 1, fork: 1 }, { abort: 2, kill: 2, block: 1, die: 1 }, 6),
+  // Things happen during a partial kill that takes its time.
+  lifeOf({ end: 3, fork: 1 }, { kill: 3, abort: 1, die: 1 }, 3).map((it) => ({
+    ...it,
+    children: [...it.children, { manner: 'ignore' }, { manner: 'die', name: 'favourite' }],
+    steps: [{ act: 'kill', excludeRoot: true, spares: true, pauseMs: 0 }, ...it.steps],
+  })),
   // A command that is left alone goes on starting offenders.
   lifeOf({ fork: 1 }, { look: 1, block: 1 }, 16).map((it) => ({
     ...it,

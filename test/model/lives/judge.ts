@@ -105,6 +105,8 @@ export class Judge {
       if (isFinal || this.#root?.isDead)
         this.#causes.add('kill', at, { dueAt: isSure ? at : NEVER });
       await killed;
+      // A kill that comes after a reprieve is a new one, and asks afresh.
+      for (const it of this.#asked) if (this.#had.pardon && isFavourite(it)) this.#asked.delete(it);
       const left = owed.filter((it) => this.members().includes(it));
       if (this.#isOwned) this.#forbid('A kill succeeded while a member lives', left);
     } catch (error) {

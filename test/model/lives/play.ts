@@ -31,6 +31,8 @@ class Owner extends Machine {
     this.system.on('signal', () => {
       this.#stirredAt = this.clock.now;
     });
+    const block = this.system.block.bind(this.system);
+    this.system.block = (ms) => this.judge.block(() => block(ms));
     this.system.launch = (parent) => {
       const root = parent.fork(traitsOf({ manner: life.manner }, this.clock));
       if (life.isDetached) root.setsid();
