@@ -127,10 +127,12 @@ void Keeper::Obey(Order order, uint64_t first, uint64_t second) {
       return ForceSoon();
     case Order::kRelease:
       released_ = true;
-      roster_ = {};
       leftovers_.reset();
       overdue_at_ = ask_at_ = kNever;
-      if (!is_forcing_) force_at_ = kNever;
+      // A SIGKILL that has begun is seen through, and still spares whom it did.
+      if (is_forcing_) return;
+      roster_ = {};
+      force_at_ = kNever;
       return;
   }
 }

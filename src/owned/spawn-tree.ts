@@ -87,14 +87,17 @@ export function spawnTree(command: unknown, args?: unknown, options?: unknown): 
   const { container, child } = signal?.aborted
     ? abortedBeforeStart(new KeptChild(launch, system.platform), signal, plan.killSignal)
     : system.startContained(launch, plan);
+  let isResultWanted = false;
   // As `spawn` leaves it after an abort or a time-out.
   const owned = new Command(system, container, treeOptions, (error) => {
     Object.assign(child, { killed: true });
-    if (error) child.emit('error', error);
+    if (error && (!isResultWanted || child.listenerCount('error') > 0)) child.emit('error', error);
   });
   if (container.failure && container.pid !== undefined) throw container.failure;
   const result = (): Promise<TreeResult> => {
-    child.off('error', ignore).on('error', ignore);
+    // For the errors that `child` emits by itself.
+    if (!isResultWanted) child.on('error', ignore);
+    isResultWanted = true;
     return owned.result();
   };
   return Object.assign(new OwnedTree(owned.life), { child, result });

@@ -78,6 +78,25 @@ describe.each(EVERY_SETTING)('$name', ({ test }) => {
   });
 });
 
+linuxTest('a release while the keeper is forcing leaves the spared alone', async () => {
+  const lives = await scenario(async ({ spawnTree, listenTo, ACTOR, isAlive, stateOf, until }) => {
+    const script = '[ name precious say spared ] ignore-term say ready'.split(' ');
+    const spare = ({ name }) => name === 'precious';
+    const tree = spawnTree(ACTOR, script, { spare, timeout: 2000, graceMs: 0 });
+    const fixture = listenTo(tree.child);
+    const [spared, command] = [await fixture.one('spared'), await fixture.one('ready')];
+    tree.members();
+    while (isAlive(command)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+    tree.release();
+    // It sleeps again only once it has obeyed.
+    await until(() => stateOf(tree.root.ppid) !== 'R');
+    process.kill(spared, 'SIGSTOP');
+    await until(() => stateOf(spared) === 'T' || !isAlive(spared));
+    return isAlive(spared);
+  });
+  expect(lives).toBe(true);
+});
+
 describe('a shortage of descriptors loses no kill', () => {
   for (const trigger of ['timeout', 'abort']) {
     for (const lasts of [false, true]) {

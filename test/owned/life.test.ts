@@ -144,6 +144,18 @@ posixTest('a bad target beside a tree leaves the tree alone', async () => {
   expect(outcome).toEqual({ codes, lives: 1, signal: 'SIGHUP' });
 });
 
+posixTest('an abort needs no listener after result(), even once all were removed', async () => {
+  const reason = await scenario(async ({ spawnTree }) => {
+    const controller = new AbortController();
+    const tree = spawnTree('sleep', ['60'], { signal: controller.signal });
+    const result = tree.result();
+    tree.child.removeAllListeners();
+    controller.abort();
+    return (await result).reason;
+  });
+  expect(reason).toBe('abort');
+});
+
 posixTest('messages arrive after all listeners were removed', async () => {
   const message = await scenario(async ({ spawnTree, require }) => {
     const program = "process.once('message', (it) => process.send(it))";

@@ -112,11 +112,15 @@ function* watch(leftovers: Leftovers): Steps<void> {
 
 /** It does not keep the event loop alive: whoever waits for the leftovers does. */
 export function watchLeftovers(leftovers: Leftovers): void {
-  const steps = watch(leftovers);
+  const [{ system, pids, lingerMs, report }, steps] = [leftovers, watch(leftovers)];
   const advance = (): void => {
     const { value: step } = attempt(() => steps.next());
-    if (!step) leftovers.report(new Set(), false);
-    else if (!step.done) leftovers.system.setTimer(step.value, advance, false);
+    if (step?.done === false) system.setTimer(step.value, advance, false);
+    if (step) return;
+    // While we cannot see, any of them may be busy.
+    const all = new Set(attempt(pids).value);
+    report(all, false);
+    system.setTimer(lingerMs, () => report(all, true), false);
   };
   advance();
 }

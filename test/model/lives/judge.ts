@@ -273,9 +273,7 @@ export class Judge {
     const [{ leftovers, lingerMs }, { exit, release }] = [this.#options, this.#at];
     if (leftovers === 'wait' || exit > release || exit === NEVER) return false;
     const wasThere = process.start * this.#kernel.rules.tickMs < exit - 10;
-    // A Job that cannot read its leftovers takes them all for idle.
-    const isSorted = this.#isHeld && !(this.#kernel.is('win32') && this.#had.shortage);
-    const mayFinish = process.busy && wasThere && isSorted && this.#now < exit + lingerMs;
+    const mayFinish = process.busy && wasThere && this.#isHeld && this.#now < exit + lingerMs;
     return !mayFinish && !this.#pardoned.includes(process);
   }
 
