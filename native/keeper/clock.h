@@ -8,6 +8,8 @@
 namespace proctable {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
+// No system goes through all its PIDs this fast.
+constexpr double kShortestLapMs = 1000;
 
 // Monotonic milliseconds.
 inline double Now() {

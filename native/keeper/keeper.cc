@@ -48,13 +48,14 @@ int64_t ReapedCpuMicroseconds() {
 
 }  // namespace
 
-Keeper::Keeper(const Tree& tree, const KillPlan& plan, Owner owner, Fd socket, Fd stand_in)
+Keeper::Keeper(const Tree& tree, Traces traces, const KillPlan& plan, Owner owner, Fd socket,
+               Fd stand_in)
     : tree_(tree),
       plan_(plan),
       owner_(std::move(owner)),
       channel_(std::move(socket)),
       stand_in_(std::move(stand_in)),
-      members_(tree.adopts_orphans),
+      members_(tree.adopts_orphans, std::move(traces)),
       overdue_at_(Now() + plan.timeout_ms + kOwnersTurnMs) {}
 
 void Keeper::Run() {
@@ -63,6 +64,7 @@ void Keeper::Run() {
   for (;;) {
     // Before the reaping, while a dead leader still vouches for its group.
     if (!tree_.adopts_orphans && !released_) members_.Look();
+    TellOfStrays();
     TakeNews();
     if (leftovers_ && Now() >= leftovers_->review_at()) ReviewLeftovers();
     if (Now() >= std::min(overdue_at_, sweep_at_)) StepIn();
@@ -81,7 +83,10 @@ void Keeper::Run() {
       force_at_ = give_up_at_ = kNever;
       is_forcing_ = has_stepped_in_ = false;
     }
-    AwaitNews(channel_.fd(), stand_in_.get(), NextDeadline());
+    const Fd stray = has_only_strays_ ? members_.WatchOne() : Fd();
+    const double poll_at = has_only_strays_ && !stray ? NextPoll(busy_at_) : kNever;
+    AwaitNews({channel_.fd(), stand_in_.get(), stray.get()},
+              std::min({NextDeadline(), poll_at, members_.CountForksIfDue()}));
   }
 }
 
@@ -127,6 +132,7 @@ void Keeper::Obey(Order order, uint64_t first, uint64_t second) {
       return ForceSoon();
     case Order::kRelease:
       released_ = true;
+      members_.LetGo();
       leftovers_.reset();
       overdue_at_ = ask_at_ = kNever;
       // A SIGKILL that has begun is seen through, and still spares whom it did.
@@ -320,8 +326,20 @@ void Keeper::Force() {
   if (kills_blindly) KillChildren();
 }
 
+// The owner cannot see every trace that we can.
+void Keeper::TellOfStrays() {
+  std::vector<int64_t> strays = members_.ListStrays();
+  if (strays == told_strays_) return;
+  for (const int64_t number : strays) channel_.Post({Report::kListed, number});
+  channel_.Post({Report::kStrays, 0});
+  told_strays_ = std::move(strays);
+}
+
 // Returns whether a child is left.
 bool Keeper::Reap() {
+  // Its orphans are sought first: on macOS only its zombie tells which mark they bear.
+  const bool is_looking = !tree_.adopts_orphans && !released_ && !members_.HasLookFailed();
+  if (is_looking && !status_ && members_.ShowsAlive(tree_.command)) return true;
   for (;;) {
     int status;
     const Pid pid = waitpid(-1, &status, WNOHANG);
@@ -332,18 +350,24 @@ bool Keeper::Reap() {
   }
 }
 
-// For a subreaper, having no child is the kernel's proof of an empty tree. But a debugger keeps the
-// parent from reaping a dead process for as long as it is attached, so dead children count as none.
+// For a subreaper, having no child is the kernel's proof that only strays can be left. But a
+// debugger keeps the parent from reaping a dead process for as long as it is attached, so dead
+// children count as none.
 bool Keeper::IsEmpty() {
   // The owner sends SIGCONT to have us look.
   const bool must_look = std::exchange(ReceivedAt(SIGCONT), -kNever) != -kNever;
-  const bool are_all_dead =
-      tree_.adopts_orphans ? must_look && AreChildrenDead() : !released_ && members_.AreGone();
-  if (!Reap()) return tree_.adopts_orphans || released_ || are_all_dead;
-  // Without a subreaper the child is the command, and the last look must not have missed it.
-  if (!are_all_dead || !(tree_.adopts_orphans || members_.Shows(tree_.command))) return false;
-  if (!status_) OnCommandEnd(StatusOfUnreaped(tree_.command));
-  return true;
+  const bool are_all_dead = tree_.adopts_orphans
+                                ? (must_look || has_only_strays_) && AreChildrenDead()
+                                : !released_ && members_.AreGone();
+  if (Reap()) {
+    // Without a subreaper the child is the command, and the last look must not have missed it.
+    if (!are_all_dead || !(tree_.adopts_orphans || members_.Shows(tree_.command))) return false;
+    if (!status_) OnCommandEnd(StatusOfUnreaped(tree_.command));
+  }
+  if (released_) return true;
+  if (!tree_.adopts_orphans) return are_all_dead;
+  has_only_strays_ = members_.MayHaveStrays();
+  return !has_only_strays_;
 }
 
 // Whether to leave although the tree is not empty.
@@ -355,6 +379,7 @@ bool Keeper::IsDone() {
 }
 
 void Keeper::SendNews(bool is_empty) {
+  TellOfStrays();
   if (is_empty) channel_.Post({Report::kEmpty, ReapedCpuMicroseconds()});
   // With the command's end, so that the owner does not go looking for leftovers that are not there.
   channel_.Flush();

@@ -28,7 +28,8 @@ struct Tree {
 // that pass. Only one of them sends polite signals at a time: the owner claims that right first.
 class Keeper {
  public:
-  Keeper(const Tree& tree, const KillPlan& plan, Owner owner, Fd socket, Fd stand_in);
+  Keeper(const Tree& tree, Traces traces, const KillPlan& plan, Owner owner, Fd socket,
+         Fd stand_in);
 
   // Returns when the tree is empty, or when the owner is dead and there is no more to be done.
   void Run();
@@ -51,6 +52,7 @@ class Keeper {
   void StartGrace(double from);
   void ForceSoon();
   void Force();
+  void TellOfStrays();
   bool Reap();
   bool IsEmpty();
   bool IsDone();
@@ -63,6 +65,8 @@ class Keeper {
   Channel channel_;
   Fd stand_in_;  // closed once it has died, or has been told of the command's end
   Members members_;
+  std::vector<int64_t> told_strays_;
+  bool has_only_strays_ = false;  // no SIGCHLD will tell of the tree's end
   Roster roster_;
   std::optional<Report> status_;  // the command's
   std::optional<Leftovers> leftovers_;

@@ -64,17 +64,20 @@ void Become(Command& command) {
 
 }  // namespace
 
-Error Launch(Command& command, Pid& pid) {
+Error Launch(Command& command, Launched& child) {
   Fd gate, childs_gate;
   if (Error error = OpenSocketPair(gate, childs_gate)) return error;
-  pid = fork();
+  const Pid pid = child.pid = fork();
   if (pid < 0) return {errno, "fork"};
   if (pid == 0) {
     gate.Close();
     RunChild(command, childs_gate.get());
   }
   childs_gate.Close();
-  MarkChild(pid);
+  if (Table table; !ReadTable({Scope::kPids, {pid}}, table) && !table.rows.empty()) {
+    child.start = table.rows.front().start;
+    child.is_marked = MarkChild(pid, child.start);
+  }
 
   // No process can join a group in another session, so the fork had to come first.
   int code = setsid() < 0 ? errno : 0;

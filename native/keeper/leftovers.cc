@@ -92,7 +92,7 @@ void Leftovers::StartClock() {
 
 bool Leftovers::Review(Members& members,
                        const std::function<Pid(const std::vector<Row>&)>& interrupted_group) {
-  members.Look(kTpgid | kCpuTime | kChildCpuTime);
+  members.Look(kState | kTpgid | kCpuTime | kChildCpuTime);
   const std::vector<Row> rows = members.ParentsFirst();
   const Pipeline pipeline(rows, stdio_);
   const bool was_sorted = is_sorted_;

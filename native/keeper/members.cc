@@ -5,12 +5,13 @@
 #include <algorithm>
 
 #include "keeper/clock.h"
+#include "keeper/orphans.h"
 
 namespace proctable {
 namespace {
 
-// No system goes through all its PIDs this fast.
-constexpr double kShortestLapMs = 1000;
+// On a machine where processes come and go without pause, some always end before they are judged.
+constexpr int kMaxRounds = 4;
 // macOS holds a session leader in its exit until its terminal's output has been read, which may be
 // never. It has closed its files by then, and counts as dead.
 constexpr double kLongestUsualExitMs = 100;
@@ -38,18 +39,11 @@ void Members::DropDoubtfulIds(const Table& table) {
   ids_ = std::move(kept);
 }
 
-bool Members::Look(uint32_t columns) {
+// Keeps the rows that a parent, group or session ties to the tree. True if one of them is new.
+bool Members::Gather(const Table& table) {
   const Pid self = getpid();
-  const double began = Now();
-  Table table;
-  are_gone_ = false;
-  Query query = adopts_orphans_ ? Query{Scope::kTrees, {self}} : Query{};
-  query.columns = kState | columns;
-  has_look_failed_ = static_cast<bool>(ReadTable(query, table));
-  if (has_look_failed_) return false;
   DropDoubtfulIds(table);
-
-  std::map<Pid, Row> found;
+  RowsByPid found;
   bool has_news = false;
   // Children mostly come after their parents, so this seldom takes more than two rounds.
   for (size_t before = SIZE_MAX; before != found.size();) {
@@ -71,16 +65,80 @@ bool Members::Look(uint32_t columns) {
   }
   ids_ = std::move(carried);
   rows_ = std::move(found);
-  looked_at_ = began;
-  const auto all = [&](bool (*test)(const Row&)) {
-    return std::all_of(rows_.begin(), rows_.end(), [&](const auto& it) { return test(it.second); });
-  };
-  const bool are_ending =
-      all([](const Row& row) { return row.state == State::kZombie || row.exiting; });
-  ending_since_ = are_ending ? std::min(ending_since_, began) : kNever;
-  are_gone_ = table.settled && (began - ending_since_ > kLongestUsualExitMs ||
-                                all([](const Row& row) { return row.state == State::kZombie; }));
   return has_news;
+}
+
+bool Members::AreAllEnding() const {
+  return std::all_of(rows_.begin(), rows_.end(), [](const auto& it) {
+    return it.second.state == State::kZombie || it.second.exiting;
+  });
+}
+
+bool Members::Look(uint32_t columns) {
+  const double began = Now();
+  // Asked first, so that this look shows whoever has had the stream from its last known writer.
+  const bool holds_idle_stream = traces_.HoldsIdleStream(rows_);
+  bool has_news = false;
+  bool is_settled = false;
+  are_gone_ = false;
+  for (int round = 1; round <= kMaxRounds; round++) {
+    Query query{Scope::kAll, {}, columns};
+    if (adopts_orphans_) {
+      std::set<Pid> roots = {getpid()};
+      for (const auto& [pid, row] : rows_) roots.insert(pid);
+      query = {Scope::kTrees, {roots.begin(), roots.end()}, columns};
+    }
+    Table table;
+    Strays strays;
+    if ((failure_ = ReadTable(query, table))) break;
+    has_news |= Gather(table);
+    looked_at_ = began;
+    failure_ = adopts_orphans_ ? traces_.SeekNewborns(rows_, strays)
+                               : traces_.SeekIn(table, rows_, strays);
+    if (failure_) break;
+    is_settled = table.settled && strays.rows.empty();
+    if (strays.rows.empty() && (strays.are_all || !AreAllEnding())) break;
+    // The next round reads their kin.
+    for (const Row& row : strays.rows) rows_[row.pid] = row;
+    has_news |= !strays.rows.empty();
+  }
+  if (failure_) {
+    traces_.LetGoOfIdleStreams({});
+    return has_news;
+  }
+  traces_.ForgetOldMarks();
+  if (holds_idle_stream) traces_.LetGoOfIdleStreams(rows_);
+
+  ending_since_ = AreAllEnding() ? std::min(ending_since_, began) : kNever;
+  const auto is_dead = [](const auto& it) { return it.second.state == State::kZombie; };
+  are_gone_ = is_settled && (began - ending_since_ > kLongestUsualExitMs ||
+                             std::all_of(rows_.begin(), rows_.end(), is_dead));
+  return has_news;
+}
+
+bool Members::MayHaveStrays() {
+  // Most commands end without ever having been looked at, and then no row need be read.
+  if (Strays strays; rows_.empty() && !traces_.SeekNewborns(rows_, strays)) {
+    if (strays.rows.empty() && strays.are_all) return false;
+    for (const Row& row : strays.rows) rows_[row.pid] = row;
+  }
+  Look();
+  return failure_ ? IsShortage(failure_) : !are_gone_;
+}
+
+Fd Members::WatchOne() const {
+  const std::vector<Row> rows = failure_ ? std::vector<Row>{} : ParentsFirst();
+  return rows.empty() ? Fd() : WatchExit(rows.front());
+}
+
+std::vector<int64_t> Members::ListStrays() const {
+  const Pid self = getpid();
+  std::vector<int64_t> list;
+  for (const auto& [pid, row] : rows_) {
+    if (row.state == State::kZombie || row.ppid == self || Shows(row.ppid)) continue;
+    list.insert(list.end(), {pid, static_cast<int64_t>(row.start)});
+  }
+  return list;
 }
 
 std::vector<Row> Members::ParentsFirst() const {

@@ -6,25 +6,46 @@
 
 #include "backend.h"
 #include "keeper/clock.h"
+#include "keeper/traces.h"
+#include "posix/fd.h"
 
 namespace proctable {
 
-// The keeper's descendants, and those in a group or session that one of them leads or led.
+// The keeper's descendants, the strays, and those in a group or session that one of them leads or
+// led.
 class Members {
  public:
-  // With `adopts_orphans` parent links alone lead to every member.
-  explicit Members(bool adopts_orphans) : adopts_orphans_(adopts_orphans) {}
+  // With `adopts_orphans` the whole table need not be read.
+  Members(bool adopts_orphans, Traces traces)
+      : adopts_orphans_(adopts_orphans), traces_(std::move(traces)) {}
 
   // Reads the table. True if that showed a new member. If it fails, what was known still holds.
-  // `columns` are read besides the state.
+  // Without kState among the `columns`, only the stopped and the zombies have a state.
   bool Look(uint32_t columns = 0);
 
-  bool HasLookFailed() const { return has_look_failed_; }
+  // For a subreaper that has no live child: whether a member may live all the same.
+  bool MayHaveStrays();
+
+  // Becomes readable when one of the live members exits. Empty if the caller has to poll.
+  Fd WatchOne() const;
+
+  // See Traces.
+  double CountForksIfDue() { return adopts_orphans_ ? traces_.CountForksIfDue() : kNever; }
+
+  // Closes what it holds of the command's, and so ends the search for their holders.
+  void LetGo() { traces_ = {}; }
+
+  bool HasLookFailed() const { return static_cast<bool>(failure_); }
 
   // Whether the last look proved that no member lives.
   bool AreGone() const { return are_gone_; }
 
   bool Shows(Pid pid) const { return rows_.count(pid) > 0; }
+
+  bool ShowsAlive(Pid pid) const { return Shows(pid) && rows_.at(pid).state != State::kZombie; }
+
+  // The PID and the start of each live member to which no parent link leads from the keeper.
+  std::vector<int64_t> ListStrays() const;
 
   // Those that lived at the last look.
   std::vector<Row> ParentsFirst() const;
@@ -32,14 +53,17 @@ class Members {
  private:
   bool Knows(const Row& row) const;
   void DropDoubtfulIds(const Table& table);
+  bool Gather(const Table& table);
+  bool AreAllEnding() const;
 
   const bool adopts_orphans_;
-  std::map<Pid, Row> rows_;
+  Traces traces_;
+  RowsByPid rows_;
   std::set<Pid> ids_;  // a group or session with one of these numbers is ours
   double looked_at_ = 0;
   double ending_since_ = kNever;  // since when all have been exiting or dead
   bool are_gone_ = false;
-  bool has_look_failed_ = false;
+  Error failure_;  // of the last look
 };
 
 }  // namespace proctable

@@ -28,6 +28,7 @@ enum class Field : char {
   kUid = 'u',
   kGid = 'g',
   kDetached = 'd',
+  kOwnOutput = 'O',  // this descriptor is a stream that nobody else was given
   kPoliteSignal = 's',
   kTimeoutMs = 't',
   kAskMs = 'A',
@@ -68,6 +69,8 @@ struct Report {
     kGranted,    // with 1, all have had the polite signal already, but for those listed
     kOverdue,    // the keeper steps in, as the time to end a tree that is not ending has passed
     kEnded,      // lists those that it has signalled for the owner; with 1, by SIGKILL
+    kBorn,       // just before kContained or kStarted: the command's start, or 0
+    kStrays,     // lists the PID and the start of each live member whose parent is not one, nor us
   };
 
   Kind kind;

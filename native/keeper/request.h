@@ -27,6 +27,7 @@ struct Command {
   std::optional<uid_t> uid;
   std::optional<gid_t> gid;
   Place place = Place::kOurGroup;
+  std::vector<int> own_outputs;  // of stdout and stderr, those that were made for it alone
 };
 
 // When and how to kill the tree if the owner does not. The times may be infinite.

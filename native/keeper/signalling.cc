@@ -42,16 +42,16 @@ void TakeOverSignals() {
   }
 }
 
-void AwaitNews(int socket, int other_socket, double deadline) {
+void AwaitNews(std::initializer_list<int> descriptors, double deadline) {
   fd_set readable;
   FD_ZERO(&readable);
-  for (const int fd : {socket, other_socket}) {
+  for (const int fd : descriptors) {
     if (fd >= 0) FD_SET(fd, &readable);
   }
   const auto us = static_cast<int64_t>(std::clamp(deadline - Now(), 0.0, kLongestWaitMs) * 1000);
   const timespec timeout{static_cast<time_t>(us / 1000000), static_cast<long>(us % 1000000 * 1000)};
   const sigset_t none = NoSignals();
-  pselect(std::max(socket, other_socket) + 1, &readable, nullptr, nullptr,
+  pselect(std::max(descriptors) + 1, &readable, nullptr, nullptr,
           deadline == kNever ? nullptr : &timeout, &none);
 }
 

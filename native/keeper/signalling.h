@@ -2,6 +2,7 @@
 #ifndef PROCTABLE_KEEPER_SIGNALLING_H_
 #define PROCTABLE_KEEPER_SIGNALLING_H_
 
+#include <initializer_list>
 #include <vector>
 
 #include "backend.h"
@@ -11,8 +12,8 @@ namespace proctable {
 // Blocks every signal. They are let in only by the next two functions, and only to be noted.
 void TakeOverSignals();
 
-// Waits for a signal, for one of the sockets, which may be -1, or until `deadline`.
-void AwaitNews(int socket, int other_socket, double deadline);
+// Waits for a signal, for one of the descriptors, which may be -1, or until `deadline`.
+void AwaitNews(std::initializer_list<int> descriptors, double deadline);
 
 // When we last got this signal, or minus infinity. The caller may reset it.
 double& ReceivedAt(int signal);

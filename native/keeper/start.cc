@@ -24,20 +24,32 @@ void Keep(Request request, Pid owner, Fd socket, Fd stand_in) {
   Tree tree;
   tree.adopts_orphans = AdoptOrphans();
   if (request.plan.linger_ms.value_or(0) > 0) tree.stdio = ReadOwnStdio(socket.get());
+  Traces traces;
+  if (!tree.adopts_orphans) {
+    traces.LayTag();
+    for (const int fd : request.command.own_outputs) traces.HoldStream(fd);
+  }
   const Pid our_group = getpgrp();
   // First, so that an owner who has heard from the command knows that an answer is on its way.
   Send(socket, {{Report::kKeeper, getpid()}});
-  if (Error error = Launch(request.command, tree.command)) {
+  Launched child;
+  if (Error error = Launch(request.command, child)) {
     Send(socket, {{Report::kFailed, error.code}});
     if (stand_in) FailAsShell(stand_in, request.command, error.code);
     return;
   }
+  tree.command = child.pid;
+  traces.Begin(child.pid, child.start, child.is_marked);
   tree.group = request.command.place == Place::kOurGroup ? our_group : tree.command;
   request.command = {};
-  LetGoOfAllBut({&socket, &stand_in});
+  std::vector<Fd*> kept = traces.descriptors();
+  kept.insert(kept.end(), {&socket, &stand_in});
+  LetGoOfAllBut(kept);
   const Report::Kind answer = tree.adopts_orphans ? Report::kContained : Report::kStarted;
-  Send(socket, {{answer, tree.command}});
-  Keeper(tree, request.plan, Owner(owner), std::move(socket), std::move(stand_in)).Run();
+  Send(socket, {{Report::kBorn, static_cast<int64_t>(child.start)}, {answer, tree.command}});
+  Keeper(tree, std::move(traces), request.plan, Owner(owner), std::move(socket),
+         std::move(stand_in))
+      .Run();
 }
 
 }  // namespace proctable

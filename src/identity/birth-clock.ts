@@ -37,15 +37,22 @@ function firstIfEarlier({ first, childrenAtFirst }: ClockLog, pid: number): PidC
   return isJustBehind || !childrenAtFirst.includes(pid) ? first : undefined;
 }
 
+function clockAt(pid: number, earlier: PidClock | undefined): PidClock {
+  return { forks: 0, lap: Number.POSITIVE_INFINITY, tick: 0, ...earlier, lastPid: pid };
+}
+
+/** At the birth of a process whose start is known, as in a token. */
+export function clockAtStart(system: System, pid: number, start: bigint): PidClock {
+  const earlier = logs.get(system)?.recent.findLast(({ tick }) => tick <= start);
+  return clockAt(pid, earlier);
+}
+
 /** Undefined for a bare number, which may have been anyone's, and in an earlier boot. */
 export function clockAtBirth(system: System, { pid, token, child }: Claim): PidClock | undefined {
-  if (pid === undefined || (token === undefined && !child)) return undefined;
+  if (pid === undefined) return undefined;
+  if (token !== undefined) return clockAtStart(system, pid, startOf(token));
   const log = logs.get(system);
-  const earlier =
-    token === undefined
-      ? log && firstIfEarlier(log, pid)
-      : log?.recent.findLast(({ tick }) => tick <= startOf(token));
-  return { forks: 0, lap: Number.POSITIVE_INFINITY, tick: 0, ...earlier, lastPid: pid };
+  return child ? clockAt(pid, log && firstIfEarlier(log, pid)) : undefined;
 }
 
 /** Whether the PID clock proves that whoever has the target's number now is the target. */

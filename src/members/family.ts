@@ -1,5 +1,6 @@
 import { isChildOf, type ProcessRow } from '../core/rows.js';
 import type { Claim } from '../core/target.js';
+import { startOf } from '../core/token.js';
 import type { Finding } from '../identity/look-up.js';
 import type { Container } from '../system/container.js';
 import { hasTakenParentsPid } from '../system/rules.js';
@@ -47,6 +48,8 @@ export class Family {
     this.#around = around;
     this.unaccounted = new Unaccounted(around.system);
     this.traces = around.reach.followsTraces ? new Traces(around.system, findings) : undefined;
+    const [pid, rootStart] = [around.container?.pid, around.container?.rootStart];
+    if (pid !== undefined && rootStart !== undefined) this.traces?.addCommand(pid, rootStart);
   }
 
   pinTargets(findings: readonly Finding[]): void {
@@ -182,7 +185,11 @@ export class Family {
     if (!container) return;
     const { keeperPid } = container;
     const kept = keeperPid === undefined ? [] : look.rowsWithParent(keeperPid);
-    for (const row of [...kept, ...container.holds((pid) => look.row(pid))]) {
+    const strays = [...container.strays].flatMap(([pid, start]) => {
+      const row = look.row(pid);
+      return row && startOf(row.startToken) === start ? row : [];
+    });
+    for (const row of [...kept, ...strays, ...container.holds((pid) => look.row(pid))]) {
       this.#admitDescendants(this.#admit(row, this.root, look), look);
     }
   }

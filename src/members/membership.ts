@@ -295,15 +295,17 @@ export class Membership {
       if (why === 'unverifiable') ids.add(process.pid);
     }
     const keeperPid = this.container?.keeperPid;
+    for (const pid of this.container?.strays.keys() ?? []) ids.add(pid);
     return keeperPid === undefined ? [...ids] : [...ids, keeperPid];
   }
 
   #takeLook(ids: readonly number[], isThorough: boolean, seeksOld = false): Look {
-    // A keeper that adopts orphans has them among its children.
+    // A keeper that adopts orphans has them among its children, but for those of a PID namespace that
+    // a member has entered. Their adopter is none that we know, so they are sought among newborns.
     const isKept = this.container?.containment === 'kernel';
     const search = isThorough ? 'everywhere' : isKept ? 'nowhere' : 'adopters';
-    const traces = isKept && seeksOld ? undefined : this.traces;
-    const wanted = { seeksOld, isVacant: this.live().length === 0 };
+    const { traces } = this;
+    const wanted = { seeksOld: seeksOld && !isKept, isVacant: this.live().length === 0 };
     return takeLook(
       this.system,
       ids,

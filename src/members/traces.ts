@@ -7,7 +7,7 @@
 import type { ProcessRow } from '../core/rows.js';
 import type { Claim } from '../core/target.js';
 import { startOf } from '../core/token.js';
-import { clockAtBirth } from '../identity/birth-clock.js';
+import { clockAtBirth, clockAtStart } from '../identity/birth-clock.js';
 import type { Finding } from '../identity/look-up.js';
 import type { OrphanSearch, PidClock, System, TraceSearch } from '../system/system.js';
 import type { Births } from './births.js';
@@ -47,7 +47,7 @@ export class Traces {
   readonly #system: System;
   /** By mark. */
   readonly #origins = new Map<number, Origin>();
-  /** The targets that are gone, and whose marks may live on. */
+  /** The targets that are gone or may be, and whose marks may live on. */
   readonly #gonePids: number[] = [];
   /** The targets that were given as a ChildProcess. */
   readonly #children: readonly Finding[];
@@ -64,6 +64,14 @@ export class Traces {
       this.#origins.set(markOf(claim.pid, start), { start, member: undefined });
       this.#gonePids.push(claim.pid);
     }
+  }
+
+  /** The command of a container has borne its mark from birth, whether or not it still lives. */
+  addCommand(pid: number, start: bigint): void {
+    if (!this.#system.rules.canMark) return;
+    this.#origins.set(markOf(pid, start), { start, member: undefined });
+    if (!this.#gonePids.includes(pid)) this.#gonePids.push(pid);
+    this.#searchedUntil = clockAtStart(this.#system, pid, start);
   }
 
   /** From now on the mark that names this member counts, whoever has set it. */

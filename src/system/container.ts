@@ -60,6 +60,10 @@ export class Container {
   pid: number | undefined = undefined;
   /** The command's row. Null if it has not started, or if the system withholds it. */
   root: ProcessRow | null = null;
+  /** The command's start, as in a token. A keeper tells it even of one that we never saw. */
+  rootStart: bigint | undefined = undefined;
+  /** The starts, by PID, of the members that it has found below some other adopter. */
+  strays: ReadonlyMap<number, bigint> = new Map();
   /** How the command ended, once it has. */
   status: ExitStatus | undefined = undefined;
   /** Why the command never started. */

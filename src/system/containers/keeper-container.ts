@@ -183,6 +183,7 @@ export class KeeperContainer extends Container {
 
   #hearAnswer(report: KeeperReport | null): void {
     if (report?.kind === 'keeper') this.announcedPid = report.value;
+    else if (report?.kind === 'born') this.rootStart = BigInt(report.value) || undefined;
     else if (report?.kind === 'failed') this.fail(spawnError(report.value, this.launch));
     else if (report?.kind === 'contained' || report?.kind === 'started') this.#identify(report);
     else this.giveUp(this.process ? noAnswer(this.launch) : neverStarted(this.launch));
@@ -209,6 +210,10 @@ export class KeeperContainer extends Container {
       this.#listed.push(value);
       return;
     }
+    if (kind === 'strays') {
+      this.#hearOfStrays(this.#listed.splice(0));
+      return;
+    }
     const listed = new Set(this.#listed.splice(0));
     if (kind === 'exited') this.exit(exitedWith(value));
     else if (kind === 'signalled') this.exit(endedBySignal(value));
@@ -217,6 +222,16 @@ export class KeeperContainer extends Container {
     else if (kind === 'overdue') this.isOverdue = true;
     else if (kind !== 'ended') this.#end(kind === 'empty' ? value / 1000 : undefined);
     else for (const pid of listed) this.ended.set(pid, value === 1 ? 'killed' : 'exited');
+  }
+
+  #hearOfStrays(pidsAndStarts: readonly number[]): void {
+    const strays = new Map<number, bigint>();
+    for (let at = 0; at < pidsAndStarts.length; at += 2) {
+      const [pid = 0, start = 0] = pidsAndStarts.slice(at, at + 2);
+      strays.set(pid, BigInt(start));
+    }
+    this.strays = strays;
+    this.announce();
   }
 
   /** Only its last word proves the tree empty. Anything else, or anything unknown, loses it. */

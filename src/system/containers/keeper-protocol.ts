@@ -32,6 +32,8 @@ const KINDS = [
   'granted',
   'overdue',
   'ended',
+  'born',
+  'strays',
 ] as const;
 
 export const REPORT_BYTES = 16;
@@ -65,6 +67,7 @@ export function encodeRequest(launch: Launch, plan: Backstop): string {
     uid !== undefined && `u${uid}`,
     gid !== undefined && `g${gid}`,
     detached && 'd',
+    ...[1, 2].map((fd) => launch.stdio[fd] === 'pipe' && `O${fd}`),
     `s${signalNumber(plan.killSignal)}`,
     `w${plan.graceMs}`,
     `W${plan.confirmMs}`,
