@@ -41,6 +41,7 @@ Error ListMarked(Pid& until, const std::function<bool(Pid, double mark)>& is_wan
       return error;
     }
     for (const Pid pid : tried) {
+      if (after <= until && pid < FirstPidToTry(after)) continue;
       double mark = kUnknown;
       if (Error error = ReadMark(proc, pid, mark); IsShortage(error)) return error;
       if (mark != kUnknown && is_wanted(pid, mark) && IsProcess(pid)) found.insert(pid);

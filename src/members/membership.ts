@@ -301,11 +301,13 @@ export class Membership {
 
   #takeLook(ids: readonly number[], isThorough: boolean, seeksOld = false): Look {
     // A keeper that adopts orphans has them among its children, but for those of a PID namespace that
-    // a member has entered. Their adopter is none that we know, so they are sought among newborns.
+    // a member has entered. Only a search of all born since the command finds those. A kill does not
+    // begin with that: most trees die at once, and then the keeper names whoever is left.
     const isKept = this.container?.containment === 'kernel';
     const search = isThorough ? 'everywhere' : isKept ? 'nowhere' : 'adopters';
-    const { traces } = this;
-    const wanted = { seeksOld: seeksOld && !isKept, isVacant: this.live().length === 0 };
+    const traces = isKept && seeksOld ? undefined : this.traces;
+    const isVacant = this.live().length === 0;
+    const wanted = { seeksOld, isVacant, reachesBack: !(isKept && isVacant) };
     return takeLook(
       this.system,
       ids,

@@ -53,6 +53,9 @@ export class Traces {
   readonly #children: readonly Finding[];
   /** Every bearer that was born before this reading has been found. */
   #searchedUntil: ClockReading | undefined;
+  /** The birth of a container's command, until a look has reached back that far. */
+  #unsearchedSince: ClockReading | undefined;
+  #reachedBackAt: PidClock | undefined;
 
   constructor(system: System, findings: readonly Finding[]) {
     this.#system = system;
@@ -71,7 +74,7 @@ export class Traces {
     if (!this.#system.rules.canMark) return;
     this.#origins.set(markOf(pid, start), { start, member: undefined });
     if (!this.#gonePids.includes(pid)) this.#gonePids.push(pid);
-    this.#searchedUntil = clockAtStart(this.#system, pid, start);
+    this.#unsearchedSince = clockAtStart(this.#system, pid, start);
   }
 
   /** From now on the mark that names this member counts, whoever has set it. */
@@ -111,10 +114,11 @@ export class Traces {
   /** What the next look, which begins at `clock`, has to search. */
   search(
     clock: PidClock,
-    { seeksOld, isVacant }: { seeksOld: boolean; isVacant: boolean },
+    { seeksOld, isVacant, reachesBack }: Record<'seeksOld' | 'isVacant' | 'reachesBack', boolean>,
   ): TraceSearch {
     const streams = this.#children.flatMap(streamsOf);
-    const since = this.#searchedUntil;
+    const since = (reachesBack && this.#unsearchedSince) || this.#searchedUntil;
+    if (reachesBack) this.#reachedBackAt = clock;
     const isCounted =
       since !== undefined && !isEstimate(since) && clock.forks - since.forks < clock.lap;
     // An orphan whose parent was just exiting had not yet reached an adopter when we last looked
@@ -134,6 +138,7 @@ export class Traces {
   /** To be called after a look, whose search the next one then need not repeat. */
   noteSearched({ clockBefore }: Look): void {
     this.#searchedUntil = clockBefore;
+    if (clockBefore === this.#reachedBackAt) this.#unsearchedSince = undefined;
   }
 
   /** To be called for births among which no bearer is. */

@@ -138,10 +138,11 @@ export class Following {
     return isEmpty ? 'empty' : 'occupied';
   }
 
-  /** Ends a tree that the kernel says has emptied before its members were ever needed. */
+  /** Ends a tree that the kernel was heard to say has emptied before its members were ever needed. */
   endIfNeverNeeded(): void {
     const isUnread = this.#state === 'following' && !this.#membership;
-    if (isUnread && this.askKernel() === 'empty') this.end('empty');
+    const isEmpty = this.container?.stage === 'empty' && this.container.containment === 'kernel';
+    if (isUnread && isEmpty) this.end('empty');
   }
 
   /** Takes a fresh look, and lets go if that proves the tree empty. */
@@ -152,7 +153,9 @@ export class Following {
     if (this.#state !== 'following') return;
     const isFirstLook = !this.#membership;
     const membership = this.follow();
-    if (isFirstLook && this.awaited(concern).length > 0) return;
+    // A kept tree's first look leaves out the search for those that its keeper has not adopted.
+    const isKept = this.container?.containment === 'kernel';
+    if (isFirstLook && !isKept && this.awaited(concern).length > 0) return;
     membership.settle(concern, {
       trustGroup: this.defaults.trustGroup,
       // While the spared live, no container can prove that the rest are gone.

@@ -14,8 +14,8 @@ import type { KeeperReport, Order } from './keeper-protocol.js';
 import { neverStarted, noAnswer, spawnError } from './spawn-errors.js';
 
 // A keeper grants a claim within a fraction of a millisecond, unless it is stopped or starved.
-const USUAL_GRANT_MS = 5;
-const LONGEST_GRANT_MS = 250;
+const GRANT_POLL_MS = 5;
+const MOST_GRANT_POLLS = 50;
 
 /** Undefined if the process is gone. */
 function withHandle<T>(system: System, row: ProcessRow, use: (handle: Handle) => T): T | undefined {
@@ -86,21 +86,21 @@ export class KeeperContainer extends Container {
     return super.isEmpty();
   }
 
+  /** The answer is awaited only when it is first needed, and has mostly come by then. */
   override claim(signal: Signal): (row: ProcessRow) => boolean {
     let unasked: ReadonlySet<number> | null | undefined;
     this.#claims.push((answer) => {
-      unasked ??= answer;
+      if (unasked === undefined) unasked = answer;
     });
     this.#order(['claim', signalNumber(signal)]);
-    const since = this.system.now();
-    while (unasked === undefined && this.stage === 'running') {
-      const waitedMs = this.system.now() - since;
-      if (waitedMs > LONGEST_GRANT_MS) break;
-      if (waitedMs > USUAL_GRANT_MS) this.#wake();
-      this.keeper?.catchUp(USUAL_GRANT_MS);
-    }
-    const granted = unasked;
-    return ({ pid }) => granted?.has(pid) === false;
+    return ({ pid }) => {
+      for (let tries = 0; unasked === undefined; tries++) {
+        if (tries > 0) this.#wake();
+        this.keeper?.catchUp(GRANT_POLL_MS);
+        if (tries === MOST_GRANT_POLLS || this.stage !== 'running') unasked ??= null;
+      }
+      return unasked?.has(pid) === false;
+    };
   }
 
   override unclaim(): void {
@@ -238,7 +238,7 @@ export class KeeperContainer extends Container {
   #end(cpuTimeMs: number | undefined): void {
     this.stage = cpuTimeMs === undefined ? 'lost' : 'empty';
     this.#cpuTimeMs = cpuTimeMs;
-    if (this.stage === 'lost') this.keeper?.hangUp();
+    this.keeper?.hangUp();
     // It is exiting, and the loop should last until it is reaped.
     this.process?.ref();
     this.announce();
