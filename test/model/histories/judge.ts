@@ -158,7 +158,6 @@ export class Judge {
       case 'EUNVERIFIED':
         // macOS counts a process that is stuck in its exit as dead, and its keeper cannot reap it.
         if (this.#world.keeper && some(({ state }) => state === 'exiting')) return true;
-        if (this.#hasKeeperSeenMore()) return true;
         return hadFaults || hadDoubts || hides || isHurried || this.#mayDoubtWriter();
       case 'ETIMEDOUT':
         return (
@@ -262,15 +261,6 @@ export class Judge {
     ) {
       this.#forbid('One that is to live was marked', [process]);
     }
-  }
-
-  /** Without a subreaper it looks for itself. Whom only it has seen, `spare` cannot judge. */
-  #hasKeeperSeenMore() {
-    const { keeper, root } = this.#world;
-    const isUnseen = (it) => it.isHeirOf(root) && !this.#ledger.observed.has(it);
-    return (
-      keeper && this.#kernel.is('darwin') && this.#scope.spares && this.#living().some(isUnseen)
-    );
   }
 
   /** The age of a child that has been reaped is told by its PID, and after a lap that says nothing. */

@@ -53,6 +53,8 @@ export class Ledger {
       this.observed.add(process);
       this.#certain.add(process);
     });
+    // A keeper's own looks admit by the same ties, at other moments.
+    system.on('stray', (process) => this.entitled.add(process));
     system.on('failure', () => {
       this.hadFaults = true;
       this.observed = new Set(this.#certain);

@@ -19,9 +19,6 @@
 //   leader was reaped: no probe reaches a session.
 // - One that had the polite signal with its group gets another if it changes groups between the
 //   passes around that signal, or if an overlapping kill is the first to see it.
-// - Without a subreaper, the keeper and the owner each look for themselves. An orphan that only the
-//   keeper has seen cannot be shown to `spare`, so a kill that has one leaves it, and is no success.
-//   If it is one to spare, the tree's result waits for it all the same.
 // - A stranger that moves into a member's group is taken for an orphan, if its parent stands above
 //   the shell that made the group: Linux does not say who is a subreaper.
 // - A stranger's group that has a dead member's number is taken for ours under `trustGroup`, or if a

@@ -22,6 +22,7 @@ export class ModelKeeper {
   #post;
   #roster = new KeeperRoster();
   #known = new Set();
+  #strays = new Map();
   /** When each step is due. */
   #at = { review: NEVER, overdue: NEVER, ask: NEVER, force: NEVER };
   #wakeAt = NEVER;
@@ -95,6 +96,7 @@ export class ModelKeeper {
     if (this.#has.forced || this.#now >= at.force) this.#force();
 
     const members = this.#look();
+    this.#tellOfStrays(members);
     const isEmpty = is.ended && members.length === 0;
     if (isEmpty) this.#post((container) => container.end('empty'));
     const isDone = is.orphaned && (is.released || this.#doomed().length === 0);
@@ -129,6 +131,17 @@ export class ModelKeeper {
     const isStuck = (it) =>
       this.#kernel.is('darwin') && it.state === 'exiting' && it.session === it;
     return all.filter((it) => known.has(it) && !it.isDead && !isStuck(it));
+  }
+
+  #tellOfStrays(members) {
+    const strays = members.filter(
+      ({ parent }) => parent !== this.#self && !members.includes(parent),
+    );
+    if (`${strays.map(({ pid }) => pid)}` === `${[...this.#strays.keys()]}`) return;
+    const told = new Map(strays.map(({ pid, start }) => [pid, BigInt(start)]));
+    this.#strays = told;
+    for (const it of strays) this.#system.emit('stray', it);
+    this.#post((container) => Object.assign(container, { strays: told }).announce());
   }
 
   #doomed() {

@@ -331,13 +331,10 @@ export class Judge {
     this.#asked.add(process);
   }
 
-  /** A block can use up a kill's time. And see races.ts on a keeper that sees more than `spare`. */
+  /** A block can use up a kill's time. */
   #isExcused({ code }) {
-    const isUnseen = (it) => it.isHeirOf(this.#root) && !this.#seen.has(it);
-    const isUnjudged = this.#had.spare && !this.#isHeld && this.#kernel.born.some(isUnseen);
     const wasHeldUp = this.#causes.blocks.some(({ from, until }) => until - from > CONFIRM_MS);
-    if (wasHeldUp || this.#had.stall) return code === 'ETIMEDOUT' || code === 'EUNVERIFIED';
-    return code === 'EUNVERIFIED' && isUnjudged && !this.#options.isTracked;
+    return (wasHeldUp || this.#had.stall) && (code === 'ETIMEDOUT' || code === 'EUNVERIFIED');
   }
 
   #complain(error) {
