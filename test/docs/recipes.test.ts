@@ -200,6 +200,7 @@ describe.each(['plain', 'under contain'])('a foreground job, %s', (manner) => {
     ['the first shell', ''],
     ['a shell that has replaced it', 'exec bash --norc'],
     ['a nested shell', 'bash --norc'],
+    ['a nested shell with its own start-up file', 'bash --rcfile /dev/null'],
   ]) {
     linuxTest(`in ${shell}, a pipeline that ignores Ctrl-C dies, and nothing else`, async () => {
       const { announced, type, job, stop } = await openShell();
