@@ -1,5 +1,7 @@
 // What ends a tree without a call of `kill`: an abort, the time-out, a limit, or the owner's end.
 import { abortError } from '../core/errors.js';
+import type { ProcessRow } from '../core/rows.js';
+import type { KillOptions } from '../kill/options.js';
 import { DEFAULT_POLL_MS } from '../members/follower.js';
 import type { Cause } from './kill-log.js';
 import type { Life } from './life.js';
@@ -15,6 +17,16 @@ export interface Triggers extends OwnOptions {
 
 /** Hears that a trigger has fired, with the error that `spawn` would emit for it. */
 export type OnInterrupt = (error: Error | undefined) => void;
+
+/** A root that is left alone may start its next job while those that passed a limit are dying. */
+function sparingNextJobs(life: Life): KillOptions {
+  const { includeRoot, spare } = life.defaults;
+  if (includeRoot) return {};
+  const [root, offenders] = [life.source.root(), life.awaited().map(({ row }) => row.startToken)];
+  const isNext = (row: ProcessRow): boolean =>
+    row.ppid === root?.pid && !offenders.includes(row.startToken);
+  return { spare: (row) => isNext(row) || !!spare?.(row) };
+}
 
 /** None of them keeps the event loop alive. */
 export function arm(life: Life, options: Triggers, onInterrupt?: OnInterrupt): void {
@@ -40,7 +52,10 @@ export function arm(life: Life, options: Triggers, onInterrupt?: OnInterrupt): v
   if (hasLimits(limits)) {
     if (container) life.members();
     watchLimits(life, limits, pollMs, (limit, used) => {
-      const killed = life.killFor({ cause: { reason: 'limit', limit } });
+      const killed = life.killFor({
+        cause: { reason: 'limit', limit },
+        options: sparingNextJobs(life),
+      });
       // A tracked tree has no result, so its `wait` has to tell.
       const error = container ? undefined : limitError(limit, used, limits[limit]);
       life.inBackground(() => killed.then(() => error && Promise.reject(error)));
