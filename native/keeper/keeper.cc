@@ -233,7 +233,7 @@ void Keeper::ReviewLeftovers() {
   const auto interrupted = [this](const std::vector<Row>& rows) { return InterruptedGroup(rows); };
   if (!leftovers_->Review(members_, interrupted)) return;
   for (const Pid pid : leftovers_->busy()) channel_.Post({Report::kListed, pid});
-  channel_.Post({Report::kBusy, leftovers_->is_time_up()});
+  channel_.Post({Report::kBusy, static_cast<int64_t>(leftovers_->pace())});
   if (is_lingering_ && (leftovers_->busy().empty() || leftovers_->is_time_up())) {
     grace_from_ = ask_at_ = Now();
   }

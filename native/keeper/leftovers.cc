@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <map>
+#include <utility>
 
 #include "posix/inspect.h"
 
@@ -15,6 +16,8 @@ constexpr double kLeastWorkMs = 10;
 constexpr double kSortPauseMs = 5;
 // One that runs for less may be on its way to sleep.
 constexpr double kLeastComputingMs = 200;
+// A helper whose stdin is a pipe looks like a filter, until it has done nothing for this long.
+constexpr double kQuietMs = 500;
 
 using Stage = Pipeline::Stage;
 
@@ -101,11 +104,15 @@ bool Leftovers::Review(Members& members,
   } else {
     Sort(pipeline, interrupted_group(rows), members.HasLookFailed());
   }
-  if (!busy_.empty()) linger_.Watch(pipeline, busy_);
-  is_time_up_ = !busy_.empty() && Now() >= linger_.ends_at();
-  const bool is_over = is_sorted_ && (busy_.empty() || is_time_up_);
+  const Pace before = std::exchange(pace_, Pace::kWorking);
+  if (!busy_.empty()) {
+    linger_.Watch(pipeline, busy_);
+    if (Now() - linger_.active_at() >= kQuietMs) pace_ = Pace::kQuiet;
+    if (Now() >= linger_.ends_at()) pace_ = Pace::kTimeUp;
+  }
+  const bool is_over = is_sorted_ && (busy_.empty() || is_time_up());
   review_at_ = is_over ? kNever : std::min(NextPoll(ended_at_), linger_.ends_at());
-  return is_over || is_sorted_ != was_sorted;
+  return is_over || is_sorted_ != was_sorted || pace_ != before;
 }
 
 // One that is starved of CPU has yet to show what it is, and is waited for as a busy one would be.

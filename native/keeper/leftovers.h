@@ -10,6 +10,7 @@
 #include "keeper/linger.h"
 #include "keeper/members.h"
 #include "keeper/pipeline.h"
+#include "keeper/protocol.h"
 
 namespace proctable {
 
@@ -36,8 +37,8 @@ class Leftovers {
   bool is_sorted() const { return is_sorted_; }
   const std::set<Pid>& busy() const { return busy_; }
 
-  // Whether the busy have had their time.
-  bool is_time_up() const { return is_time_up_; }
+  Pace pace() const { return pace_; }
+  bool is_time_up() const { return pace_ == Pace::kTimeUp; }
 
  private:
   void Sort(const Pipeline& pipeline, Pid interrupted_group, bool is_blind);
@@ -51,7 +52,7 @@ class Leftovers {
   std::set<Pid> busy_;
   std::set<Pid> idle_;
   bool is_sorted_ = false;
-  bool is_time_up_ = false;
+  Pace pace_ = Pace::kWorking;
 };
 
 }  // namespace proctable

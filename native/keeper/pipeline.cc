@@ -61,11 +61,12 @@ bool Pipeline::LeadsToFilter(const End& output) const {
 }
 
 // Node's pipes are sockets, and it gives a child three by default. So a helper reads a stream that
-// was made inside, as a filter does. But what it writes goes back to its parent, or to nobody.
+// was made inside, as a filter does. But what it writes goes back to its parent, or to nobody,
+// and no input is waiting for it.
 bool Pipeline::AnswersNobody(const Stage& stage) const {
   const End* const input = SocketAt(stage.traffic, STDIN_FILENO);
   const End* const output = SocketAt(stage.traffic, STDOUT_FILENO);
-  if (!output || IsGiven(*output)) return false;
+  if (!output || IsGiven(*output) || (input && input->unread_bytes > 0)) return false;
   // It leads to the network, unless the system tells of no socket's peer.
   if (!output->peer) return input && !input->peer;
   return *output->peer == 0 || (!Across(*output).empty() && !LeadsToFilter(*output));
@@ -87,6 +88,11 @@ bool Pipeline::HasOutputWaiting(const Stage& stage) const {
   return Any(stage.traffic.ends, [&](const End& end) {
     return end.stall == End::kYes && (IsGiven(end) || LeadsToFilter(end));
   });
+}
+
+bool Pipeline::HoldsUpFeeder(const Stage& filter) const {
+  const auto is_stalled = [](const Holder& holder) { return holder.end->stall == End::kYes; };
+  return Any(filter.inputs, [&](const End* input) { return Any(Across(*input), is_stalled); });
 }
 
 bool Pipeline::IsHeldUp(const Stage& stage, bool anywhere) const {

@@ -37,6 +37,9 @@ class Pipeline {
   // Whether it is waiting for room in an output of the command, or in the input of a filter.
   bool HasOutputWaiting(const Stage& stage) const;
 
+  // Whether a member is waiting for room in one of its inputs.
+  bool HoldsUpFeeder(const Stage& filter) const;
+
   // Whether it is waiting for the reader of the command's output. With `anywhere`, for any reader
   // outside the tree.
   bool IsHeldUp(const Stage& stage, bool anywhere) const;

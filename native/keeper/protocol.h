@@ -55,6 +55,9 @@ enum class Order : char {
   kRelease = 'r',
 };
 
+// How the busy leftovers are getting on.
+enum class Pace { kWorking, kQuiet, kTimeUp };
+
 struct Report {
   enum Kind : int64_t {
     kKeeper,     // the keeper's PID
@@ -64,7 +67,7 @@ struct Report {
     kExited,     // the command's exit code
     kSignalled,  // the signal that ended the command
     kListed,     // a PID of the list that the next report ends
-    kBusy,       // lists the leftovers that get time to finish; with 1, that time is up
+    kBusy,       // lists the leftovers that get time to finish, with their Pace
     kEmpty,      // the keeper's last word: the CPU time of all that it reaped, in microseconds
     kGranted,    // with 1, all have had the polite signal already, but for those listed
     kOverdue,    // the keeper steps in, as the time to end a tree that is not ending has passed

@@ -33,6 +33,7 @@ struct Traffic {
   std::vector<End> ends;
   bool is_withheld = false;  // `ends` may be short
   bool has_running_thread = false;
+  bool awaits_events = false;       // it has an event loop, and so may wake with nothing to do
   double written_bytes = kUnknown;  // to anything, by it and by the children that it has reaped
 };
 

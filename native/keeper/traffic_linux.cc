@@ -70,6 +70,7 @@ struct Waits {
   std::set<int> for_room;
   std::set<int> if_full;  // splice() may as well be waiting for its input
   bool is_open = false;   // it may be waiting for room in any other too
+  bool is_for_events = false;
 };
 
 void NoteThread(const std::string& state, Waits& waits) {
@@ -104,17 +105,21 @@ void NoteThread(const std::string& state, Waits& waits) {
 #ifdef SYS_poll
     case SYS_poll:
 #endif
+    case SYS_ppoll:
+      arguments[0] = arguments[1];  // the count of descriptors, as in select()
+      [[fallthrough]];
 #ifdef SYS_select
     case SYS_select:
 #endif
-    case SYS_ppoll:
     case SYS_pselect6:
       waits.is_open = true;
+      waits.is_for_events |= arguments[0] > 0;  // with none it is a sleep
   }
 }
 
 // libuv asks for EPOLLOUT only while it has output queued. Go and Tokio ask once, edge-triggered.
 void NoteEpoll(const std::string& info, Waits& waits) {
+  waits.is_for_events = true;
   for (size_t at = 0; (at = info.find("tfd:", at)) != info.npos; at++) {
     int fd;
     unsigned events;
@@ -260,6 +265,7 @@ Traffic TrafficOf(const Row& row) {
   for (const auto& [fd, link] : links) {
     if (const auto end = Describe(row.pid, fd, link, waits, mounts)) traffic.ends.push_back(*end);
   }
+  traffic.awaits_events = waits.is_for_events;
   traffic.written_bytes = static_cast<double>(NumberAfter(Read(row.pid, "io"), "wchar:"));
   return traffic;
 }

@@ -20,5 +20,11 @@ export interface KillReport {
   processes: ReportedProcess[];
 }
 
-/** The hidden key of a tree's result that lists the leftovers which were ended while still busy. */
+/** The leftovers that were ended while still busy, and whether `lingerMs` was the cause. */
+export interface CutShort {
+  processes: ReportedProcess[];
+  isTimeUp: boolean;
+}
+
+/** The hidden key under which a tree's result has those. */
 export const CUT_SHORT = Symbol.for('proctable.cutShort');

@@ -1,13 +1,14 @@
 // The tree of a command that runs in a container, whose fate is tied to the command's.
 import { attempt } from '../core/attempt.js';
 import { bare } from '../core/own.js';
-import { CUT_SHORT } from '../core/report.js';
+import { CUT_SHORT, type CutShort } from '../core/report.js';
 import { checkTargets } from '../core/target.js';
 import { planKill } from '../kill/options.js';
 import { DEFAULT_POLL_MS } from '../members/follower.js';
 import { Membership, UNSHARED } from '../members/membership.js';
 import { treeReach } from '../members/reach.js';
 import type { Backstop, Container } from '../system/container.js';
+import type { Steps } from '../system/steps.js';
 import type { System } from '../system/system.js';
 import type { Cause } from './kill-log.js';
 import { endLeftovers } from './leftovers.js';
@@ -86,8 +87,13 @@ export class Command {
     const { exitCode = null, signal = null } = container.status ?? {};
     const report = life.log.reportWith(container);
     const result = { exitCode, signal, ...life.log.cause, report, cpuTimeMs: this.#cpuTimeMs() };
-    const cutShort = report?.processes.filter(({ pid }) => container.cutShort.has(pid)) ?? [];
-    return Object.defineProperty(result, CUT_SHORT, bare({ value: cutShort })) as TreeResult;
+    // Whoever has killed the command expects no more of its output.
+    const cut = life.log.cause?.reason === 'exit' ? (report?.processes ?? []) : [];
+    const value: CutShort = {
+      processes: cut.filter(({ pid }) => container.everBusy.has(pid)),
+      isTimeUp: container.pace === 'timeUp',
+    };
+    return Object.defineProperty(result, CUT_SHORT, bare({ value })) as TreeResult;
   }
 
   /** Unlike a wait, it leaves it to the command to keep the event loop alive. */
@@ -172,8 +178,12 @@ export class Command {
     };
     let cancel = life.system.setTimer(pollMs, poll, false);
     life.atEnd(() => cancel());
-    // A Job cannot spare some and kill the rest.
-    const mustKill = (): boolean => life.system.platform === 'win32' && life.sparing.isAnySpared;
-    life.atEnd(atProcessExit(() => (look() && mustKill() ? life.blockingKill({}) : undefined)));
+    const atExit = (): Steps<unknown> | undefined => {
+      look();
+      // A Job cannot spare some and kill the rest.
+      const mustKill = life.system.platform === 'win32' && life.sparing.isAnySpared;
+      return mustKill ? life.blockingKill({}) : undefined;
+    };
+    life.atEnd(atProcessExit(atExit));
   }
 }

@@ -191,7 +191,8 @@ export class Life extends Following {
     const { container } = this;
     // What is left of a command that has exited was not asked, and only the busy need the time.
     const isAskOver = (): boolean =>
-      container?.busy !== undefined && roster.live().every(({ pid }) => !container.busy?.has(pid));
+      container?.busy !== undefined &&
+      (container.pace === 'quiet' || roster.live().every(({ pid }) => !container.busy?.has(pid)));
     const steps = kill(roster, this.asked, awaitsAll ? undefined : isAskOver);
     for (;;) {
       const step = steps.next();

@@ -44,6 +44,10 @@ export interface Backstop {
 /** `owed`: it has yet to get the polite signal. */
 export type Standing = 'owed' | 'asked' | 'spared';
 
+/** How the busy leftovers are getting on. `quiet`: none has shown any work of late. */
+export const PACES = ['working', 'quiet', 'timeUp'] as const;
+export type Pace = (typeof PACES)[number];
+
 /** What a container tells its tree. */
 export interface Listener {
   /** The command runs, or `failure` says why it never will. */
@@ -73,8 +77,9 @@ export class Container {
    * they have been told from the idle, and for good if all may run on. None once their time is up.
    */
   busy: ReadonlySet<number> | undefined = undefined;
-  /** Those that were still busy when their time was up. */
-  cutShort: ReadonlySet<number> = new Set();
+  pace: Pace = 'working';
+  /** A kill that has to end one of these may have cut its output short. */
+  readonly everBusy = new Set<number>();
   /** Whether it has begun to end the tree itself, as the owner had let the time for that pass. */
   isOverdue = false;
   /** By PID: those that it has signalled in the owner's place. */
@@ -167,9 +172,9 @@ export class Container {
     nextTick(() => this.onExit?.(status));
   }
 
-  sortLeftovers(busy: ReadonlySet<number>, isTimeUp: boolean): void {
-    if (isTimeUp) this.cutShort = busy;
-    this.busy = isTimeUp ? new Set() : busy;
+  sortLeftovers(busy: ReadonlySet<number>, pace: Pace = 'working'): void {
+    for (const pid of busy) this.everBusy.add(pid);
+    [this.busy, this.pace] = [pace === 'timeUp' ? new Set() : busy, pace];
     this.announce();
   }
 

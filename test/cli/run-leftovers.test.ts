@@ -1,5 +1,6 @@
 // What `run` passes on of its leftovers' output, and what it says when it cuts one short.
 import { expect } from 'vitest';
+import { ACTOR } from '../support/fixtures.mjs';
 import { linuxTest, posixTest } from '../support/needs.js';
 import { inShell, linesOf, onTerminal, start } from './support/cli.js';
 
@@ -27,11 +28,21 @@ posixTest('an endless producer ends behind a pipe that is read slowly, and is na
   const under = inShell(
     `"$@" | perl -e 'select(undef, undef, undef, .05) while read(STDIN, $_, 8192)'`,
   );
-  const { stderr } = await start(run('yes &'), { under, env }).ended;
+  const { stderr } = await start(run('yes &', '100ms'), { under, env }).ended;
   expect(stderr).toMatch(
-    /^proctable: output may be missing: stopped .yes. \(\d+\) while busy.*\n$/,
+    /^proctable: output may be missing: stopped .yes. \(\d+\) while busy. Raise --linger\n$/,
   );
 });
+
+for (const limit of ['--timeout', '--max-cpu']) {
+  posixTest(`a busy leftover that ${limit} cuts short is named`, async () => {
+    const script = `exec > >(exec "$0" burn 60000); echo line`;
+    const args = ['run', limit, '2s', '--linger', '1m', 'bash', '-c', script, ACTOR];
+    const { status, stderr } = await start(args, { env }).ended;
+    expect(stderr).toMatch(/^proctable: output may be missing: stopped .+ while busy\n$/);
+    expect(status).toBe(0);
+  });
+}
 
 posixTest('of many that are cut short a few are named, and the status stands', async () => {
   const script = 'for i in 1 2 3 4 5; do echo | sleep 60 & done; sleep 60 & exit 3';

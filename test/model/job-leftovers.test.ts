@@ -6,7 +6,7 @@ const LINGER_MS = 1000;
 const NEVER_MS = 120_000;
 
 /**
- * `rowsAt(ms)` gives the leftovers' counters. Returns each report as [time, busy, isTimeUp], and
+ * `rowsAt(ms)` gives the leftovers' counters. Returns each report as [time, busy, pace], and
  * ends the kill of the idle `killMs` after the first.
  */
 function play(rowsAt, { isHeldAt = (_ms) => false, killMs = 0 } = {}) {
@@ -29,7 +29,7 @@ function play(rowsAt, { isHeldAt = (_ms) => false, killMs = 0 } = {}) {
     outputs: [output],
     lingerMs: LINGER_MS,
     kills: () => Number(reports.length > 0 && now > reports[0][0] + killMs),
-    report: (busy, isTimeUp) => reports.push([now, [...busy], isTimeUp]),
+    report: (busy, pace) => reports.push([now, [...busy], pace]),
   });
   for (const { ms, callback, keepAlive } of timers) {
     expect([keepAlive, now < NEVER_MS]).toEqual([false, true]);
@@ -75,7 +75,8 @@ const filter = (bytes) => ({ pid: 8, readBytes: bytes, writtenBytes: bytes });
 test.each([
   ['alone', (ms) => [source(ms)], false, 1],
   ['behind a filter', (ms) => [source(steps(ms, 100)), filter(steps(ms, 100))], false, 1],
-  ['behind a slow reader', (ms) => [source(1e5 * steps(ms, 500))], true, 6],
+  ['behind a slow reader', (ms) => [source(1e5 * steps(ms, 500))], true, 36],
+  ['behind a reader that is fast, and yet behind', (ms) => [source(1e5 * ms)], true, 1],
   ['that also reads', (ms) => [filter(ms)], false, 31],
 ])('an endless producer %s ends', (_, rowsAt, isHeld, seconds) => {
   expect(play(rowsAt, { isHeldAt: () => isHeld }).seconds).toBe(seconds);

@@ -127,6 +127,19 @@ describe.each(WITH_SUBREAPER)('$name', ({ test }) => {
     });
     expect(output).toBe('last\n');
   });
+
+  test('ask is not waited out for a helper whose stdin is a pipe', async (run) => {
+    const left = await run(async ({ spawnTree, listenTo, living }) => {
+      const script = `exec 3> >(exec perl -le '$| = 1; print "helper $$";
+        select(undef, undef, undef, 0.1) for 1..600'); read line`;
+      const ask = () => tree.child.stdin.end();
+      const tree = spawnTree('bash', ['-c', script], { ask, askMs: 60_000 });
+      const helper = await listenTo(tree.child).one('helper');
+      await tree.kill();
+      return living([helper]);
+    });
+    expect(left).toEqual([]);
+  });
 });
 
 posixTest('a bad target beside a tree leaves the tree alone', async () => {
@@ -189,6 +202,26 @@ for (const [limits, script] of [
     expect(signals).toEqual(Array(3).fill('SIGTERM'));
   });
 }
+
+linuxTest("a limit's kill leaves the next job alone, until that passes the limit too", async () => {
+  const outcome = await scenario(async ({ track, actor, release, failureOf, living }) => {
+    const limits = { processes: 2 };
+    const tree = track(process.pid, { includeRoot: false, limits, pollMs: 20, graceMs: 20_000 });
+    const first = actor('[ say one await [ ] ] hold-term say slow await-term say asked await exit');
+    const slow = await first.one('slow');
+    release(await first.one('one'));
+    await first.one('asked');
+    const next = actor('say next await 2*[ say more ]');
+    const pid = await next.one('next');
+    release(slow);
+    const { code } = await failureOf(() => tree.wait());
+    const lives = living([pid]).length;
+    release(pid);
+    await next.exited;
+    return { code, lives, signal: next.child.signalCode };
+  });
+  expect(outcome).toEqual({ code: 'ERR_TREE_LIMIT', lives: 1, signal: 'SIGTERM' });
+});
 
 describe('a stand-in that never arrives', () => {
   for (const attach of [false, true]) {

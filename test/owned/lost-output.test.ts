@@ -14,6 +14,7 @@ import { ACTOR, listenTo } from '../support/fixtures.mjs';
 import { isAlive, stateOf, until } from '../support/kernel.mjs';
 import { linuxTest, posixTest, rootTest, testIf } from '../support/needs.js';
 import { scenario } from '../support/scenario.js';
+import { atMost } from '../support/time.mjs';
 import { compiled, makeFolder, OWNER } from './settings.js';
 
 // Longer than a stall of the machine, and well below what each reader and filter here takes.
@@ -33,7 +34,7 @@ function bash(script, options) {
 }
 
 const linesIn = (output) => output.split('\n').length - 1;
-const cutOf = async (tree) => (await tree.result())[CUT_SHORT].map(({ name }) => name);
+const cutOf = async (tree) => (await tree.result())[CUT_SHORT].processes.map(({ name }) => name);
 
 async function readSlowly(stream, msPerChunk) {
   let bytes = 0;
@@ -78,6 +79,9 @@ for (const [name, script] of Object.entries({
   'a Node leftover, which waits in epoll': NODE_WRITES(1),
   'a leftover that waits in select': POLLS,
   sort: `exec > >(sort); perl -e 'print "123456789\\n" x 2e5'`,
+  'a filter that keeps it in a file': 'exec > >(cat > file; cat file); head -c 2000000 /dev/zero',
+  'a filter that writes more than it reads': 'exec > >(gunzip); head -c 2000000 /dev/zero | gzip',
+  'a job that copies a file': 'head -c 2000000 /dev/zero > file; cat file &',
 })) {
   posixTest(`a reader that pauses gets all from ${name}`, async () => {
     const { tree, output } = bash(script);
@@ -85,7 +89,6 @@ for (const [name, script] of Object.entries({
     await delay(PAUSE_MS);
     expect(await readSlowly(output, 0)).toBe(2e6);
   });
-  if (script === POLLS) continue; // it makes its output as it goes, as `yes` does
   posixTest(`a reader that is slow gets all from ${name}`, async () => {
     expect(await readSlowly(bash(script).output, 100)).toBe(2e6);
   });
@@ -109,6 +112,11 @@ for (const [name, script] of Object.entries({
   'a slow filter': `exec > >(${SLOW}); seq 40`,
   'a slow filter that reads ahead and writes last': `exec > >(${READS_AHEAD}); seq 40`,
   'a slow filter among others': `exec > >(sort | ${SLOW} | cat); seq 40`,
+  'a slow filter whose pipe is made later': `exec > >(all=$(cat); sleep 0.3; echo "$all" | ${SLOW}); seq 40`,
+  'a slow filter that closes its input on the way': `exec > >(perl -e '@all = <>;
+    for (@all) { select(undef, undef, undef, 0.05); print; close STDIN if $_ == 15 }'); seq 40`,
+  'a slow filter that holds up its feeder': `perl -e 'print "x" x 9999, "\\n" for 1..40' |
+    ${READS_AHEAD} &`,
   'a slow filter on a named pipe': `mkfifo pipe; ${SLOW} < pipe & seq 40 > pipe; rm pipe`,
   'a slow filter whose pipe an idle leftover holds': `exec > >(${SLOW}); sleep 60 & seq 40`,
   'filters that Node has joined by sockets': `SLOW='${SLOW}'; ${nodeStarts(
@@ -136,6 +144,14 @@ posixTest('a filter may write to a socket', async () => {
   bash(`exec > >(exec > /dev/tcp/127.0.0.1/${server.address().port}; ${SLOW}); seq 40`);
   const [socket] = await once(server, 'connection');
   expect(linesIn(await text(socket))).toBe(40);
+});
+
+posixTest('a filter that Node has started with its default stdio may write to a file', async () => {
+  const { tree, file } = bash(
+    `SLOW='${SLOW.replace('; done', ' >> result; done')}'; ${nodeStarts('const first = start(process.argv[1])')}`,
+  );
+  await tree.wait();
+  expect(linesIn(readFileSync(file('result'), 'utf8'))).toBe(40);
 });
 
 posixTest('a filter may write to a file, and its parent then moves that', async () => {
@@ -201,9 +217,9 @@ for (const [name, script] of Object.entries({
   'a chatty loop through tee': `(${CHATTY}) | tee log &`,
   'a loop that starts one filter after another': `(${CHATTY.replace('echo line', 'seq 3 | cat')}) &`,
 })) {
-  for (const [reader, msPerChunk] of Object.entries({ fast: 0, slow: 100 })) {
+  for (const [reader, msPerChunk] of Object.entries({ fast: 0, slow: 20 })) {
     posixTest(`${name} ends, with a ${reader} reader`, async () => {
-      const { tree, output } = bash(script);
+      const { tree, output } = bash(script, { lingerMs: 100 });
       const [cut] = await Promise.all([cutOf(tree), readSlowly(output, msPerChunk)]);
       expect(cut).not.toEqual([]);
     });
@@ -214,6 +230,21 @@ posixTest('a chatty loop whose stdin is a pipe at its end ends', async () => {
   const { tree, output } = bash(`echo | (${CHATTY}) &`, { lingerMs: 100 });
   await Promise.all([tree.wait(), text(output)]);
 });
+
+for (const [name, server] of Object.entries({
+  epoll: `"$NODE" -e 'setInterval(() => {}, 100); fs.writeFileSync("go", "")'`,
+  select: `perl -e 'pipe(IN, OUT); open(GO, ">go"); vec($set, fileno(IN), 1) = 1;
+    select($ready = $set, undef, undef, 0.1) for 1..600'`,
+})) {
+  linuxTest(`a server that ticks in ${name} is no filter at work, for all its stdin`, async () => {
+    const { tree } = bash(`mkfifo go; echo yes | ${server} & : < go`);
+    await once(tree.child, 'exit');
+    const exitedAt = performance.now();
+    await tree.wait();
+    // A filter would be believed for 30 times lingerMs.
+    expect(performance.now() - exitedAt).toBeLessThan(atMost(10 * LINGER_MS));
+  });
+}
 
 posixTest('a filter gets SIGPIPE when its reader has gone', async () => {
   const { tree, output } = bash('yes | cat | cat &', { lingerMs: 60_000 });

@@ -1,10 +1,9 @@
 import { once } from 'node:events';
 import { constants } from 'node:os';
 // biome-ignore lint/style/noRestrictedImports: the key of a field that is not public
-import { CUT_SHORT } from '../../core/report.js';
+import { CUT_SHORT, type CutShort } from '../../core/report.js';
 import {
   ProcessTreeKillError,
-  type ReportedProcess,
   type SpawnedTree,
   type SpawnTreeOptions,
   spawnTree,
@@ -113,12 +112,13 @@ async function resultOf(tree: SpawnedTree): Promise<TreeResult> {
   }
 }
 
-function describeCut(cut: ReportedProcess[]): string {
+function describeCut({ processes: cut, isTimeUp }: CutShort): string {
   const names = cut
     .slice(0, MOST_NAMED)
     .map(({ pid, name }) => (name === undefined ? `${pid}` : `${quote(name)} (${pid})`));
   const rest = cut.length > MOST_NAMED ? ` and ${cut.length - MOST_NAMED} more` : '';
-  return `output may be missing: stopped ${names.join(', ')}${rest} while busy. Raise --linger`;
+  const advice = isTimeUp ? '. Raise --linger' : '';
+  return `output may be missing: stopped ${names.join(', ')}${rest} while busy${advice}`;
 }
 
 async function run(args: string[]): Promise<number> {
@@ -148,8 +148,8 @@ async function run(args: string[]): Promise<number> {
     complain(`${quote(program)} timed out after ${formatDuration(timeout)}`);
   }
   if (limit) complain(`${quote(program)} was stopped: it ${EXCESSES[limit](limits[limit] ?? 0)}`);
-  const cut: ReportedProcess[] = Reflect.get(result, CUT_SHORT);
-  if (cut.length > 0) complain(describeCut(cut));
+  const cut: CutShort = Reflect.get(result, CUT_SHORT);
+  if (cut.processes.length > 0) complain(describeCut(cut));
   if (reason === 'timeout' || limit) return Exit.timedOut;
   if (signal === 'SIGINT') await relay.dieIfInterrupted();
   return signal === null

@@ -86,7 +86,7 @@ export class JobContainer extends Container {
     super.exit(status);
     const [{ system, outputs }, lingerMs] = [this, this.#lingerMs];
     const report = this.sortLeftovers.bind(this);
-    if (lingerMs === 0) report(new Set(), false);
+    if (lingerMs === 0) report(new Set());
     if (!lingerMs) return;
     const [pids, kills] = [() => this.#pids(), () => this.#kills];
     watchLeftovers({ system, outputs, lingerMs, report, pids, kills });

@@ -10,10 +10,12 @@ import type { System } from '../system.js';
 const WATCH_MS = 200;
 // CPU time comes in ticks of 16 ms, and one of those may fall on a process that only has a timer.
 const LEAST_WORK_MS = 30;
-// A filter looks like a server that reads and writes, so it is believed only so many times lingerMs.
+// A filter looks like a server that reads and writes, and `type` like an endless producer. So they
+// are believed only so many times lingerMs, so long and for so much output.
 const UNPROVEN_LINGERS = 30;
 const LONGEST_UNPROVEN_MS = 30_000;
-// After its backlog a writer pays for this share of lingerMs at each write, however long it waits.
+const MOST_UNPROVEN_BYTES = 16 * 2 ** 20;
+// A writer that is not believed pays this share of lingerMs for each write, however long it waits.
 const SHARE_OF_WRITE = 0.25;
 
 const COUNTS = ['readBytes', 'writtenBytes', 'cpuTimeMs', 'footprintBytes'] as const;
@@ -31,7 +33,7 @@ export interface Leftovers {
   /** How many kills have ended. The first after the sorting is that of the idle. */
   kills(): number;
   /** As `Container.sortLeftovers`. */
-  report(busy: ReadonlySet<number>, isTimeUp: boolean): void;
+  report(busy: ReadonlySet<number>, pace?: 'timeUp'): void;
 }
 
 function look({ system, pids }: Leftovers): Look {
@@ -88,12 +90,15 @@ function* linger(leftovers: Leftovers, first: Look, sorted: Set<number>): Steps<
     const isSource = (pid: number): boolean =>
       growth(first, next, pid, 'writtenBytes') > 0 && growth(first, next, pid, 'readBytes') === 0;
     const isHeld = isHeldUp(leftovers);
-    const isFiltering = moved > 0 && unprovenMs > 0 && !pids.some(isSource);
+    const isFlowing = isHeld || (moved > 0 && !pids.some(isSource));
     backlog -= moved;
     if (moved > 0) movedAt = now;
-    if (!isHeld) unprovenMs -= now - lookedAt;
-    if (!hasClockStarted || (backlog > 0 && (isHeld || isFiltering))) leftMs = lingerMs;
-    else if (!isHeld || now - movedAt <= SHARE_OF_WRITE * lingerMs) leftMs -= now - lookedAt;
+    const isProven = isHeld && backlog > 0;
+    const isPaused = isHeld && now - movedAt > SHARE_OF_WRITE * lingerMs;
+    if (!isProven) unprovenMs -= now - lookedAt;
+    const isBelieved = isFlowing && unprovenMs > 0 && backlog > -MOST_UNPROVEN_BYTES;
+    if (!hasClockStarted || isProven || isBelieved) leftMs = lingerMs;
+    else if (!isPaused) leftMs -= now - lookedAt;
     [busy, last, lookedAt] = [new Set(pids), next, now];
   }
   return busy;
@@ -106,8 +111,8 @@ function* watch(leftovers: Leftovers): Steps<void> {
     yield pollDelay(system.now() - startedAt);
   }
   const busy = sort(leftovers, first, look(leftovers));
-  report(busy, false);
-  if (busy.size > 0) report(yield* linger(leftovers, first, busy), true);
+  report(busy);
+  if (busy.size > 0) report(yield* linger(leftovers, first, busy), 'timeUp');
 }
 
 /** It does not keep the event loop alive: whoever waits for the leftovers does. */
@@ -119,8 +124,8 @@ export function watchLeftovers(leftovers: Leftovers): void {
     if (step) return;
     // While we cannot see, any of them may be busy.
     const all = new Set(attempt(pids).value);
-    report(all, false);
-    system.setTimer(lingerMs, () => report(all, true), false);
+    report(all);
+    system.setTimer(lingerMs, () => report(all, 'timeUp'), false);
   };
   advance();
 }

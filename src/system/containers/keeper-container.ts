@@ -6,7 +6,7 @@ import type { KillReport } from '../../core/report.js';
 import type { ProcessRow } from '../../core/rows.js';
 import { type Signal, signalNumber } from '../../core/signals.js';
 import { parseToken, startOf } from '../../core/token.js';
-import { Container, isKeeper, type Launch, type Standing } from '../container.js';
+import { Container, isKeeper, type Launch, PACES, type Standing } from '../container.js';
 import { pollDelay } from '../steps.js';
 import type { Handle, System } from '../system.js';
 import { Keeper } from './keeper.js';
@@ -217,7 +217,7 @@ export class KeeperContainer extends Container {
     const listed = new Set(this.#listed.splice(0));
     if (kind === 'exited') this.exit(exitedWith(value));
     else if (kind === 'signalled') this.exit(endedBySignal(value));
-    else if (kind === 'busy') this.sortLeftovers(listed, value === 1);
+    else if (kind === 'busy') this.sortLeftovers(listed, PACES[value]);
     else if (kind === 'granted') this.#claims.shift()?.(value === 1 ? listed : null);
     else if (kind === 'overdue') this.isOverdue = true;
     else if (kind !== 'ended') this.#end(kind === 'empty' ? value / 1000 : undefined);

@@ -163,7 +163,7 @@ export class ModelKeeper {
       this.#leftovers = { busy: undefined, until: NEVER, isTimeUp: false };
       this.#at.review = this.#now + SORT_MS;
     } else {
-      this.#post((container) => container.sortLeftovers(new Set(), false));
+      this.#post((container) => container.sortLeftovers(new Set()));
     }
   }
 
@@ -179,7 +179,7 @@ export class ModelKeeper {
     this.#at.review = isOver ? NEVER : Math.min(this.#now + SORT_MS, leftovers.until);
     if (before && !isOver) return;
     const pids = new Set([...busy].map(({ pid }) => pid));
-    this.#post((container) => container.sortLeftovers(pids, isTimeUp));
+    this.#post((container) => container.sortLeftovers(pids, isTimeUp ? 'timeUp' : 'working'));
     if (this.#has.lingered && isOver) this.#at.ask = this.#now;
   }
 
