@@ -43,7 +43,7 @@ Error ListMarked(Pid& until, const std::function<bool(Pid, double mark)>& is_wan
     for (const Pid pid : tried) {
       if (after <= until && pid < FirstPidToTry(after)) continue;
       double mark = kUnknown;
-      if (Error error = ReadMark(proc, pid, mark); IsShortage(error)) return error;
+      if (Error error = ReadAnyonesMark(proc, pid, mark); IsShortage(error)) return error;
       if (mark != kUnknown && is_wanted(pid, mark) && IsProcess(pid)) found.insert(pid);
     }
   }

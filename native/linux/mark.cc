@@ -71,17 +71,24 @@ Pid MarkedPid(double mark) {
   return static_cast<Pid>(static_cast<uint64_t>(mark) & ((1 << kPidBits) - 1));
 }
 
-Error ReadMark(const Procfs& proc, Pid pid, double& mark) {
+Error ReadAnyonesMark(const Procfs& proc, Pid pid, double& mark) {
   Limit limit{kUnlimited, kUnlimited};
   Error error = AccessLimit(pid, nullptr, &limit);
   if (error && error.code != ESRCH) {
     error = MaySignal(pid) ? ReadListedLimit(proc, pid, limit.soft) : Error{};
   }
-  if (error || !IsMark(limit.soft) || !MaySignal(pid)) return error;
+  if (error || !IsMark(limit.soft)) return error;
   uint64_t salt = 0;
   if ((error = ReadSalt(salt))) return error;
   mark = static_cast<double>((limit.soft ^ salt) & kMarkMask);
   return {};
+}
+
+Error ReadMark(const Procfs& proc, Pid pid, double& mark) {
+  double borne = kUnknown;
+  const Error error = ReadAnyonesMark(proc, pid, borne);
+  if (borne != kUnknown && MaySignal(pid)) mark = borne;
+  return error;
 }
 
 Error WriteMark(Pid pid, uint64_t mark) {

@@ -20,6 +20,9 @@ Pid MarkedPid(double mark);
 // Leaves `mark` alone if the process has none, or we may not signal it. ESRCH if it is gone.
 Error ReadMark(const Procfs& proc, Pid pid, double& mark);
 
+// For a search, at half the cost: the mark of one that we may not signal may be given too.
+Error ReadAnyonesMark(const Procfs& proc, Pid pid, double& mark);
+
 // Replaces any earlier mark. EEXIST if someone has set a real limit.
 Error WriteMark(Pid pid, uint64_t mark);
 

@@ -241,7 +241,7 @@ export class Membership {
   }
 
   /** Takes a fresh look. If that throws, what was known before still holds. */
-  refresh({ trustGroup, shareSince, ...options }: LookOptions): void {
+  refresh({ trustGroup, shareSince, ...options }: LookOptions, isSettling = false): void {
     const seeksOld = ownValue(options, 'seeksOld');
     // Someone answered in a group in which the last search found nobody.
     const hasMissedOrphan = this.#unexplainedGroups.length > 0 && !this.#look.withholds;
@@ -249,7 +249,7 @@ export class Membership {
     const shared = sharedLook(this.system, Math.max(shareSince, this.#look.beganAt, this.#diedAt));
     this.#isCurrent = false;
     this.#changed.clear();
-    this.#look = shared ?? this.#takeLook(this.#ids(), isThorough, seeksOld);
+    this.#look = shared ?? this.#takeLook(this.#ids(), isThorough, seeksOld, isSettling);
     this.#absorb(trustGroup, isThorough);
     if (seeksOld && this.#look.reading.settled) this.traces?.noteSearched(this.#look);
   }
@@ -259,7 +259,7 @@ export class Membership {
     // While a keeper has yet to reap, no search could prove the tree empty.
     const isDue = this.#failedProofs >= QUICK_TRIES && !this.#isContainerUnexplained;
     for (let looks = 1; ; looks++) {
-      this.refresh({ ...options, isThorough: options.isThorough || isDue });
+      this.refresh({ ...options, isThorough: options.isThorough || isDue }, true);
       const answer = this.occupancy(concern);
       const isMoving = this.#changed.size > 0 || !this.#look.reading.settled;
       if (answer === 'unknown' && isMoving && looks < MOST_LOOKS_IN_A_ROW) continue;
@@ -299,7 +299,12 @@ export class Membership {
     return keeperPid === undefined ? [...ids] : [...ids, keeperPid];
   }
 
-  #takeLook(ids: readonly number[], isThorough: boolean, seeksOld = false): Look {
+  #takeLook(
+    ids: readonly number[],
+    isThorough: boolean,
+    seeksOld = false,
+    isSettling = false,
+  ): Look {
     // A keeper that adopts orphans has them among its children, but for those of a PID namespace that
     // a member has entered. Only a search of all born since the command finds those. A kill does not
     // begin with that: most trees die at once, and then the keeper names whoever is left.
@@ -307,7 +312,7 @@ export class Membership {
     const search = isThorough ? 'everywhere' : isKept ? 'nowhere' : 'adopters';
     const traces = isKept && seeksOld ? undefined : this.traces;
     const isVacant = this.live().length === 0;
-    const wanted = { seeksOld, isVacant, reachesBack: !(isKept && isVacant) };
+    const wanted = { seeksOld, isVacant, reachesBack: !isKept || (isSettling && !isVacant) };
     return takeLook(
       this.system,
       ids,

@@ -120,7 +120,8 @@ export class Following {
     if (this.#membership) return this.#membership;
     const membership = this.source.collect();
     this.#membership = membership;
-    this.#review(membership);
+    // A kill is about to judge them, and to tell the container.
+    if (!this.isBeingKilled) this.#review(membership);
     this.#follower = new Follower(membership, this.source.pollMs(), (shareSince) => {
       // A kill takes looks of its own, and one more when it ends.
       if (!this.isBeingKilled) this.lookAndRing(shareSince);

@@ -209,6 +209,21 @@ describe('under nsenter -p', () => {
     });
   }
 
+  rootTest('an orphan is asked while the command takes its grace', async () => {
+    const seen = await run(async ({ spawnTree, isAlive, until, enter, orphan, ACTOR, require }) => {
+      const script = 'nsenter "$@" [ setsid ] exit; trap "" TERM; echo ready; read go';
+      const tree = spawnTree('sh', ['-c', script, 'sh', ...enter], { graceMs: 60_000 });
+      await require('node:events').once(tree.child.stdout, 'data');
+      const pid = await orphan();
+      require('node:child_process').spawnSync(ACTOR, ['40*[', 'exit', ']', 'exit']);
+      const killed = tree.kill();
+      await until(() => !isAlive(pid));
+      tree.child.stdin.end();
+      return { escalated: (await killed).escalated };
+    });
+    expect(seen).toEqual({ escalated: false, hasHitStranger: false });
+  });
+
   // After a second the keeper needs the count of forks to tell who the newborns are.
   for (const pause of ['0', '1100']) {
     rootTest(`the last member is killed as a leftover, after ${pause} ms`, async () => {
