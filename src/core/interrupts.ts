@@ -34,7 +34,11 @@ export class Inbox {
     this.#senders = senders;
     this.#now = now;
     for (const signal of signals) {
-      for (const it of SENDERS) this.#heard.set(signal + it, senders?.count(signal, it) ?? 0);
+      for (const it of SENDERS) {
+        // We may be made in answer to a key, whose echo has been counted and is yet to be heard.
+        const mayBeUnheard = it === 'echo' ? 1 : 0;
+        this.#heard.set(signal + it, Math.max(0, (senders?.count(signal, it) ?? 0) - mayBeUnheard));
+      }
     }
   }
 

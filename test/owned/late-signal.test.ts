@@ -131,34 +131,51 @@ posixTest('a tree that starts between a Ctrl-C and its hearing is asked to end',
   await owner.one('ended');
 });
 
-posixTest("a listener's own tree outlasts npm's echo of the key, but no new signal", async () => {
-  const body = ({ spawnTree, ACTOR, options, say }) => {
-    process.on('SIGINT', () => say('heard'));
-    process.once('SIGINT', () =>
-      spawnTree(ACTOR, 'record say late await exit'.split(' '), options),
-    );
-    spawnTree(ACTOR, options);
-    say('ready');
-    setTimeout(() => {}, 60_000);
-  };
-  // It passes the key on when it is told to.
-  const npm = `const child = require('node:child_process')
+for (const echo of ['early', 'late']) {
+  posixTest(
+    `a listener's own tree outlasts npm's ${echo} echo of the key, but no new signal`,
+    async () => {
+      const body = ({ spawnTree, ACTOR, options, say, input, require }) => {
+        process.on('SIGINT', () => say('heard'));
+        process.once('SIGINT', () => {
+          if (input.echo === 'early') {
+            const wait = `kill -USR2 ${process.ppid}; read line`;
+            require('node:child_process').spawnSync('sh', ['-c', wait], { stdio: 'inherit' });
+          }
+          spawnTree(ACTOR, 'record say late await exit'.split(' '), options);
+        });
+        // Without killOnSignal the key is counted, but nothing of ours hears it.
+        spawnTree(ACTOR, { ...options, killOnSignal: input.echo === 'late' });
+        say('ready');
+        setTimeout(() => {}, 60_000);
+      };
+      // It passes the key on when it is told to.
+      const npm = `const child = require('node:child_process')
       .spawn(process.execPath, process.argv.slice(1), { stdio: 'inherit' });
-    process.on('SIGINT', () => {}).on('SIGUSR2', () => child.kill('SIGINT'));
+    process.on('SIGINT', () => {}).on('SIGUSR2', () => {
+      child.kill('SIGINT');
+      console.log('\\nechoed', process.pid);
+    });
     console.log('npm', process.pid);`;
-  const owner = onTerminal(['-e', npm, '--', ...argsFor(body)]);
-  const [wrapper] = await Promise.all([owner.one('npm'), owner.one('ready')]);
-  owner.ctrlC();
-  const late = await owner.one('late');
-  process.kill(wrapper, 'SIGUSR2');
-  await owner.all('heard', 2);
-  // Had the owner signalled it, that would have been before it said "heard".
-  process.kill(late, 'SIGINT');
-  await until(() => owner.signalsOf(late).includes(SIGINT));
-  expect(owner.signalsOf(late)).toEqual([SIGINT]);
-  process.kill(wrapper, 'SIGUSR2');
-  await until(() => owner.signalsOf(late).includes(SIGTERM));
-});
+      const owner = onTerminal(['-e', npm, '--', ...argsFor(body, { echo })]);
+      const [wrapper] = await Promise.all([owner.one('npm'), owner.one('ready')]);
+      owner.ctrlC();
+      if (echo === 'early') {
+        await owner.one('echoed');
+        owner.child.stdin.write('\n');
+      }
+      const late = await owner.one('late');
+      if (echo === 'late') process.kill(wrapper, 'SIGUSR2');
+      await owner.all('heard', 2);
+      // Had the owner signalled it, that would have been before it said "heard".
+      process.kill(late, 'SIGINT');
+      await until(() => owner.signalsOf(late).includes(SIGINT));
+      expect(owner.signalsOf(late)).toEqual([SIGINT]);
+      process.kill(wrapper, 'SIGUSR2');
+      await until(() => owner.signalsOf(late).includes(SIGTERM));
+    },
+  );
+}
 
 // Only root can take a terminal from another session.
 rootTest('an owner that leads its session asks the tree when its terminal closes', async () => {
