@@ -124,8 +124,9 @@ void Keeper::Obey(Order order, uint64_t first, uint64_t second) {
     case Order::kDue:
       overdue_at_ = std::min(overdue_at_, Now() + kOwnersTurnMs);
       return;
-    case Order::kInterrupted:
-      interruption_ = SIGINT;
+    case Order::kExiting:
+      owner_.NoteExit();
+      if (first == 1) interruption_ = SIGINT;
       return;
     case Order::kKillAll:
       roster_ = {};

@@ -35,8 +35,10 @@ bool Owner::AwaitExit() const {
 int Owner::FindInterruption() const {
   if (record_ && !AwaitExit()) return 0;
   ExitStatus status;
-  if (!record_ || record_->Read(status)) return SIGINT;
-  if (status.kind != ExitStatus::kExited && status.kind != ExitStatus::kSignalled) return SIGINT;
+  const bool is_known =
+      record_ && !record_->Read(status) &&
+      (status.kind == ExitStatus::kExited || status.kind == ExitStatus::kSignalled);
+  if (!is_known) return is_exiting_ ? 0 : SIGINT;
   const int signal =
       static_cast<int>(status.value) - (status.kind == ExitStatus::kExited ? 128 : 0);
   return signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ? signal : 0;

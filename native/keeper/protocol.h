@@ -42,15 +42,15 @@ enum class Field : char {
 // An order is a letter, after its numbers if it has any: "12,3456s". A process is named by its PID
 // and its start.
 enum class Order : char {
-  kBegin = 'b',        // the owner has identified the command, which may now be reaped
-  kClaim = 'c',        // the owner begins a kill with this signal, and waits for kGranted
-  kOwed = 'o',         // this process is to die, and has yet to get the polite signal
-  kAsked = 'a',        // it has had it
-  kSpared = 's',       // it is to live
-  kGone = 'g',         // it is dead, and leads to nobody
-  kUnclaim = 'u',      // the owner's kills have ended
-  kDue = 'd',          // the tree is to end now, and the owner may be unable to see to it
-  kInterrupted = 'i',  // the owner is exiting, perhaps in answer to a Ctrl-C
+  kBegin = 'b',    // the owner has identified the command, which may now be reaped
+  kClaim = 'c',    // the owner begins a kill with this signal, and waits for kGranted
+  kOwed = 'o',     // this process is to die, and has yet to get the polite signal
+  kAsked = 'a',    // it has had it
+  kSpared = 's',   // it is to live
+  kGone = 'g',     // it is dead, and leads to nobody
+  kUnclaim = 'u',  // the owner's kills have ended
+  kDue = 'd',      // the tree is to end now, and the owner may be unable to see to it
+  kExiting = 'x',  // the owner is exiting; with 1, perhaps in answer to a Ctrl-C
   kKillAll = 'k',
   kRelease = 'r',
 };

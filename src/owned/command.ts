@@ -18,7 +18,7 @@ import { atProcessExit } from './on-exit.js';
 import { killOptionsIn } from './own-options.js';
 import type { TreeResult } from './process-tree.js';
 import type { ContainOptions } from './spawn-options.js';
-import { announceInterruptedExit } from './terminal.js';
+import { announceExit } from './terminal.js';
 import { arm, type OnInterrupt } from './triggers.js';
 
 const DEFAULT_LINGER_MS = 5000;
@@ -41,12 +41,11 @@ export class Command {
   readonly life: Life;
   readonly #container: Container;
   readonly #options: ContainOptions;
-  readonly #onInterrupt: OnInterrupt;
+  readonly #onInterrupt: OnInterrupt | undefined;
   #endsLeftovers = false;
   #onNews = (): void => {};
   #news: Promise<void> | undefined;
 
-  /** `onInterrupt` hears only of those that find the command running. */
   constructor(
     system: System,
     container: Container,
@@ -55,7 +54,7 @@ export class Command {
   ) {
     this.#container = container;
     this.#options = options;
-    this.#onInterrupt = (error) => container.status ?? onInterrupt?.(error);
+    this.#onInterrupt = onInterrupt;
     const { limits, pollMs = DEFAULT_POLL_MS } = options;
     this.life = new Life({
       system,
@@ -136,7 +135,7 @@ export class Command {
     if (container.failure) return;
     try {
       container.begin(() => life.members());
-      if (container.expectInterruption) life.atEnd(announceInterruptedExit(life.system, container));
+      if (container.expectExit) life.atEnd(announceExit(life.system, container));
       if (life.defaults.spare) this.#keepJudging();
       arm(life, this.#options, this.#onInterrupt);
     } catch (error) {
@@ -149,6 +148,7 @@ export class Command {
   #onChange(): void {
     const [{ life }, container] = [this, this.#container];
     this.#onNews();
+    if (container.isOverdue) this.#onInterrupt?.(undefined);
     if (container.stage === 'lost') life.inBackground(() => life.killFor({ cause: BY_CALLER }));
     else if (!life.isBeingKilled) attempt(() => life.look(UNSHARED));
     this.#considerLeftovers();

@@ -16,7 +16,7 @@ import { type Cause, KillLog } from './kill-log.js';
 import { MOST_FAILING_MS, thenStatus, type Wait, waitUntilEmpty } from './wait.js';
 
 /** A kill, with what only the functions that make a tree can say about it. */
-interface KillRequest {
+export interface KillRequest {
   cause: Cause;
   /** Checked options, over the tree's own. */
   options?: KillOptions;

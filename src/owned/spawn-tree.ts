@@ -90,6 +90,7 @@ export function spawnTree(command: unknown, args?: unknown, options?: unknown): 
   let isResultWanted = false;
   // As `spawn` leaves it after an abort or a time-out.
   const owned = new Command(system, container, treeOptions, (error) => {
+    if ((child.exitCode ?? child.signalCode) !== null) return;
     Object.assign(child, { killed: true });
     if (error && (!isResultWanted || child.listenerCount('error') > 0)) child.emit('error', error);
   });

@@ -34,10 +34,10 @@ export function watchOwnTerminal(
 }
 
 /**
- * A keeper can see that its owner died of Ctrl-C, but not that a listener answered it with
- * `process.exit()`. So such an exit is announced. Returns a way to end that.
+ * A keeper can at best see that its owner died of Ctrl-C, but not whether a listener answered one
+ * with `process.exit()`. So each exit is announced. Returns a way to end that.
  */
-export function announceInterruptedExit(system: System, container: Container): () => void {
+export function announceExit(system: System, container: Container): () => void {
   const senders = system.senders();
   const stopTracing = senders?.trace(['SIGINT']);
   const keysBefore = senders?.count('SIGINT', 'terminal') ?? 0;
@@ -48,7 +48,7 @@ export function announceInterruptedExit(system: System, container: Container): (
       ? senders.count('SIGINT', 'terminal') > keysBefore
       : (hadListener || programListensTo('SIGINT')) && !!watchOwnTerminal(system, [])('SIGINT');
   const takeBack = atProcessExit(() => {
-    if (mayBeAnswer()) container.expectInterruption?.();
+    container.expectExit?.(mayBeAnswer());
     return undefined;
   });
   return () => {

@@ -1,10 +1,10 @@
 // What ends a tree without a call of `kill`: an abort, the time-out, a limit, or the owner's end.
 import { abortError } from '../core/errors.js';
+import type { KillReport } from '../core/report.js';
 import type { ProcessRow } from '../core/rows.js';
 import type { KillOptions } from '../kill/options.js';
 import { DEFAULT_POLL_MS } from '../members/follower.js';
-import type { Cause } from './kill-log.js';
-import type { Life } from './life.js';
+import type { KillRequest, Life } from './life.js';
 import { hasLimits, limitError, watchLimits } from './limits.js';
 import { atProcessExit } from './on-exit.js';
 import { killOnSignal } from './on-signal.js';
@@ -32,9 +32,12 @@ function sparingNextJobs(life: Life): KillOptions {
 export function arm(life: Life, options: Triggers, onInterrupt?: OnInterrupt): void {
   const { system, container } = life;
   const { signal, timeout = 0, limits, pollMs = DEFAULT_POLL_MS, killOnExit } = options;
-  const fire = (cause: Cause, error?: Error): void => {
-    life.inBackground(() => life.killFor({ cause }));
+  const fire = (request: KillRequest, error?: Error): Promise<KillReport> => {
+    // The kill comes first, as an 'error' that has no listener throws.
+    const killed = life.killFor(request);
+    life.inBackground(() => killed);
     onInterrupt?.(error);
+    return killed;
   };
 
   if (killOnExit) life.atEnd(atProcessExit(() => life.blockingKill({})));
@@ -44,7 +47,7 @@ export function arm(life: Life, options: Triggers, onInterrupt?: OnInterrupt): v
     const deadline = system.now() + timeout;
     const check = (): void => {
       // A timer may fire early.
-      if (system.now() >= deadline) fire({ reason: 'timeout' });
+      if (system.now() >= deadline) fire({ cause: { reason: 'timeout' } });
       else life.atEnd(system.setTimer(deadline - system.now(), check, false));
     };
     life.atEnd(system.setTimer(timeout, check, false));
@@ -52,16 +55,13 @@ export function arm(life: Life, options: Triggers, onInterrupt?: OnInterrupt): v
   if (hasLimits(limits)) {
     if (container) life.members();
     watchLimits(life, limits, pollMs, (limit, used) => {
-      const killed = life.killFor({
-        cause: { reason: 'limit', limit },
-        options: sparingNextJobs(life),
-      });
+      const killed = fire({ cause: { reason: 'limit', limit }, options: sparingNextJobs(life) });
       // A tracked tree has no result, so its `wait` has to tell.
-      const error = container ? undefined : limitError(limit, used, limits[limit]);
-      life.inBackground(() => killed.then(() => error && Promise.reject(error)));
-      onInterrupt?.(undefined);
+      const error = limitError(limit, used, limits[limit]);
+      if (!container) life.inBackground(() => killed.then(() => Promise.reject(error)));
       return killed;
     });
   }
-  if (signal) life.whenAborted(signal, () => fire({ reason: 'abort' }, abortError(signal)));
+  if (!signal) return;
+  life.whenAborted(signal, () => fire({ cause: { reason: 'abort' } }, abortError(signal)));
 }

@@ -147,8 +147,8 @@ export class Container {
   /** The tree is to end now, and the owner may be unable to see to it. */
   markDue(): void {}
 
-  /** Says that the owner is about to exit, perhaps because of a Ctrl-C that the tree has had too. */
-  expectInterruption?(): void;
+  /** Says that the owner is about to exit, and whether in answer to a Ctrl-C that the tree has had. */
+  expectExit?(isInterrupted: boolean): void;
 
   /** Calls `onStart` at once if that has happened already. */
   serve(listener: Listener): void {

@@ -72,9 +72,16 @@ describe.each(EVERY_SETTING)('$name', ({ test }) => {
       const lives = living([spared]).length;
       await tree.kill({ spare: () => false });
       await fixture.closed;
-      return { reason, signal, lives, signals: fixture.signalsBesideThaws(command) };
+      const { killed } = tree.child;
+      return { reason, signal, killed, lives, signals: fixture.signalsBesideThaws(command) };
     });
-    expect(outcome).toEqual({ reason: 'timeout', signal: 'SIGKILL', lives: 1, signals: [15] });
+    expect(outcome).toEqual({
+      reason: 'timeout',
+      signal: 'SIGKILL',
+      killed: true,
+      lives: 1,
+      signals: [15],
+    });
   });
 });
 

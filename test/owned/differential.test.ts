@@ -10,7 +10,7 @@ import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { spawnTree } from '../../src/index.js';
 import { ACTOR, listenTo, release } from '../support/fixtures.mjs';
-import { stateOf, until } from '../support/kernel.mjs';
+import { isAlive, stateOf, until } from '../support/kernel.mjs';
 import { linuxTest, posixTest, rootTest } from '../support/needs.js';
 import { NOBODY } from '../support/scenario.js';
 import { compiled, makeFolder, OWNER } from './settings.js';
@@ -108,6 +108,19 @@ describe('how it ends', () => {
     },
     { events: [['spawn'], ['error', { name: 'AbortError' }], ['exit', null, 'SIGTERM']] },
     posixTest,
+  );
+  same(
+    'abort, before an exit has been heard of',
+    (start) => {
+      const abort = new AbortController();
+      const drive = (child) => {
+        while (isAlive(child.pid));
+        abort.abort();
+      };
+      return running('true', [], { signal: abort.signal }, drive)(start);
+    },
+    { last: [0, null, true] },
+    linuxTest,
   );
 });
 

@@ -135,8 +135,8 @@ export class KeeperContainer extends Container {
     return this.#cpuTimeMs;
   }
 
-  override expectInterruption(): void {
-    this.#order(['interrupted']);
+  override expectExit(isInterrupted: boolean): void {
+    this.#order(['exiting', Number(isInterrupted)]);
   }
 
   /** False if it is gone. Throws what `ChildProcess.kill` emits. */

@@ -12,7 +12,7 @@ const ORDERS = {
   gone: 'g',
   unclaim: 'u',
   due: 'd',
-  interrupted: 'i',
+  exiting: 'x',
   killAll: 'k',
   release: 'r',
 } as const;
