@@ -83,8 +83,8 @@ const MUTATIONS = [
   {
     name: "the keeper's word on whom it has asked",
     file: 'src/owned/life.ts',
-    from: 'if (wasAsked) this.asked.elsewhere.push(wasAsked);',
-    to: '',
+    from: 'this.asked.elsewhere.push(container.claim(plan.killSignal))',
+    to: 'container.claim(plan.killSignal)',
     call: 'a life of spawnTree',
     breaks: /A second polite signal/,
   },
