@@ -1,4 +1,4 @@
-// Runs the recipes exactly as docs/installing.md gives them, on a program that uses `require` and
+// Runs the recipes exactly as docs/bundling.md gives them, on a program that uses `require` and
 // on one that uses `import`. The output then runs where no node_modules can be reached.
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
@@ -8,7 +8,7 @@ import { nodeFileTrace } from '@vercel/nft';
 import { ensureBun } from '../../scripts/toolchain.mjs';
 import { checkout, devTool, exercise, newFolder, newProject, run } from './support.mjs';
 
-const page = fs.readFileSync(join(checkout, 'docs', 'installing.md'), 'utf8');
+const page = fs.readFileSync(join(checkout, 'docs', 'bundling.md'), 'utf8');
 const recipes = [...page.matchAll(/```sh\n((?:npx esbuild|bun build) [^`]+)```/g)];
 const [external, commonjs, esm, byBun, compiled] = recipes.map((match) => match[1]);
 
