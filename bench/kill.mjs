@@ -1,12 +1,10 @@
-import { execFileSync } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import treeKill from 'tree-kill';
 import { killTree, spawnTree } from '../dist/index.mjs';
 import { ACTOR, listenTo } from '../test/support/fixtures.mjs';
 import { statOf, until } from '../test/support/kernel.mjs';
 import { amongCrowd, startTree } from './crowd.mjs';
-import { median, printRace, race, round } from './measure.mjs';
+import { printRace, race } from './measure.mjs';
 
 /** Makes a `before` that starts a tree once the last one has been reaped. */
 function afresh(start) {
@@ -69,17 +67,6 @@ async function killHundred() {
       { rounds: 7, msPerRound: 2000 },
     );
     printRace('Killing a tree of 100 among 1,000', results);
-
-    const program = fileURLToPath(new URL('first-kill.mjs', import.meta.url));
-    const runs = Array.from({ length: 9 }, () =>
-      JSON.parse(execFileSync(process.execPath, [program])),
-    );
-    const [ms, cpuMs] = ['ms', 'cpuMs'].map((key) => median(runs.map((it) => it[key])));
-    const ratio = results['tree-kill, signals only'].ms / ms;
-    console.log(
-      `  A program's first killTree, which loads the addon: ${round(ms)} ms wall, ` +
-        `${round(cpuMs)} ms CPU; tree-kill takes ${round(ratio)}x.`,
-    );
   });
 }
 

@@ -4,10 +4,10 @@ import { fileURLToPath } from 'node:url';
 import { runSandboxed, unshareArguments } from '../scripts/test/sandbox.mjs';
 
 const BENCHMARKS = [
+  'first-call',
   'snapshot',
   'kill',
   'many-trees',
-  'import',
   'monitor',
   'sampler',
   'find',

@@ -1,121 +1,61 @@
-// Builds dist/: the API as one CommonJS bundle; an ES module that re-exports it, so that `import`
-// and `require` share their classes and state; and the type declarations. The command and the
-// drop-ins are bundles of their own over that same copy.
+// Builds dist/: the parts of the API, which are CommonJS and exist once, so that every way in shares
+// their classes and state; the ways in, for `require`, for `import` and for bundlers; the command,
+// the drop-ins and the type declarations.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, sep } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { bundle, replacing, root, writeDist } from './bundle/esbuild.mjs';
+import { buildParts } from './bundle/parts.mjs';
+import { LAZY_PARTS, PUBLIC_LIST, stubs } from './bundle/stubs.mjs';
 import { DROP_INS } from './drop-ins.mjs';
 
 const require = createRequire(import.meta.url);
-const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
 const types = join(dist, 'types');
 
 // What the public types use. A consumer's `types` and `lib` need not list either.
 const REFERENCES = '/// <reference types="node" />\n/// <reference lib="esnext.disposable" />\n';
 
-const ESBUILD = { absWorkingDir: root, bundle: true, platform: 'node', metafile: true };
-
-/**
- * An ES module bundle that a user makes of our CommonJS has no `require` for Node's own modules.
- * `process.getBuiltinModule`, from Node 20.16, works in either format.
- */
-const builtinsWithoutRequire = {
-  name: 'builtins-without-require',
-  setup(plugin) {
-    const namespace = 'builtin';
-    plugin.onResolve({ filter: /^node:/ }, (it) =>
-      it.namespace === namespace ? { external: true } : { path: it.path.slice(5), namespace },
-    );
-    plugin.onLoad({ filter: /./, namespace }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule?.('node:${path}') ?? require('node:${path}');`,
-    }));
-  },
-};
-
-// A tracer such as @vercel/nft, which picks the files of a Next.js build, finds only the paths that
-// are spelt out. The loader computes its own, so this function, which nobody calls, names them.
-const TRACED = ['prebuilds', 'build/Release/proctable.node', 'build/Release/proctable-keeper'];
-const FOR_TRACERS = `function filesToTrace() {
-  return [${TRACED.map((path) => `__dirname + "/../${path}"`).join(', ')}];
-}`;
-
-/** Leaves the public API out of a bundle, which requires it from `path`. */
-function overApi(path) {
-  const setup = (plugin) =>
-    plugin.onResolve({ filter: /^(\.\.\/)+index\.js$/ }, () => ({ path, external: true }));
-  return { name: 'share-api', setup };
+/** The stubs, for a CommonJS file from which `folder` leads to dist/. */
+function requiringStubs(folder) {
+  const read = (name) => `require("${folder}/${name}.js")`;
+  return `const base = ${read('base')};\n${stubs(read, { readsFiles: true })}\n`;
 }
 
-/** The licences of the packages that went into a bundle, as one text. */
-function licencesOf({ inputs }) {
-  const packageOf = (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [];
-  const folders = new Set(Object.keys(inputs).flatMap(packageOf));
-  const texts = [...folders].sort().map((relative) => {
-    const folder = join(root, relative);
-    const { name, version } = require(join(folder, 'package.json'));
-    const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-    if (!file) throw new Error(`${name} cannot be bundled: it has no licence file.`);
-    return `${name} ${version}\n\n${readFileSync(join(folder, file), 'utf8').trim()}\n`;
-  });
-  return texts.join(`\n${'-'.repeat(80)}\n\n`);
-}
-
-/** Writes dist/NAME.js, and beside it the licences of any packages that it holds. */
-async function bundle(name, options) {
-  const outfile = join(dist, `${name}.js`);
-  const common = { ...ESBUILD, outfile, format: 'cjs', target: 'node20' };
-  const licences = licencesOf((await build({ ...common, ...options })).metafile);
-  if (licences) writeFileSync(join(dist, `${name}.licenses.txt`), licences);
-}
-
-async function apiNames() {
-  const dryRun = { entryPoints: ['src/index.ts'], format: 'esm', write: false };
-  const { metafile } = await build({ ...ESBUILD, ...dryRun });
-  return Object.values(metafile.outputs)[0].exports;
-}
-
-async function buildApi() {
-  const names = await apiNames();
-  const list = `{ ${names.join(', ')} }`;
-  // esbuild gives a class that mentions itself a name such as _ProcessTable, which Node would print.
-  const classNames = names
-    .filter((name) => /^[A-Z]/.test(name))
-    .map((name) => `Object.defineProperty(${name}, 'name', { value: '${name}' });\n`);
-  // A plain object. esbuild would define the exports in a `for...in` loop, which throws if
-  // Object.prototype has gained a property, and as getters, which a test cannot spy on.
-  const contents = `import ${list} from './src/index.ts';\n${classNames.join('')}module.exports = ${list};\n`;
-  await bundle('index', {
-    stdin: { contents, resolveDir: root },
-    banner: { js: '"use strict";' },
-    footer: { js: FOR_TRACERS },
-    plugins: [builtinsWithoutRequire],
-  });
-  // Node scans a CommonJS file for names before it imports it, which for the bundle takes longer
-  // than starting Node does. It scans this one instead, and bundlers still see the way through.
-  const bridge = "const api = require('./index.js');\nmodule.exports = api;\n";
-  writeFileSync(join(dist, 'bridge.js'), bridge);
-  const reexport = `import api from './bridge.js';\nexport const ${list} = api;\n`;
-  writeFileSync(join(dist, 'index.mjs'), reexport);
-  writeFileSync(join(dist, 'index.d.mts'), "export * from './types/index.js';\n");
+function buildEntries() {
+  writeDist('index.js', `"use strict";\n${requiringStubs('.')}module.exports = ${PUBLIC_LIST};\n`);
+  writeDist('index.mjs', `import api from './index.js';\nexport const ${PUBLIC_LIST} = api;\n`);
+  // With imports in place of `require`, a bundler can leave out the parts that are never called.
+  const imports = LAZY_PARTS.map((name) => `import ${name}Part from "./${name}.js";\n`).join('');
+  const declared = stubs((name) => `${name}Part`, { readsFiles: false });
+  writeDist(
+    'for-bundlers.mjs',
+    `import base from "./base.js";\n${imports}${declared}\nexport ${PUBLIC_LIST};\n`,
+  );
+  writeDist('index.d.mts', "export * from './types/index.js';\n");
   const entry = join(types, 'index.d.ts');
   writeFileSync(entry, REFERENCES + readFileSync(entry, 'utf8'));
 }
 
+/** Bundles a program over the public API. It gets the stubs that it uses, and none of the parts. */
+function bundleOverApi(name, source, folder) {
+  const api = `${requiringStubs(folder)}export ${PUBLIC_LIST};`;
+  return bundle(name, {
+    entryPoints: [source],
+    external: ['base', ...LAZY_PARTS].map((part) => `${folder}/${part}.js`),
+    plugins: [replacing((file) => (file === 'src/index.ts' ? api : undefined))],
+  });
+}
+
 async function buildCommand() {
-  await bundle('cli', { entryPoints: ['src/cli/main.ts'], plugins: [overApi('./index.js')] });
+  await bundleOverApi('cli', 'src/cli/main.ts', '.');
   chmodSync(join(dist, 'cli.js'), 0o755);
 }
 
 async function buildDropIn(name, exported) {
   const output = join(dist, 'compat', name);
-  await bundle(`compat/${name}`, {
-    entryPoints: [`src/compat/${name}.ts`],
-    plugins: [overApi('../index.js'), builtinsWithoutRequire],
-  });
+  await bundleOverApi(`compat/${name}`, `src/compat/${name}.ts`, '..');
   renameSync(join(types, 'compat', `${name}.d.ts`), `${output}.d.ts`);
 
   const head = `import main from './${name}.js';\nexport default main;\n`;
@@ -147,9 +87,11 @@ rmSync(dist, { recursive: true, force: true });
 const tsc = join(dirname(require.resolve('typescript/package.json')), 'bin', 'tsc');
 execFileSync(process.execPath, [tsc, '--project', root], { stdio: 'inherit' });
 
+buildEntries();
 await Promise.all([
-  buildApi(),
+  buildParts(),
   buildCommand(),
+  bundle('unpack', { entryPoints: ['src/embed/unpack.ts'] }),
   ...Object.entries(DROP_INS).map(([name, exported]) => buildDropIn(name, exported)),
 ]);
 pruneTypes();

@@ -1,3 +1,4 @@
+export type { Capabilities } from './core/capabilities.js';
 export type { Column, Columns, ProcessState } from './core/columns.js';
 export { type KillErrorCode, ProcessTableError, ProcessTreeKillError } from './core/errors.js';
 export type { ExitStatus } from './core/exit-status.js';
@@ -46,8 +47,9 @@ export {
   type SignalGroupOptions,
   signalGroup,
 } from './signal/groups.js';
-export { sendSignal, signalTree } from './signal/signals.js';
-export { type Capabilities, capabilities } from './system/capabilities.js';
+export { sendSignal } from './signal/send-signal.js';
+export { signalTree } from './signal/signal-tree.js';
+export { capabilities } from './system/capabilities.js';
 export type { TableDiff } from './table/diff.js';
 export type { TableJSON } from './table/saved.js';
 export { type SnapshotOptions, snapshot, snapshotAsync } from './table/snapshot.js';

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { version } from '../../package.json';
 import type { Command } from './command.js';
+import { embedCommand } from './commands/embed.js';
 import { killCommand } from './commands/kill.js';
 import { listCommand } from './commands/list.js';
 import { portsCommand } from './commands/ports.js';
@@ -31,12 +31,8 @@ const COMMANDS = new Map<string, Command>([
   ['token', tokenCommand],
   ['status', statusCommand],
   ['wait', waitCommand],
+  ['embed', embedCommand],
 ]);
-
-function version(): string {
-  const manifest = readFileSync(join(__dirname, '..', 'package.json'), 'utf8');
-  return (JSON.parse(manifest) as { version: string }).version;
-}
 
 function commandNamed(name: string): Command {
   const command = COMMANDS.get(name);
@@ -55,7 +51,7 @@ async function dispatch([name, ...args]: string[]): Promise<number> {
     printToStderr(`${overview(COMMANDS)}\n`);
     return Exit.usage;
   }
-  if (name === '--version') return show(version());
+  if (name === '--version') return show(version);
   if (['help', '--help', '-h'].includes(name)) {
     return show(args[0] === undefined ? overview(COMMANDS) : commandNamed(args[0]).help);
   }

@@ -2,7 +2,7 @@ import { attempt } from '../core/attempt.js';
 import type { LedGroup } from '../members/led-group.js';
 import type { Member } from '../members/member.js';
 import { mayHaveBeenIssued } from '../members/pid-clock.js';
-import { isKeeper } from '../system/container.js';
+import { isKeeper } from '../system/rules.js';
 import type { PidClock } from '../system/system.js';
 import type { Asked } from './asked.js';
 import { Freeze } from './freeze.js';

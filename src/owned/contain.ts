@@ -5,6 +5,7 @@ import { checkTarget, type Target } from '../core/target.js';
 import { lookUpOne } from '../identity/look-up.js';
 import { unverifiedTarget } from '../members/verdict.js';
 import type { Spawned } from '../system/container.js';
+import { currentContainers } from '../system/containers/current.js';
 import { currentSystem } from '../system/current.js';
 import type { System } from '../system/system.js';
 import { backstopFor, Command } from './command.js';
@@ -56,7 +57,7 @@ export function contain(command: unknown, args?: unknown, options?: unknown): Co
   const system = currentSystem();
   const [launch, treeOptions] = checkContainArguments(system.platform, command, args, options);
   system.host(); // offer nothing where the table cannot be read
-  const offer = system.offerContainer(launch, backstopFor(system, treeOptions));
+  const offer = currentContainers().offer(system, launch, backstopFor(system, treeOptions));
   const owned = new Command(system, offer, treeOptions);
   const { signal } = treeOptions;
   if (signal) owned.life.whenAborted(signal, () => offer.withdraw(abortError(signal)));

@@ -10,6 +10,7 @@ import type { Readable, Writable } from 'node:stream';
 import { abortError } from '../core/errors.js';
 import type { Signal } from '../core/signals.js';
 import { Container, type Started } from '../system/container.js';
+import { currentContainers } from '../system/containers/current.js';
 import { KeptChild } from '../system/containers/kept-child.js';
 import { currentSystem } from '../system/current.js';
 import { nextTick } from '../system/originals.js';
@@ -86,7 +87,7 @@ export function spawnTree(command: unknown, args?: unknown, options?: unknown): 
   const { signal } = treeOptions;
   const { container, child } = signal?.aborted
     ? abortedBeforeStart(new KeptChild(launch, system.platform), signal, plan.killSignal)
-    : system.startContained(launch, plan);
+    : currentContainers().start(system, launch, plan);
   let isResultWanted = false;
   // As `spawn` leaves it after an abort or a time-out.
   const owned = new Command(system, container, treeOptions, (error) => {

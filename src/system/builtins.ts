@@ -1,4 +1,4 @@
-// Node modules that only spawnTree and contain need. Importing them would slow every user's start.
+// Node modules that only some calls need. Importing them would slow every user's start.
 import { createRequire } from 'node:module';
 
 interface Builtins {
@@ -7,6 +7,7 @@ interface Builtins {
   'node:diagnostics_channel': typeof import('node:diagnostics_channel');
   'node:net': typeof import('node:net');
   'node:stream': typeof import('node:stream');
+  'node:zlib': typeof import('node:zlib');
 }
 
 let load: NodeJS.Require | undefined;

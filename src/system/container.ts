@@ -184,11 +184,6 @@ export class Container {
   }
 }
 
-/** Whether it is called as a keeper or a stand-in is, as far as Linux keeps a name. Anyone may be. */
-export function isKeeper({ name }: ProcessRow): boolean {
-  return name.startsWith('proctable-keepe');
-}
-
 /** A command that we have spawned. If it never started, `child` has no `pid` and emits `'error'`. */
 export interface Started {
   container: Container;

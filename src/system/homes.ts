@@ -28,15 +28,15 @@ function authorsHomes(): Homes {
   const installed = packageOf(typeof module === 'object' ? ownValue(module, 'filename') : null);
   if (installed) {
     const fix =
-      'Reinstall proctable, or build it with `npm rebuild proctable --ignore-scripts=false`, ' +
+      `Reinstall proctable, or build it with \`npm run compile --prefix "${installed}"\`, ` +
       'which needs Python and a C++17 compiler.';
     return { folders: [installed], fix };
   }
 
   const folders = [...(isSingleExecutable() ? [] : bundleFolders()), folderOf(process.execPath)];
   const fix =
-    'proctable seems to be bundled. Mark it as external, or copy its `prebuilds` folder ' +
-    'to where the bundle is.';
+    'proctable seems to be bundled. Import the file that `proctable embed` writes, or mark ' +
+    'proctable as external, or copy its `prebuilds` folder to where the bundle is.';
   return { folders: [...new Set(folders.flatMap((folder) => folder ?? []))], fix };
 }
 

@@ -1,28 +1,30 @@
-// Finds the addon and the keeper where node-gyp and prebuildify put them. node-gyp-build serves only
-// at install: its search takes any `.node` file, which in a bundle may be another package's, and it
-// knows no musl system but Alpine.
-import { accessSync, constants, existsSync, readFileSync, statSync } from 'node:fs';
+// Loads the addon from the first place that has one, or says what was wrong with each.
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { version } from '../../package.json';
 import { messageOf, ProcessTableError } from '../core/errors.js';
 import { fieldOf, ownValue } from '../core/own.js';
 import type { Addon } from './addon.js';
+import { type Build, hostTarget, localBuildsIn, prebuildIn } from './builds.js';
+import { allEmbedded } from './embedded.js';
 import { findHomes } from './homes.js';
 import { platform } from './originals.js';
-import { unlessItFails } from './shortage.js';
+import { throwIfShortage, unlessItFails } from './shortage.js';
 
-/** An addon, and the keeper that was built with it. */
-interface Build {
-  addon: string;
+interface Loaded {
+  addon: Addon;
   keeper: string;
+  /** For embedded binaries, which are in a cache that may be emptied at any time. */
+  unpack: (() => Build) | undefined;
 }
 
-const PLATFORMS = ['linux', 'darwin', 'win32'];
+// Android is a Linux, with no prebuild.
+const PLATFORMS = ['linux', 'android', 'darwin', 'win32'];
 
-let loaded: { addon: Addon; keeper: string } | undefined;
+let loaded: Loaded | undefined;
 
-/** Loads the addon: a local build if there is one, else this platform's prebuild. */
+/** Loads the addon: an embedded one, else a local build, else this platform's prebuild. */
 export function loadAddon(): Addon {
   loaded ??= load();
   return loaded.addon;
@@ -34,54 +36,84 @@ export function keeperPath(): string {
   return loaded.keeper;
 }
 
-function load(): { addon: Addon; keeper: string } {
-  const libc = platform === 'linux' ? linuxLibc() : undefined;
-  const homes = findHomes();
+/** The same, for a keeper that is about to be run. Throws if an embedded one cannot be put back. */
+export function readyKeeper(): string {
+  loaded ??= load();
+  if (loaded.unpack) loaded.keeper = loaded.unpack().keeper;
+  return loaded.keeper;
+}
+
+function load(): Loaded {
+  const target = hostTarget();
   const tried: string[] = [];
-  let fix = homes.fix;
+  let fix: string | undefined;
   let cause: unknown;
 
-  for (const folder of homes.folders) {
-    for (const { addon, keeper } of buildsIn(folder, libc)) {
+  const refuse = (what: string, error: unknown, keeper?: string): void => {
+    tried.push(`${what}: ${messageOf(error)}`);
+    fix = fixForRefusal(error, keeper) ?? fix;
+    cause ??= error;
+  };
+
+  for (const embedded of allEmbedded()) {
+    try {
+      checkVersion(embedded.version);
+      const unpack = (): Build => embedded.unpack(target);
+      const { addon, keeper } = unpack();
+      return { addon: requireOurs(addon), keeper, unpack };
+    } catch (error) {
+      throwIfShortage(error);
+      refuse('the file from `proctable embed`', error);
+    }
+  }
+
+  const homes = findHomes();
+  for (const home of homes.folders) {
+    for (const { addon, keeper } of [...localBuildsIn(home), prebuildIn(home, target)]) {
       try {
-        if (existsSync(addon)) return { addon: requireOurs(addon), keeper: runnable(keeper) };
+        if (existsSync(addon)) {
+          return { addon: requireOurs(addon), keeper: runnable(keeper), unpack: undefined };
+        }
         tried.push(`${addon}: not found`);
       } catch (error) {
         // A prebuild must not stand in for a broken local build, which may be of other sources.
-        tried.push(`${addon}: ${messageOf(error)}`);
-        fix = fixForRefusal(error, keeper) ?? fix;
-        cause ??= error;
+        refuse(addon, error, keeper);
         break;
       }
     }
   }
 
-  const system = `${platform}-${process.arch}${libc ? ` (${libc})` : ''}`;
   const lines = [
-    `proctable cannot load its native addon on ${system}. It tried:`,
-    ...tried.map((line) => `  ${line}`),
-    PLATFORMS.includes(platform) ? fix : 'Only Linux, macOS and Windows are supported.',
+    `proctable cannot load its native addon on ${target}. It tried:`,
+    ...tried.map((line) => `  ${line.replaceAll('\n', '\n    ')}`),
+    PLATFORMS.includes(platform)
+      ? (fix ?? homes.fix)
+      : 'Only Linux, macOS and Windows are supported.',
   ];
   throw new ProcessTableError(lines.join('\n'), { code: 'ERR_DLOPEN_FAILED', cause });
 }
 
 /** The addon, the keeper and this code share layouts that any release may change. */
-function requireOurs(file: string): Addon {
-  const addon: Addon & { version?: string } = createRequire(file)(file);
-  const found = ownValue(addon, 'version');
-  if (found === version) return addon;
+function checkVersion(found: string | undefined): void {
+  if (found === version) return;
   const which = found ? `proctable ${found}` : 'another version of proctable';
   throw new Error(`it was built for ${which}, and this is ${version}`);
 }
 
+function requireOurs(file: string): Addon {
+  const addon: Addon & { version?: string } = createRequire(file)(file);
+  checkVersion(ownValue(addon, 'version'));
+  return addon;
+}
+
 /** What to do if the addon is sound, and something forbids loading it. */
-function fixForRefusal(cause: unknown, keeper: string): string | undefined {
+function fixForRefusal(cause: unknown, keeper: string | undefined): string | undefined {
   const [code, name] = ['code', 'name'].map((key) => fieldOf(Object(cause), key));
   if (name === 'NotCapable') return 'Run Deno with --allow-ffi and --allow-read.';
   if (code === 'ERR_DLOPEN_DISABLED' || code === 'ERR_ACCESS_DENIED') {
     return 'Run Node without --no-addons, and with --allow-addons under its permission model.';
   }
-  if (!isOnNoexecMount(keeper)) return undefined;
+  if (!keeper || !isOnNoexecMount(keeper)) return undefined;
   return (
     `${dirname(keeper)} is on a file system that is mounted noexec, where no native code may run. ` +
     "Mount it with exec, or copy proctable's `prebuilds` folder into a folder on another file " +
@@ -106,25 +138,4 @@ function isOnNoexecMount(program: string): boolean {
 function runnable(program: string): string {
   if (!ownValue(process.versions, 'electron')) return program;
   return program.replace(/\.asar(?=[\\/])/, '.asar.unpacked');
-}
-
-function buildsIn(folder: string, libc: string | undefined): Build[] {
-  const local = ['Release', 'Debug'].map((configuration) => ({
-    addon: join(folder, 'build', configuration, 'proctable.node'),
-    keeper: join(folder, 'build', configuration, 'proctable-keeper'),
-  }));
-  const prebuilds = join(folder, 'prebuilds', `${platform}-${process.arch}`);
-  const prebuilt = {
-    addon: join(prebuilds, libc ? `proctable.${libc}.node` : 'proctable.node'),
-    keeper: join(prebuilds, libc === 'musl' ? 'proctable-keeper.musl' : 'proctable-keeper'),
-  };
-  return [...local, prebuilt];
-}
-
-function linuxLibc(): 'glibc' | 'musl' {
-  const loader = `/lib/ld-musl-${process.arch === 'arm64' ? 'aarch64' : 'x86_64'}.so.1`;
-  if (!unlessItFails(() => existsSync(loader))) return 'glibc';
-  // A glibc system may have musl installed too: what counts is which of them runs this process.
-  const maps = unlessItFails(() => readFileSync('/proc/self/maps', 'latin1'));
-  return maps !== undefined && /\/libc(\.so\.6|-2\.\d+\.so)$/m.test(maps) ? 'glibc' : 'musl';
 }

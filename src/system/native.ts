@@ -3,11 +3,6 @@ import type { BaseRow, ProcessRef } from '../core/rows.js';
 import { type Platform, type Signal, signalNumber } from '../core/signals.js';
 import type { Addon, NativeHost } from './addon.js';
 import { type Adoption, nativeAdoption } from './adoption.js';
-import type { Backstop, Launch, Offer, Started } from './container.js';
-import { startInJob } from './containers/job-container.js';
-import { JobOffer } from './containers/job-offer.js';
-import { KeeperOffer } from './containers/keeper-offer.js';
-import { startUnderKeeper } from './containers/start-under-keeper.js';
 import { type Decoded, Decoder, toReading } from './decode.js';
 import { type ExitRecord, openExitRecord } from './exit-record.js';
 import { type ListenerQuery, type ListenerReading, toNativeListenerQuery } from './listeners.js';
@@ -164,12 +159,6 @@ export class NativeSystem implements System {
     return callNative(() => this.#addon.signalGroup(pgid, signalNumber(signal)));
   }
 
-  startContained(launch: Launch, plan: Backstop): Started {
-    return this.platform === 'win32'
-      ? startInJob(this, launch, plan)
-      : startUnderKeeper(this, launch, plan);
-  }
-
   listeners(query: ListenerQuery): ListenerReading {
     const addon = this.#addon;
     return JSON.parse(callNative(() => addon.listeners(...toNativeListenerQuery(query))));
@@ -203,12 +192,6 @@ export class NativeSystem implements System {
 
   wallTime(): number {
     return dateNow();
-  }
-
-  offerContainer(launch: Launch, plan: Backstop): Offer {
-    return this.platform === 'win32'
-      ? new JobOffer(this, launch, plan)
-      : new KeeperOffer(this, launch, plan);
   }
 
   ignoresSignal(pid: number, signal: Signal): boolean {

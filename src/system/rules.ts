@@ -91,3 +91,8 @@ export const RULES: Record<Platform, Rules> = {
 export function hasTakenParentsPid(rules: Rules, holder: ProcessRow, child: ProcessRow): boolean {
   return rules.hasMonotonicStartTimes && holder.startTime > child.startTime;
 }
+
+/** Whether it is called as a keeper or a stand-in is, as far as Linux keeps a name. Anyone may be. */
+export function isKeeper({ name }: ProcessRow): boolean {
+  return name.startsWith('proctable-keepe');
+}

@@ -7,22 +7,21 @@ export function isShortage({ code }: ProcessTableError): boolean {
   return SHORTAGE.test(code);
 }
 
-/**
- * For the reads that only steer the search for the addon. A lack of descriptors or memory is thrown
- * all the same: it may pass, and must not steer the search wrong for good.
- */
+/** A lack of descriptors or memory may pass, so it is never taken for a lasting fault in loading. */
+export function throwIfShortage(cause: unknown): void {
+  // Bun names the errno only in its message.
+  const [code] = SHORTAGE.exec(String(fieldOf(Object(cause), 'code') ?? messageOf(cause))) ?? [];
+  if (!code) return;
+  const syscall = fieldOf(Object(cause), 'syscall') as string | undefined;
+  throw new ProcessTableError(`${code}: cannot load proctable just now`, { code, syscall, cause });
+}
+
+/** For the reads that only steer the search for the addon. */
 export function unlessItFails<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (cause) {
-    // Bun names the errno only in its message.
-    const [code] = SHORTAGE.exec(String(fieldOf(Object(cause), 'code') ?? messageOf(cause))) ?? [];
-    if (!code) return undefined;
-    const syscall = fieldOf(Object(cause), 'syscall') as string | undefined;
-    throw new ProcessTableError(`${code}: cannot load proctable just now`, {
-      code,
-      syscall,
-      cause,
-    });
+    throwIfShortage(cause);
+    return undefined;
   }
 }

@@ -7,7 +7,6 @@ import type { BaseRow, ProcessRef, ProcessRow } from '../core/rows.js';
 import type { Platform, Signal } from '../core/signals.js';
 import type { TokenScope } from '../core/token.js';
 import type { Adoption } from './adoption.js';
-import type { Backstop, Launch, Offer, Started } from './container.js';
 import type { ExitRecord } from './exit-record.js';
 import type { ListenerQuery, ListenerReading } from './listeners.js';
 import type { Rules } from './rules.js';
@@ -166,10 +165,6 @@ export interface System {
   /** By number, so the caller must have proved that the group is the one that it means. */
   signalGroup(pgid: number, signal: Signal): Delivery;
 
-  /** Starts a command in a container of its own. Throws what `spawn` throws. */
-  startContained(launch: Launch, plan: Backstop): Started;
-  /** The same, for a command that another library is to spawn. */
-  offerContainer(launch: Launch, plan: Backstop): Offer;
   /** False also where the system does not tell. */
   ignoresSignal(pid: number, signal: Signal): boolean;
   /** Whether every thread sleeps, and so is not in a fork. False also where it does not tell. */

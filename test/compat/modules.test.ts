@@ -29,7 +29,7 @@ test.each([
       properties: Object.keys(required).sort(),
       exports: Object.keys(imported),
       differing: Object.keys(imported).filter((key) => imported[key] !== (required[key] ?? required)),
-      sharesApi: require.resolve('proctable') in require.cache,
+      sharesApi: require.resolve('../../dist/base.js') in require.cache,
     })));`;
   const output = execFileSync(process.execPath, ['-e', script], { cwd: here, encoding: 'utf8' });
   expect(JSON.parse(output)).toEqual({

@@ -66,14 +66,17 @@ export async function wrappedChain() {
 /** A fresh copy of a drop-in, over the API with the functions that `change` returns swapped in. */
 export function withApi(name, change) {
   const real = require('proctable');
-  const api = require.cache[require.resolve('proctable')];
+  const changed = change(real);
+  const base = require.cache[require.resolve('../../dist/base.js')];
+  const linker = base.exports;
+  const get = (modules, file) => ({ ...modules[file], ...changed });
   const path = require.resolve(`proctable/${name}`);
-  api.exports = { ...real, ...change(real) };
+  base.exports = { ...linker, modules: new Proxy(linker.modules, { get }) };
   delete require.cache[path];
   try {
     return require(path);
   } finally {
-    api.exports = real;
+    base.exports = linker;
     delete require.cache[path];
   }
 }

@@ -11,12 +11,10 @@ const HOPEFUL = { graceMs: 2, confirmMs: 20_000 };
 
 /** A copy of the package with its addon loaded, but not yet called. */
 function loadAfresh() {
-  const entry = require.resolve('../../dist/index.js');
   const addon = Object.keys(require.cache).find((path) => /proctable[.\w]*\.node$/.test(path));
-  delete require.cache[addon];
-  delete require.cache[entry];
+  for (const file of Object.keys(require.cache)) delete require.cache[file];
   require(addon);
-  return require(entry);
+  return require('../../dist/index.js');
 }
 
 module.exports = async (tools) => {

@@ -21,7 +21,7 @@ pidfdTest('each copy hears its own exits, also while another blocks', async () =
     // With timers that never fire, only an exit event can end a wait.
     require('node:timers').setTimeout = () => ({ unref() {} });
     const [first, second] = [1, 2].map(() => {
-      delete require.cache[require.resolve('proctable')];
+      for (const file in require.cache) if (file.endsWith('.js')) delete require.cache[file];
       return require('proctable');
     });
     const [a, b, c] = [1, 2, 3].map(() => require('node:child_process').spawn('sleep', ['20']));
@@ -51,7 +51,7 @@ linuxTest('the addon keeps no copy alive once its work is done', async () => {
         return new WeakRef(ProcessTableError);
       })();
       require.cache[path].parent.children.length = 0;
-      delete require.cache[path];
+      for (const file in require.cache) if (file.endsWith('.js')) delete require.cache[file];
       // V8 lets go of a dead function's context only after some collections.
       for (let round = 0; round < 20; round++) {
         await new Promise(setImmediate);

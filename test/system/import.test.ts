@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { copyFileSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -121,7 +121,7 @@ posixTest('a first call without a free descriptor says so, and the next one work
 test('without the addon, every call says so in its own manner', () => {
   const folder = mkdtempSync(join(tmpdir(), 'proctable-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  copyFileSync(join(cwd, 'dist/index.js'), join(folder, 'index.js'));
+  cpSync(join(cwd, 'dist'), folder, { recursive: true });
   const results = evaluate(`
     const api = require(${JSON.stringify(folder)});
     ${CALL_EACH}.then((results) => console.log(JSON.stringify(results)));`);

@@ -3,7 +3,7 @@ import { accessSync, constants } from 'node:fs';
 import { bare } from '../../core/own.js';
 import { builtin } from '../builtins.js';
 import type { Backstop, Launch, Offer, Spawned } from '../container.js';
-import { keeperPath } from '../load.js';
+import { readyKeeper } from '../load.js';
 import { nextTick } from '../originals.js';
 import type { System } from '../system.js';
 import { KeeperContainer } from './keeper-container.js';
@@ -40,7 +40,7 @@ function expect(ticket: number, offer: KeeperOffer | undefined): void {
 
 /** On POSIX the other library spawns a stand-in, which forks the keeper: see stand_in.h. */
 export class KeeperOffer extends KeeperContainer implements Offer {
-  readonly command = keeperPath();
+  readonly command: string;
   readonly #request: string;
   #issued: { reception: Reception; ticket: number } | undefined;
   /** Until when we block for an answer, by whom we are waiting for. */
@@ -50,6 +50,7 @@ export class KeeperOffer extends KeeperContainer implements Offer {
     super(system, launch);
     this.#request = encodeRequest(launch, plan);
     try {
+      this.command = readyKeeper();
       accessSync(this.command, constants.X_OK);
     } catch (error) {
       throw keeperError(error, launch);

@@ -1,6 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Backstop, Launch, Started } from '../container.js';
-import { keeperPath, loadAddon } from '../load.js';
+import { loadAddon, readyKeeper } from '../load.js';
 import { callNative } from '../native-errors.js';
 import { nextTick } from '../originals.js';
 import type { System } from '../system.js';
@@ -14,12 +14,16 @@ import { isEmitted, isKeepersFault, keeperError } from './spawn-errors.js';
 const ANSWER_POLL_MS = 1000;
 
 /** The process's streams and IPC channel are the command's. Throws what `spawn` throws. */
-function spawnKeeper({ stdio, options }: Launch, container: KeeperContainer): ChildProcess {
+function spawnKeeper(
+  path: string,
+  { stdio, options }: Launch,
+  container: KeeperContainer,
+): ChildProcess {
   const [ours, theirs] = callNative(() => loadAddon().socketPair());
   const keeper = container.connect(ours);
   const farEnd = adopt(theirs, false);
   try {
-    const carrier = guardedSpawn(keeperPath(), [`${stdio.length}`], {
+    const carrier = guardedSpawn(path, [`${stdio.length}`], {
       stdio: [...stdio, theirs],
       serialization: options.serialization,
     });
@@ -36,11 +40,13 @@ function spawnKeeper({ stdio, options }: Launch, container: KeeperContainer): Ch
 /** Starts a command on POSIX. It blocks until the exec, as `spawn` does. */
 export function startUnderKeeper(system: System, launch: Launch, plan: Backstop): Started {
   const container = new KeeperContainer(system, launch);
+  let path: string | undefined;
   try {
-    container.process = spawnKeeper(launch, container);
+    path = readyKeeper();
+    container.process = spawnKeeper(path, launch, container);
     container.keeper?.request(encodeRequest(launch, plan));
   } catch (error) {
-    if (!isKeepersFault(error)) throw error;
+    if (path && !isKeepersFault(error)) throw error;
     container.fail(keeperError(error, launch));
   }
   const child = new KeptChild(launch, system.platform, container.process);

@@ -1,4 +1,5 @@
 import { setImmediate as microtasksDone } from 'node:timers/promises';
+import { useContainers } from '../../../src/system/containers/current.js';
 import { useSystem } from '../../../src/system/current.js';
 import { Kernel } from './kernel.js';
 import { isPass, rowOf } from './reading.js';
@@ -14,6 +15,10 @@ export class Machine {
     this.system = new ModelSystem(this.kernel);
     this.clock = this.kernel.clock;
     useSystem(this.system);
+    useContainers({
+      start: (system, launch, plan) => system.startContained(launch, plan),
+      offer: (system, launch, plan) => system.offerContainer(launch, plan),
+    });
   }
 
   /** Whether anything keeps the event loop alive. */

@@ -1,12 +1,9 @@
-import type { ProcessRow } from '../core/rows.js';
 import { checkSignal, type Signal } from '../core/signals.js';
-import { checkTarget, checkTargets, type Target, type Targets } from '../core/target.js';
+import { checkTarget, type Target } from '../core/target.js';
 import { lookUpOne } from '../identity/look-up.js';
 import { Pin } from '../identity/pin.js';
-import { treeReach } from '../members/reach.js';
 import { judge, unverifiedTarget } from '../members/verdict.js';
 import { currentSystem } from '../system/current.js';
-import { Broadcast, withMembers } from './broadcast.js';
 
 /**
  * Signals exactly the process that `target` names, which may be the caller or an ancestor. A zombie
@@ -28,17 +25,4 @@ export function sendSignal(target: Target, signal: Signal = 'SIGTERM'): 'sent' |
     { ...pin.row, outcome: delivery === 'denied' ? delivery : 'unverified' } as const,
   ];
   throw judge({ findings: [], members, suspects: [], isProven: true, cause: pin.failure }).error;
-}
-
-/**
- * Signals each member of the trees once, parents first, and returns those that got it. It does not
- * wait. If a member was denied or unverifiable it throws, but only after trying everyone.
- */
-export function signalTree(target: Targets, signal: Signal = 'SIGTERM'): ProcessRow[] {
-  const system = currentSystem();
-  const claims = checkTargets(target, 'target');
-  const checked = checkSignal(signal, 'signal', system.platform);
-  return withMembers(system, claims, { reach: treeReach(system), trustGroup: false }, (members) =>
-    new Broadcast(members).sendToAll(checked, false),
-  );
 }

@@ -1,0 +1,93 @@
+// Keeps one build in a private folder. Any number of programs may be doing so at the same moment,
+// and any of them may be killed halfway, so a file gets its name only once it is whole.
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { builtin } from '../system/builtins.js';
+import { unlessItFails } from '../system/shortage.js';
+import type { PackedFile } from './payload.js';
+import { currentUser } from './places.js';
+
+const PRIVATE = 0o700;
+
+/** Makes the folder hold exactly these files. Throws if it is not ours, or no program runs there. */
+export function fill(folder: string, files: readonly PackedFile[]): void {
+  claim(folder);
+  try {
+    for (const file of files) if (!isIntact(folder, file)) put(folder, file);
+  } catch (error) {
+    unlessItFails(() => rmdirSync(folder));
+    throw error;
+  }
+  // What else is here was left by a writer that died, or is a live one's and no longer needed.
+  for (const name of readdirSync(folder)) {
+    if (!files.some((file) => file.name === name)) unlessItFails(() => remove(join(folder, name)));
+  }
+}
+
+function claim(folder: string): void {
+  if (!lstatSync(folder, { throwIfNoEntry: false })) {
+    mkdirSync(folder, { recursive: true, mode: PRIVATE });
+  }
+  const stats = lstatSync(folder);
+  if (!stats.isDirectory()) throw new Error(`${folder} is not a folder`);
+  if (currentUser() === undefined) return;
+  if (stats.uid !== currentUser()) throw new Error(`${folder} belongs to another user`);
+  if ((stats.mode & 0o777) !== PRIVATE) chmodSync(folder, PRIVATE);
+}
+
+function isIntact(folder: string, { name, sha256 }: PackedFile): boolean {
+  const path = join(folder, name);
+  const verify = (): boolean => {
+    const stats = lstatSync(path);
+    const isPrivate = stats.uid === currentUser() && (stats.mode & 0o777) === PRIVATE;
+    if (!stats.isFile() || !(isPrivate || currentUser() === undefined)) return false;
+    accessSync(path, constants.X_OK);
+    return (
+      builtin('node:crypto').createHash('sha256').update(readFileSync(path)).digest('hex') ===
+      sha256
+    );
+  };
+  return unlessItFails(verify) === true;
+}
+
+function put(folder: string, file: PackedFile): void {
+  const draft = join(folder, `${builtin('node:crypto').randomUUID()}.tmp`);
+  const path = join(folder, file.name);
+  try {
+    const bytes = builtin('node:zlib').brotliDecompressSync(Buffer.from(file.data, 'base64'));
+    writeFileSync(draft, bytes, { flag: 'wx', mode: PRIVATE });
+    chmodSync(draft, PRIVATE); // whatever the umask
+    checkRunnable(draft);
+    if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) remove(path);
+    renameSync(draft, path);
+  } catch (error) {
+    unlessItFails(() => remove(draft));
+    // Another program may have been quicker: it sweeps our draft away, and on Windows holds the file.
+    if (!isIntact(folder, file)) throw error;
+  }
+}
+
+function checkRunnable(path: string): void {
+  try {
+    accessSync(path, constants.X_OK);
+  } catch (cause) {
+    if ((cause as NodeJS.ErrnoException).code !== 'EACCES') throw cause;
+    throw new Error('no program may run there, as on a noexec mount', { cause });
+  }
+}
+
+function remove(path: string): void {
+  rmSync(path, { recursive: true, force: true });
+}

@@ -1,0 +1,54 @@
+// A program pays only for the parts of the package that it calls. The build cuts the source into
+// parts (scripts/bundle/parts.mjs), and gives each public function a stub that links its part first.
+//
+// A part is a function that is handed the modules below it. Were it to `require` them, it would get
+// second copies, with other classes and other state, in a program that has emptied the module cache
+// since the import, as test runners do.
+import { version } from '../package.json';
+import { messageOf, ProcessTableError } from './core/errors.js';
+import { orUnknown } from './identity/or-unknown.js';
+import { throwIfShortage } from './system/shortage.js';
+
+/** The exports of each source file that has been linked, by its path. */
+type Modules = Record<string, object>;
+
+interface Part {
+  version: string;
+  define(modules: Modules): void;
+}
+
+export const modules: Modules = Object.create(null);
+
+const linked = new Set<string>();
+
+export function link(name: string, read: () => Part): void {
+  if (linked.has(name)) return;
+  try {
+    const part = read();
+    if (part.version !== version) throw new Error(`it is now that of version ${part.version}`);
+    part.define(modules);
+  } catch (cause) {
+    if (cause instanceof ProcessTableError) throw cause; // from a part below
+    throwIfShortage(cause);
+    const message =
+      `proctable ${version} cannot load its file ${name}.js: ${messageOf(cause)}\n` +
+      'If its files can change or go out of reach while the program runs, call capabilities() ' +
+      'at the start, which loads them all.';
+    throw new ProcessTableError(message, { code: 'ERR_DLOPEN_FAILED', cause });
+  }
+  linked.add(name);
+}
+
+// What a call gives when its part cannot be linked, unless it is one that throws.
+
+export { unavailable } from './core/capabilities.js';
+
+export function rejection(error: unknown): Promise<never> {
+  return Promise.reject(error);
+}
+
+export function unknownStatus(error: unknown): 'unknown' {
+  return orUnknown(() => {
+    throw error;
+  });
+}

@@ -1,0 +1,21 @@
+// Where a file that `proctable embed` has written meets the loader. It is a global, so that the file
+// imports nothing, and serves every copy of the package in the program.
+import { ownValue } from '../core/own.js';
+import type { Build } from './builds.js';
+
+export interface Embedded {
+  version: string;
+  /** Puts a target's binaries on disk unless they are there, verified. Throws if it cannot. */
+  unpack(target: string): Build;
+}
+
+const KEY = Symbol.for('proctable.embedded');
+const holder = globalThis as { [KEY]?: Embedded[] };
+
+export function allEmbedded(): Embedded[] {
+  return ownValue(holder, KEY) ?? [];
+}
+
+export function addEmbedded(embedded: Embedded): void {
+  holder[KEY] = [...allEmbedded(), embedded];
+}
