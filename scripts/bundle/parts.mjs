@@ -23,11 +23,12 @@ const ROOTS = {
   owned: ['owned/contain', 'owned/spawn-tree', 'owned/track'],
 };
 
-// A tracer such as @vercel/nft, which picks the files of a Next.js build, finds only the paths that
-// are spelt out. The loader computes its own, so this function, which nobody calls, names them.
+// A tracer, which picks the files of a Next.js or Vercel build, finds only the paths that are spelt
+// out. The loader computes its own, so this function, which nobody calls, names them.
 const TRACED = ['prebuilds', 'build/Release/proctable.node', 'build/Release/proctable-keeper'];
 const FOR_TRACERS = `function filesToTrace() {
-  return [${TRACED.map((path) => `__dirname + "/../${path}"`).join(', ')}];
+  const path = require("path");
+  return [${TRACED.map((path) => `path.join(__dirname, "../${path}")`).join(', ')}];
 }`;
 
 const INDEX = 'src/index.ts';
@@ -35,7 +36,7 @@ const LINKER = 'src/parts.ts';
 
 /** What each source file of the API imports and exports, by its path. */
 async function readSources() {
-  const common = { ...ESBUILD, format: 'esm', outdir: 'unused' };
+  const common = { ...ESBUILD, format: 'esm', outdir: 'unused', logLevel: 'error' };
   const { inputs } = (await build({ ...common, entryPoints: [INDEX, LINKER] })).metafile;
   const isSource = (path) => path.endsWith('.ts');
   const entryPoints = Object.keys(inputs).filter(isSource);

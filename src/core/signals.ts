@@ -1,4 +1,4 @@
-import { constants } from 'node:os';
+import { builtin } from './builtins.js';
 import { describe, wrongType } from './checks.js';
 import { notSupported, withCode } from './errors.js';
 
@@ -15,18 +15,21 @@ const TERMINATING: readonly Signal[] = ['SIGTERM', 'SIGKILL', 'SIGINT', 'SIGQUIT
 const POSIX_ONLY =
   /^SIG(ALRM|BUS|CHLD|CONT|IO|PIPE|PROF|STOP|SYS|TRAP|TSTP|TTIN|TTOU|URG|USR[12]|VTALRM|XCPU|XFSZ)$/;
 
+const numbers = (): Record<NodeJS.Signals, number> => builtin('node:os').constants.signals;
+
 export function signalNumber(signal: Signal): number {
-  return typeof signal === 'number' ? signal : constants.signals[signal];
+  return typeof signal === 'number' ? signal : numbers()[signal];
 }
 
 /** Undefined for a real-time signal, which has no name. */
 export function signalName(number: number): NodeJS.Signals | undefined {
-  const names = Object.keys(constants.signals) as NodeJS.Signals[];
-  return names.find((name) => constants.signals[name] === number);
+  return Object.entries(numbers()).find(([, it]) => it === number)?.[0] as
+    | NodeJS.Signals
+    | undefined;
 }
 
 function isKnown(name: string): name is NodeJS.Signals {
-  return Object.hasOwn(constants.signals, name) || TERMINATING.includes(name as Signal);
+  return Object.hasOwn(numbers(), name) || TERMINATING.includes(name as Signal);
 }
 
 function unknownSignal(name: string, value: string | number): TypeError {

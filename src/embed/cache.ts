@@ -14,7 +14,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { builtin } from '../system/builtins.js';
+import { builtin } from '../core/builtins.js';
 import { unlessItFails } from '../system/shortage.js';
 import type { PackedFile } from './payload.js';
 import { currentUser } from './places.js';

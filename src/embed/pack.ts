@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { version } from '../../package.json';
+import { builtin } from '../core/builtins.js';
 import { type Build, hostTarget, localBuildsIn, prebuildIn } from '../system/builds.js';
-import { builtin } from '../system/builtins.js';
 import type { PackedBuild, PackedFile } from './payload.js';
 
 /** How every such file begins, whatever its version. */

@@ -1,7 +1,7 @@
 // Where the addon may be. Native code comes only from places that the program's author chose, so no
 // path here may depend on the working folder, on the arguments, or on the machine that made a
 // bundle. That rules out `__dirname`, which a bundler may replace with its value at build time.
-import { readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ownValue } from '../core/own.js';
@@ -55,8 +55,22 @@ function bundleFolders(): (string | undefined)[] {
     folderOf(bun?.main),
     // A test runner may wrap the installed file as a bundler would.
     packageOf(running) ?? folderOf(running),
+    tracedPackage(folderOf(running)),
     folderOf(ownValue(process, 'mainModule')?.filename),
   ];
+}
+
+/**
+ * Turbopack, which builds Next.js, deploys the prebuilds where they were in the project, and names
+ * this file by its path from there. That project is one of the folders above the bundle.
+ */
+function tracedPackage(folder: string | undefined): string | undefined {
+  const [, inProject] =
+    /^\/ROOT\/(.+)/.exec(typeof __filename === 'string' ? __filename : '') ?? [];
+  if (!folder || !inProject) return undefined;
+  const home = join(folder, inProject, '..', '..');
+  if (existsSync(home)) return home;
+  return dirname(folder) === folder ? undefined : tracedPackage(dirname(folder));
 }
 
 /** The folder of a file that exists and is named absolutely, behind any link. */

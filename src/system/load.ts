@@ -1,7 +1,6 @@
 // Loads the addon from the first place that has one, or says what was wrong with each.
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname } from 'node:path';
+import { dirname, toNamespacedPath } from 'node:path';
 import { version } from '../../package.json';
 import { messageOf, ProcessTableError } from '../core/errors.js';
 import { fieldOf, ownValue } from '../core/own.js';
@@ -60,7 +59,7 @@ function load(): Loaded {
       checkVersion(embedded.version);
       const unpack = (): Build => embedded.unpack(target);
       const { addon, keeper } = unpack();
-      return { addon: requireOurs(addon), keeper, unpack };
+      return { addon: open(addon), keeper, unpack };
     } catch (error) {
       throwIfShortage(error);
       refuse('the file from `proctable embed`', error);
@@ -72,7 +71,7 @@ function load(): Loaded {
     for (const { addon, keeper } of [...localBuildsIn(home), prebuildIn(home, target)]) {
       try {
         if (existsSync(addon)) {
-          return { addon: requireOurs(addon), keeper: runnable(keeper), unpack: undefined };
+          return { addon: open(addon), keeper: runnable(keeper), unpack: undefined };
         }
         tried.push(`${addon}: not found`);
       } catch (error) {
@@ -100,10 +99,11 @@ function checkVersion(found: string | undefined): void {
   throw new Error(`it was built for ${which}, and this is ${version}`);
 }
 
-function requireOurs(file: string): Addon {
-  const addon: Addon & { version?: string } = createRequire(file)(file);
-  checkVersion(ownValue(addon, 'version'));
-  return addon;
+function open(file: string): Addon {
+  const holder = { exports: {} as Addon & { version?: string } };
+  process.dlopen(holder, toNamespacedPath(file));
+  checkVersion(ownValue(holder.exports, 'version'));
+  return holder.exports;
 }
 
 /** What to do if the addon is sound, and something forbids loading it. */

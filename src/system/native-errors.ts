@@ -1,7 +1,8 @@
-import { constants } from 'node:os';
+import { builtin } from '../core/builtins.js';
 import { ProcessTableError } from '../core/errors.js';
 
 export function errnoName(errno: number | undefined): string {
+  const { constants } = builtin('node:os');
   return Object.entries(constants.errno).find(([, value]) => value === errno)?.[0] ?? 'UNKNOWN';
 }
 

@@ -11,10 +11,12 @@ const HOPEFUL = { graceMs: 2, confirmMs: 20_000 };
 
 /** A copy of the package with its addon loaded, but not yet called. */
 function loadAfresh() {
-  const addon = Object.keys(require.cache).find((path) => /proctable[.\w]*\.node$/.test(path));
   for (const file of Object.keys(require.cache)) delete require.cache[file];
-  require(addon);
-  return require('../../dist/index.js');
+  const api = require('../../dist/index.js');
+  const { modules } = require('../../dist/base.js');
+  assert.throws(() => api.snapshot('only to link the loader'), TypeError);
+  modules['src/system/load.ts'].loadAddon();
+  return api;
 }
 
 module.exports = async (tools) => {

@@ -27,7 +27,7 @@ test('importing loads no addon, starts nothing and installs no handler', () => {
     const state = () => [
       process.eventNames().map((name) => [String(name), process.listenerCount(name)]),
       process.getActiveResourcesInfo(),
-      Object.keys(require.cache).filter((file) => file.endsWith('.node')),
+      process.report.getReport().sharedObjects.filter((file) => file.endsWith('.node')),
     ];
     const before = state();
     require('proctable');

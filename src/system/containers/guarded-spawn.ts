@@ -1,6 +1,6 @@
 import type { ChildProcess, SpawnOptions } from 'node:child_process';
+import { builtin } from '../../core/builtins.js';
 import { bare, ownValue } from '../../core/own.js';
-import { builtin } from '../builtins.js';
 
 /** `spawn`, which left to itself takes options and variables from a polluted Object.prototype. */
 export function guardedSpawn(file: string, args: string[], options: SpawnOptions): ChildProcess {

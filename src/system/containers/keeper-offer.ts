@@ -1,7 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { accessSync, constants } from 'node:fs';
 import { bare } from '../../core/own.js';
-import { builtin } from '../builtins.js';
 import type { Backstop, Launch, Offer, Spawned } from '../container.js';
 import { readyKeeper } from '../load.js';
 import { nextTick } from '../originals.js';
@@ -31,11 +31,10 @@ function onSpawn(message: unknown): void {
 }
 
 function expect(ticket: number, offer: KeeperOffer | undefined): void {
-  const channels = builtin('node:diagnostics_channel');
-  if (offer && expected.size === 0) channels.subscribe('child_process', onSpawn);
+  if (offer && expected.size === 0) subscribe('child_process', onSpawn);
   if (offer) expected.set(`${ticket}`, offer);
   else expected.delete(`${ticket}`);
-  if (expected.size === 0) channels.unsubscribe('child_process', onSpawn);
+  if (expected.size === 0) unsubscribe('child_process', onSpawn);
 }
 
 /** On POSIX the other library spawns a stand-in, which forks the keeper: see stand_in.h. */

@@ -1,6 +1,6 @@
 import type { NetConnectOpts, Socket } from 'node:net';
+import { builtin } from '../../core/builtins.js';
 import { bare, ownValue } from '../../core/own.js';
-import { builtin } from '../builtins.js';
 import { loadAddon } from '../load.js';
 import {
   decodeReport,

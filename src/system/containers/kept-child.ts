@@ -1,11 +1,11 @@
 import type { ChildProcess } from 'node:child_process';
 import { EventEmitter } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
+import { builtin } from '../../core/builtins.js';
 import { DISPOSE } from '../../core/dispose.js';
 import { withCode } from '../../core/errors.js';
 import { bare } from '../../core/own.js';
 import { checkSignal, type Platform, type Signal } from '../../core/signals.js';
-import { builtin } from '../builtins.js';
 import type { Launch, StdioList } from '../container.js';
 import { nextTick } from '../originals.js';
 

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { builtin } from '../builtins.js';
+import { builtin } from '../../core/builtins.js';
 import { loadAddon } from '../load.js';
 import { callNative } from '../native-errors.js';
 import { platform, uptime } from '../originals.js';
