@@ -17,7 +17,7 @@ const HARMLESS = [
 // Pidfds change how a process is signalled, awaited and sampled, and how its kin are found. These
 // test something else, or a layer above calls whose own tests are repeated.
 const NOT_REPEATED = [
-  'test/{cli,compat,docs,system,types}/**',
+  'test/{cli,compat,docs,embed,system,types}/**',
   'test/hosts/{frozen,messages,pollution}.test.ts',
   'test/kill/arguments.test.ts',
   'test/monitor/{exporter,short-intervals,totals}.test.ts',

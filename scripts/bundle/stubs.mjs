@@ -13,8 +13,10 @@ const ANSWERS = {
 
 function answerOf({ name, file }) {
   const types = readFileSync(join(root, file.replace(/^src(.+)ts$/, 'dist/types$1d.ts')), 'utf8');
-  const givesPromise = new RegExp(`function ${name}\\b.*\\): Promise<`).test(types);
-  return givesPromise ? 'rejection' : ANSWERS[name];
+  const declaration = types
+    .split(/^export /m)
+    .find((it) => it.match(/function (\w+)/)?.[1] === name);
+  return declaration.includes('): Promise<') ? 'rejection' : ANSWERS[name];
 }
 
 const linkerOf = (part) => `link${part[0].toUpperCase()}${part.slice(1)}`;

@@ -4,6 +4,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
+import { bundleOneFile } from '../../test/windows/bundle.mjs';
 import { ensurePortable } from '../prebuild/build.mjs';
 import { root } from '../prebuild/stamp.mjs';
 import { targetNamed } from '../targets.mjs';
@@ -107,9 +108,9 @@ async function stageApi(stage, files) {
   fs.mkdirSync(modules);
   run('tar', ['-xzf', join(stage, tarball), '-C', modules]);
   fs.renameSync(join(modules, 'package'), join(modules, 'proctable'));
-  const copy = (path) => fs.cpSync(join(root, path), join(stage, path), { recursive: true });
-  copy('node_modules/node-gyp-build');
-  copy('test/windows');
+  const tests = join(stage, 'test/windows');
+  fs.cpSync(join(root, 'test/windows'), tests, { recursive: true });
+  bundleOneFile(tests, join(tests, 'one-file.js'));
   return [
     join(node, 'node.exe'),
     '--test',

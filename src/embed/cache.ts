@@ -4,6 +4,7 @@ import {
   accessSync,
   chmodSync,
   constants,
+  existsSync,
   lstatSync,
   mkdirSync,
   readdirSync,
@@ -13,7 +14,7 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { builtin } from '../core/builtins.js';
 import { unlessItFails } from '../system/shortage.js';
 import type { PackedFile } from './payload.js';
@@ -23,11 +24,15 @@ const PRIVATE = 0o700;
 
 /** Makes the folder hold exactly these files. Throws if it is not ours, or no program runs there. */
 export function fill(folder: string, files: readonly PackedFile[]): void {
-  claim(folder);
+  const isPlaceNew = makeFolder(dirname(folder));
   try {
+    makeFolder(folder);
+    claim(folder);
     for (const file of files) if (!isIntact(folder, file)) put(folder, file);
   } catch (error) {
-    unlessItFails(() => rmdirSync(folder));
+    // Only while they are empty, for another program may be doing better.
+    unlessItFails(() => lstatSync(folder).uid === (currentUser() ?? 0) && rmdirSync(folder));
+    if (isPlaceNew) unlessItFails(() => rmdirSync(dirname(folder)));
     throw error;
   }
   // What else is here was left by a writer that died, or is a live one's and no longer needed.
@@ -36,10 +41,19 @@ export function fill(folder: string, files: readonly PackedFile[]): void {
   }
 }
 
-function claim(folder: string): void {
-  if (!lstatSync(folder, { throwIfNoEntry: false })) {
-    mkdirSync(folder, { recursive: true, mode: PRIVATE });
+/** False if it is there already. */
+function makeFolder(path: string): boolean {
+  try {
+    mkdirSync(path, PRIVATE);
+  } catch (error) {
+    if (existsSync(path)) return false;
+    throw error;
   }
+  chmodSync(path, PRIVATE); // whatever the umask
+  return true;
+}
+
+function claim(folder: string): void {
   const stats = lstatSync(folder);
   if (!stats.isDirectory()) throw new Error(`${folder} is not a folder`);
   if (currentUser() === undefined) return;
@@ -68,7 +82,7 @@ function put(folder: string, file: PackedFile): void {
   try {
     const bytes = builtin('node:zlib').brotliDecompressSync(Buffer.from(file.data, 'base64'));
     writeFileSync(draft, bytes, { flag: 'wx', mode: PRIVATE });
-    chmodSync(draft, PRIVATE); // whatever the umask
+    chmodSync(draft, PRIVATE);
     checkRunnable(draft);
     if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) remove(path);
     renameSync(draft, path);

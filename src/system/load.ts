@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, toNamespacedPath } from 'node:path';
 import { version } from '../../package.json';
 import { messageOf, ProcessTableError } from '../core/errors.js';
-import { fieldOf, ownValue } from '../core/own.js';
+import { bare, fieldOf, ownValue } from '../core/own.js';
 import type { Addon } from './addon.js';
 import { type Build, hostTarget, localBuildsIn, prebuildIn } from './builds.js';
 import { allEmbedded } from './embedded.js';
@@ -82,12 +82,13 @@ function load(): Loaded {
     }
   }
 
+  if (!PLATFORMS.includes(platform)) fix = 'Only Linux, macOS and Windows are supported.';
+  // An embedded file's own complaint says what to do.
+  if (allEmbedded().length === 0) fix ??= homes.fix;
   const lines = [
     `proctable cannot load its native addon on ${target}. It tried:`,
     ...tried.map((line) => `  ${line.replaceAll('\n', '\n    ')}`),
-    PLATFORMS.includes(platform)
-      ? (fix ?? homes.fix)
-      : 'Only Linux, macOS and Windows are supported.',
+    ...(fix ? [fix] : []),
   ];
   throw new ProcessTableError(lines.join('\n'), { code: 'ERR_DLOPEN_FAILED', cause });
 }
@@ -100,7 +101,7 @@ function checkVersion(found: string | undefined): void {
 }
 
 function open(file: string): Addon {
-  const holder = { exports: {} as Addon & { version?: string } };
+  const holder = bare({ exports: {} as Addon & { version?: string } });
   process.dlopen(holder, toNamespacedPath(file));
   checkVersion(ownValue(holder.exports, 'version'));
   return holder.exports;

@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -35,6 +35,8 @@ test('every example in the manual and in examples/ type-checks', () => {
     }
   }
   expect(readdirSync(folder).length).toBeGreaterThan(20);
+  const embed = ['embed', '--out', join(folder, 'binaries.cjs')];
+  execFileSync(process.execPath, [join(root, 'dist/cli.js'), ...embed]);
   const compilerOptions = {
     module: 'nodenext',
     strict: true,

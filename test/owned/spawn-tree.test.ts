@@ -268,6 +268,6 @@ test('reading the table loads neither child_process nor net', () => {
     'require(process.argv[2]).snapshot(); console.log(process.moduleLoadList.join());',
   );
   const { stdout } = spawnSync(process.execPath, [script, main], { encoding: 'utf8' });
-  expect(stdout).toMatch(/NativeModule os\b/);
-  expect(stdout).not.toMatch(/NativeModule (child_process|net)\b/);
+  expect(stdout).toMatch(/NativeModule fs\b/);
+  expect(stdout).not.toMatch(/NativeModule (child_process|net|os)\b/);
 });

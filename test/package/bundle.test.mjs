@@ -5,17 +5,22 @@ import * as fs from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { before, describe, it } from 'node:test';
 import { nodeFileTrace } from '@vercel/nft';
-import { ensureBun } from '../../scripts/toolchain.mjs';
+import { ensureBun, ensureUnpacked } from '../../scripts/toolchain.mjs';
+import { singleExecutable, skip } from './single-executable.mjs';
 import { checkout, devTool, exercise, newFolder, newProject, run } from './support.mjs';
 
 const page = fs.readFileSync(join(checkout, 'docs', 'bundling.md'), 'utf8');
-const recipes = [...page.matchAll(/```sh\n((?:npx esbuild|bun build) [^`]+)```/g)];
-const [external, commonjs, esm, byBun, compiled] = recipes.map((match) => match[1]);
+const recipes = page.match(/^(npx|bun|cp) .+/gm);
+const [embed, commonjs, esm, byBun, compiled, ncc, external, copy] = recipes;
+const beside = (recipe) => `${recipe}\n${copy}`;
 
 let env;
 before(async () => {
-  const PATH = [dirname(await ensureBun()), process.env.PATH].join(delimiter);
-  env = { ESBUILD: devTool('esbuild'), PATH };
+  env = {
+    ESBUILD: devTool('esbuild'),
+    NCC: join(await ensureUnpacked('ncc', '@vercel/ncc@0.38.4'), 'dist/ncc/cli.js'),
+    PATH: [dirname(await ensureBun()), process.env.PATH].join(delimiter),
+  };
 });
 
 function projectOf(source) {
@@ -25,10 +30,19 @@ function projectOf(source) {
 }
 
 /** A project in which the recipe has run, with the checkout's esbuild. */
-function bundled(recipe, source) {
-  const project = projectOf(source);
-  run(project, 'sh', ['-ec', recipe.replace('npx esbuild', '"$ESBUILD"')], env);
+function bundled(recipe, source, project = projectOf(source)) {
+  const script = recipe.replace('npx esbuild', '"$ESBUILD"').replace('npx ncc', 'node "$NCC"');
+  run(project, 'sh', ['-ec', script], env);
   return project;
+}
+
+/** The same, for a program that first imports the embedded binaries. */
+function embedded(recipe, source) {
+  const project = projectOf(source);
+  const line = source.endsWith('.mjs') ? "import './binaries.cjs';" : "require('./binaries.cjs');";
+  const app = join(project, 'app.js');
+  fs.writeFileSync(app, `${line}\n${fs.readFileSync(app, 'utf8')}`);
+  return bundled(`${embed}\n${recipe}`, source, project);
 }
 
 /** A new folder that holds only `paths`. The project is removed. */
@@ -44,14 +58,44 @@ function assertRuns(folder, command, ...args) {
   assert.deepEqual(exercise(folder, command, args, env), { containment: 'kernel' });
 }
 
-it('knows every recipe on the page', () => assert.equal(recipes.length, 5));
+/** It runs twice, and leaves nothing but one folder in its cache. */
+function assertRunsAlone(folder, command, ...args) {
+  const XDG_CACHE_HOME = newFolder('cache');
+  for (const _ of ['first', 'second']) {
+    const result = exercise(folder, command, args, { ...env, XDG_CACHE_HOME });
+    assert.deepEqual(result, { containment: 'kernel' });
+  }
+  const files = fs.readdirSync(XDG_CACHE_HOME, { recursive: true }).sort().join();
+  assert.match(files, /^(proctable-\w+-\w+),\1\/proctable-keeper,\1\/proctable\.node$/);
+  fs.rmSync(folder, { recursive: true }); // an executable takes 100 MB
+}
+
+it('knows every recipe on the page', () => assert.equal(recipes.length, 8));
 
 for (const source of ['app.cjs', 'app.mjs']) {
   describe(source, () => {
+    for (const [name, recipe, file, ...runtime] of [
+      ['a CommonJS bundle', commonjs, 'out/app.js', 'node'],
+      ['an ES module bundle', esm, 'out/app.mjs', 'node'],
+      ["ncc's bundle", ncc, 'out/index.js', 'node'],
+      ["Bun's bundle", byBun, 'out/app.mjs', 'bun'],
+      ["Bun's executable", compiled, './out/app'],
+    ]) {
+      it(`runs embedded in ${name}`, () =>
+        assertRunsAlone(deployed(embedded(recipe, source), [file]), ...runtime, file));
+    }
+
+    it('runs embedded in a Node single executable', { skip }, async () => {
+      const project = embedded(commonjs, source);
+      const folder = await singleExecutable(project, 'out/app.js');
+      fs.rmSync(project, { recursive: true });
+      assertRunsAlone(folder, './app');
+    });
+
     it('runs as an external', () => assertRuns(bundled(external, source), 'node', 'out/app.js'));
 
     it("runs in a CommonJS bundle, among another package's prebuilds", () => {
-      const folder = deployed(bundled(commonjs, source));
+      const folder = deployed(bundled(beside(commonjs), source));
       const prebuilds = join(folder, 'out', 'prebuilds');
       for (const name of fs.readdirSync(prebuilds)) {
         fs.writeFileSync(join(prebuilds, name, 'a.glibc.node'), '');
@@ -60,19 +104,19 @@ for (const source of ['app.cjs', 'app.mjs']) {
     });
 
     it('runs in an ES module bundle, also when another program imports that', () => {
-      const folder = deployed(bundled(esm, source));
+      const folder = deployed(bundled(beside(esm), source));
       assertRuns(folder, 'node', 'out/app.mjs');
       fs.writeFileSync(join(folder, 'main.mjs'), "import './out/app.mjs';");
       assertRuns(folder, 'node', 'main.mjs');
     });
 
     it("runs in Bun's bundle, under Bun and under Node", () => {
-      const folder = deployed(bundled(byBun, source));
+      const folder = deployed(bundled(beside(byBun), source));
       for (const runtime of ['bun', 'node']) assertRuns(folder, runtime, 'out/app.mjs');
     });
 
     it("runs in Bun's executable", () => {
-      const folder = deployed(bundled(compiled, source));
+      const folder = deployed(bundled(beside(compiled), source));
       assertRuns(folder, './out/app');
       fs.rmSync(folder, { recursive: true }); // 100 MB
     });
@@ -86,7 +130,7 @@ for (const source of ['app.cjs', 'app.mjs']) {
 }
 
 it('prefers the prebuilds beside a bundle to those where it was built', () => {
-  const project = bundled(byBun, 'app.mjs');
+  const project = bundled(beside(byBun), 'app.mjs');
   const original = join(project, 'node_modules/proctable/prebuilds');
   for (const file of fs.readdirSync(original, { recursive: true })) {
     if (file.endsWith('.node')) fs.writeFileSync(join(original, file), 'of another version');
@@ -96,7 +140,7 @@ it('prefers the prebuilds beside a bundle to those where it was built', () => {
 
 it('still runs with the banner that an older Node needs', () => {
   const [, banner] = /--banner:js='([^']+)'/.exec(page);
-  const recipe = esm.replace('--bundle', () => `--bundle --banner:js='${banner}'`);
+  const recipe = beside(esm).replace('--bundle', () => `--bundle --banner:js='${banner}'`);
   const folder = deployed(bundled(recipe, 'app.mjs'));
   fs.writeFileSync(join(folder, 'older.cjs'), 'delete process.getBuiltinModule;');
   assertRuns(folder, 'node', '--require=./older.cjs', 'out/app.mjs');

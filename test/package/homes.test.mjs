@@ -1,11 +1,12 @@
 // A program that is run in someone else's project must not load that project's native code. Each
 // project here holds working binaries, so only the path of the keeper that ran tells them apart.
 import assert from 'node:assert/strict';
-import { chmodSync, copyFileSync, cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { before, describe, it } from 'node:test';
 import { hostTarget } from '../../scripts/targets.mjs';
-import { ensureBun, ensureUnpacked } from '../../scripts/toolchain.mjs';
+import { ensureBun } from '../../scripts/toolchain.mjs';
+import { singleExecutable, skip } from './single-executable.mjs';
 import { devTool, exercise, installedIn, newFolder, newProject, run } from './support.mjs';
 
 const host = hostTarget();
@@ -57,24 +58,7 @@ function assertOnlyBeside(home, start) {
   rmSync(home, { recursive: true }); // an executable takes 100 MB
 }
 
-const skip =
-  !process.env.CI && process.config.variables.node_shared && 'needs a Node that is one file';
-
 describe('a Node single executable', { skip }, () => {
-  async function singleExecutable(project, main) {
-    const postject = await ensureUnpacked('postject', 'postject@1.0.0-alpha.6');
-    const config = { main, output: 'app.blob', disableExperimentalSEAWarning: true };
-    writeFileSync(join(project, 'sea.json'), JSON.stringify(config));
-    run(project, process.execPath, ['--experimental-sea-config', 'sea.json']);
-    const app = join(newFolder('home'), 'app');
-    copyFileSync(process.execPath, app);
-    chmodSync(app, 0o755);
-    const inject = `require(process.argv[1]).inject(process.argv[2], 'NODE_SEA_BLOB',
-      fs.readFileSync('app.blob'), { sentinelFuse: 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2' })`;
-    run(project, process.execPath, ['--eval', inject, join(postject, 'dist/api.js'), app]);
-    return join(app, '..');
-  }
-
   for (const kind of ['relative', 'absolute']) {
     it(`whose main was ${kind} looks only beside itself`, async () => {
       const project = projectWithApp();

@@ -6,7 +6,7 @@ import { before, describe, it } from 'node:test';
 import { ensureApt } from '../../scripts/toolchain.mjs';
 import { devTool, exercise, newFolder, newProject, run, sandboxed } from './support.mjs';
 
-const PARTS = 5;
+const PARTS = 6;
 
 let project;
 before(() => {

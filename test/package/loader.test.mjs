@@ -56,10 +56,10 @@ describe('a failed load', () => {
     rmSync(installedIn(project, 'prebuilds'), { recursive: true });
     assertMentions(
       reasonIn(project),
-      `on ${host.platform}-${host.arch} (${host.libc})`,
+      `on ${host.name}.`,
       `${installedIn(project, 'build/Release/proctable.node')}: not found`,
       `${installedIn(project, host.addon)}: not found`,
-      'npm rebuild proctable',
+      `npm run compile --prefix "${installedIn(project)}"`,
     );
   });
 
@@ -67,13 +67,17 @@ describe('a failed load', () => {
     const project = newProject();
     mkdirSync(installedIn(project, 'build/Release'), { recursive: true });
     writeFileSync(installedIn(project, 'build/Release/proctable.node'), 'x'.repeat(4096));
-    assertMentions(reasonIn(project), 'invalid ELF header', 'npm rebuild proctable');
+    assertMentions(reasonIn(project), 'invalid ELF header', 'npm run compile');
   });
 
-  it('tells a bundle to copy the prebuilds', () => {
+  it('tells a bundle how to take the binaries along', () => {
     const project = newProject();
     bundle(project, 'failure.cjs', 'out/app.js');
-    assertMentions(reasonIn(project, ['out/app.js']), join(project, 'out', host.addon), 'bundled');
+    assertMentions(
+      reasonIn(project, ['out/app.js']),
+      join(project, 'out', host.addon),
+      'proctable embed',
+    );
   });
 
   it('blames the flag that forbids addons', () => {
@@ -100,7 +104,7 @@ describe('a failed load', () => {
   it('offers a build on another CPU, but not on another system', () => {
     const project = newProject();
     const reasonOn = (facts) => reasonIn(project, pretending(project, facts, 'failure.cjs'));
-    assertMentions(reasonOn({ arch: 's390x' }), 'linux-s390x', 'npm rebuild proctable');
+    assertMentions(reasonOn({ arch: 'riscv64' }), 'linux-riscv64', 'npm run compile');
     assertMentions(reasonOn({ platform: 'freebsd' }), 'freebsd', 'Only Linux, macOS and Windows');
   });
 });

@@ -75,6 +75,8 @@ posixTest('a platform and built-in modules that are faked for the first call do 
 const CALL_EACH = `Promise.all(
   Object.entries({
     ...Object.fromEntries(['capabilities', 'createSampler', 'snapshot', 'snapshotAsync', 'watch'].map((name) => [name, []])),
+    ...Object.fromEntries(['listeners', 'listenersAsync'].map((name) => [name, []])),
+    ...Object.fromEntries(['find', 'findAsync'].map((name) => [name, [{ name: 'nobody' }]])),
     ...Object.fromEntries(['groupStatus', 'identify', 'killGroup', 'killTree', 'killTreeSync', 'status', 'track', 'waitForExit'].map((name) => [name, [2 ** 31 - 1]])),
     ...Object.fromEntries(['sendSignal', 'signalGroup', 'signalTree'].map((name) => [name, [2 ** 31 - 1, 'SIGCONT']])),
     spawnTree: ['true'],
@@ -89,18 +91,20 @@ const CALL_EACH = `Promise.all(
 
 function failingWith(code) {
   const throwers = ['createSampler', 'identify', 'killTreeSync', 'sendSignal', 'signalGroup'];
-  throwers.push('signalTree', 'snapshot', 'spawnTree', 'track', 'watch');
+  throwers.push('signalTree', 'snapshot', 'spawnTree', 'track', 'watch', 'find', 'listeners');
   const rejecters = ['killGroup', 'killTree', 'snapshotAsync', 'waitForExit'];
+  rejecters.push('findAsync', 'listenersAsync');
   return Object.fromEntries([
     ...throwers.map((name) => [name, `throws true ${code}`]),
     ...rejecters.map((name) => [name, `rejects true ${code}`]),
   ]);
 }
 
-function withFewDescriptors(code) {
+function withFewDescriptors(prelude, code) {
   const program = `
     const api = require('proctable');
     const fs = require('node:fs');
+    ${prelude};
     const taken = [];
     try { for (;;) taken.push(fs.openSync('/dev/null')); } catch {}
     Promise.resolve(${code}).then((result) => {
@@ -111,12 +115,17 @@ function withFewDescriptors(code) {
   return JSON.parse(execFileSync('sh', limited, { cwd, encoding: 'utf8' }));
 }
 
-posixTest('a first call without a free descriptor says so, and the next one works', () => {
-  expect(withFewDescriptors(CALL_EACH)).toEqual([
-    { ...failingWith('EMFILE'), capabilities: false, groupStatus: 'unknown', status: 'unknown' },
-    'alive',
-  ]);
-});
+for (const [when, prelude] of [
+  ['a first call', ''],
+  ['a call whose parts are loaded, but not the addon,', "assert.throws(() => api.track('1'))"],
+]) {
+  posixTest(`${when} without a free descriptor says so, and the next one works`, () => {
+    expect(withFewDescriptors(prelude, CALL_EACH)).toEqual([
+      { ...failingWith('EMFILE'), capabilities: false, groupStatus: 'unknown', status: 'unknown' },
+      'alive',
+    ]);
+  });
+}
 
 test('without the addon, every call says so in its own manner', () => {
   const folder = mkdtempSync(join(tmpdir(), 'proctable-'));

@@ -1,5 +1,5 @@
-// Reads, kills, track and spawnTree, for a host or a bundle to run. It uses no timer, so it works
-// where they are faked, and it judges by /proc.
+// Reads, kills, track, spawnTree and contain, for a host or a bundle to run. It uses no timer, so it
+// works where they are faked, and it judges by /proc.
 
 // An ES module bundle with no banner has no `require` for these.
 const builtin = (name) => process.getBuiltinModule?.(name) ?? require(name);
@@ -73,6 +73,14 @@ const parts = {
     assert.equal(error.code, 'ENOENT');
     const start = () => spawnTree('sh', STUBBORN, { stdio });
     return (await killing((tree) => tree.kill(options), start)).containment;
+  },
+
+  async contain({ contain }) {
+    const tree = contain('sh', STUBBORN);
+    const child = spawn(tree.command, tree.args, { stdio });
+    const [, pid] = await pidsOf(child);
+    assert.equal((await tree.kill(options)).escalated, true);
+    assert.equal(isAlive(pid), false);
   },
 
   async dropIn({ treeKill, waitForExit }) {
