@@ -61,8 +61,13 @@ function assertRuns(folder, command, ...args) {
 /** It runs twice, and leaves nothing but one folder in its cache. */
 function assertRunsAlone(folder, command, ...args) {
   const XDG_CACHE_HOME = newFolder('cache');
+  const BUN_RUNTIME_TRANSPILER_CACHE_PATH = '0'; // Bun keeps files there too
   for (const _ of ['first', 'second']) {
-    const result = exercise(folder, command, args, { ...env, XDG_CACHE_HOME });
+    const result = exercise(folder, command, args, {
+      ...env,
+      XDG_CACHE_HOME,
+      BUN_RUNTIME_TRANSPILER_CACHE_PATH,
+    });
     assert.deepEqual(result, { containment: 'kernel' });
   }
   const files = fs.readdirSync(XDG_CACHE_HOME, { recursive: true }).sort().join();
