@@ -8,11 +8,23 @@ import { join, resolve } from 'node:path';
 import { DROP_INS } from './drop-ins.mjs';
 import { root } from './prebuild/stamp.mjs';
 
-const { version, license, engines } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+const { version, license, engines, devDependencies } = JSON.parse(
+  readFileSync(join(root, 'package.json'), 'utf8'),
+);
+
+/** The code that gives an original's function, where a plain `require` does not. */
+const LOADERS = {
+  pidtree: (path) => `fallback.whenImported(import('${path}'))`,
+  'ps-list': (path) => `fallback.whenImported(import('${path}'))`,
+  'find-process': (path) => `require('${path}').default`,
+  'pstree.remy': (path) => `fallback.knowingOfPs(require('${path}'))`,
+};
 
 function filesOf(name) {
   const alias = `@proctable/${name}`;
   const subpath = `proctable/${name}`;
+  // Under its own name, the user's override would replace it with this alias again.
+  const original = `original-${name}`;
   const manifest = {
     name: alias,
     version,
@@ -29,23 +41,32 @@ function filesOf(name) {
       './package.json': './package.json',
     },
     engines,
-    dependencies: { proctable: `^${version}` },
+    dependencies: {
+      [original]: `npm:${name}@${devDependencies[name]}`,
+      proctable: `^${version}`,
+    },
     publishConfig: { access: 'public' },
   };
-  const reexport = `export * from '${subpath}';\nexport { default } from '${subpath}';\n`;
+  const loader = LOADERS[name]?.(original) ?? `require('${original}')`;
+  const named = DROP_INS[name].values.map((key) => `export const ${key} = main.${key};\n`);
   const overrides = { overrides: { [name]: `npm:${alias}@^${version}` } };
   return {
     'package.json': `${JSON.stringify(manifest, null, 2)}\n`,
-    'index.js': `module.exports = require('${subpath}');\n`,
+    'index.js':
+      "const fallback = require('./fallback.js');\n" +
+      `const dropIn = require('${subpath}');\n` +
+      `module.exports = fallback.withFallback(dropIn, () => ${loader});\n`,
+    'fallback.js': readFileSync(join(root, 'scripts', 'alias-fallback.cjs')),
     'index.d.ts': `import main = require('${subpath}');\nexport = main;\n`,
-    'index.mjs': reexport,
-    'index.d.mts': reexport,
+    'index.mjs': `import main from './index.js';\nexport default main;\n${named.join('')}`,
+    'index.d.mts': `export * from '${subpath}';\nexport { default } from '${subpath}';\n`,
     LICENSE: readFileSync(join(root, 'LICENSE')),
     'README.md': [
       `# ${alias}`,
       `The API of \`${name}\`, on proctable's native addon. To give it to every package that ` +
         `depends on \`${name}\`, add this to your \`package.json\`:`,
       `\`\`\`json\n${JSON.stringify(overrides, null, 2)}\n\`\`\``,
+      `Where the addon cannot load, calls go to \`${name}\` itself.`,
       "proctable's manual has the forms for pnpm and Yarn, and the differences from the original.\n",
     ].join('\n\n'),
   };

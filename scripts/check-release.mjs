@@ -1,6 +1,7 @@
-// Runs before `npm publish`, and refuses unless every target has a current, portable prebuild.
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
+// Runs before `npm publish`, and refuses unless every target has a current, portable prebuild,
+// and nothing else would be packed as one.
+import { readdirSync, statSync } from 'node:fs';
+import { basename, join, sep } from 'node:path';
 import { filesOf, root, stateOf } from './prebuild/stamp.mjs';
 import { targets } from './targets.mjs';
 
@@ -26,5 +27,16 @@ const lines = targets.flatMap((target) => {
 if (lines.length > 0) {
   console.error(`A release needs all ${targets.length} prebuilds, but:\n${lines.join('\n')}`);
   console.error('Run `npm run prebuilds`.');
+  process.exitCode = 1;
+}
+
+// `prepare` leaves these on a machine that is not a target.
+const listed = targets.flatMap(filesOf);
+const strays = readdirSync(join(root, 'prebuilds'), { recursive: true })
+  .map((path) => `prebuilds/${path.replaceAll(sep, '/')}`)
+  .filter((file) => basename(file).startsWith('proctable') && !listed.includes(file));
+
+if (strays.length > 0) {
+  console.error(`These belong to no target, and would be packed. Remove ${strays.join(', ')}`);
   process.exitCode = 1;
 }

@@ -1,7 +1,8 @@
 // Runs before `npm pack`: the tarball gets this machine's prebuild at least, and no stale one.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildLocal, buildPortable, crossCompiler } from './prebuild/build.mjs';
+import { buildPortable, crossCompiler } from './prebuild/build.mjs';
+import { buildLocal } from './prebuild/local.mjs';
 import { filesOf, root, stateOf } from './prebuild/stamp.mjs';
 import { hostTarget, targets } from './targets.mjs';
 
@@ -13,14 +14,16 @@ for (const target of targets) {
   for (const file of filesOf(target)) rmSync(join(root, file), { force: true });
 }
 
-if (host && ['missing', 'stale'].includes(stateOf(host))) {
+if (host && stateOf(host) !== 'portable') {
   const obstacle = await crossCompiler().then(
     () => null,
     (error) => error.message,
   );
   if (obstacle) {
-    console.error(`${obstacle}\nBuilding ${host.name} with this machine's compiler instead.`);
-    buildLocal(host);
+    console.error(
+      `${obstacle}\nUsing this machine's compiler, so the tarball is not fit for release.`,
+    );
+    buildLocal();
   } else {
     await buildPortable(host);
   }

@@ -1,4 +1,5 @@
-# Builds the tarball to publish, with all eight prebuilds, and runs each on its real platform.
+# Builds the tarball to publish, with every prebuild, and runs each on its real platform. The armv7,
+# ppc64le and s390x prebuilds have no runner.
 name: release
 
 on:
@@ -13,7 +14,7 @@ permissions:
 jobs:
   build:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 45
     env:
       PROCTABLE_WERROR: "1"
     steps:
@@ -29,8 +30,8 @@ jobs:
       - run: npm run prepublishOnly
       # Left out: the emulated arm64 and musl jobs, as the real ones follow, and hosts, which needs root.
       - run: >-
-          npm run test:package -- aliases binaries bundle git loader manifest release runtimes smoke
-          source-build tarball workflows
+          npm run test:package -- aliases binaries bundle dependent git loader manifest release
+          runtimes smoke source-build tarball workflows
       - run: npm pack
       - run: npm run aliases
       # Only a tarball keeps the keepers executable inside an artifact.
@@ -69,7 +70,7 @@ jobs:
     env:
       IMAGE: ${{ matrix.image }}
       CHECK: >-
-        echo {} > package.json && npm install --ignore-scripts ./proctable-*.tgz &&
+        echo {} > package.json && npm install ./proctable-*.tgz &&
         node require.cjs && node import.mjs && node worker.cjs && node spawn-tree.cjs &&
         node zombie-group.cjs && node addon-exception.cjs
     steps:

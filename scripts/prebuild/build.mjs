@@ -1,10 +1,10 @@
-// Builds one target through binding.gyp. It works on a copy of the sources, because prebuildify
-// starts by deleting build/, which holds the checkout's own addon.
+// Cross builds one target through binding.gyp. It works on a copy of the sources, because
+// prebuildify starts by deleting build/, which holds the checkout's own addon.
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { basename, delimiter, join } from 'node:path';
+import { headerSettings, inStage, placeBinary } from '../stage.mjs';
 import { SIZE_LIMIT_BYTES } from '../targets.mjs';
 import { ensureZig } from '../toolchain.mjs';
 import { crossEnvironment } from './cross.mjs';
@@ -12,26 +12,16 @@ import { filesOf, root, sourceDigest, stateOf, writeStamp } from './stamp.mjs';
 
 const require = createRequire(import.meta.url);
 
-/** Node's own headers where it came with them, which spares node-gyp a download. */
-function headerSettings() {
-  const prefix = dirname(dirname(process.execPath));
-  const hasHeaders = fs.existsSync(join(prefix, 'include', 'node', 'node_api.h'));
-  return hasHeaders ? { npm_config_nodedir: prefix } : {};
-}
-
-/** Calls `work(stage, run)`. Without `zig`, `run` uses the machine's own compiler. */
-function inStage(target, zig, work) {
-  const stage = fs.mkdtempSync(join(tmpdir(), 'proctable-prebuild-'));
-  try {
-    for (const entry of ['binding.gyp', 'package.json', 'native']) {
-      fs.cpSync(join(root, entry), join(stage, entry), { recursive: true });
-    }
-    fs.symlinkSync(join(root, 'node_modules'), join(stage, 'node_modules'), 'junction');
+/** Calls `work(stage, run)`, where `run` has zig for its compiler. */
+function inCrossStage(target, zig, work) {
+  return inStage((stage) => {
     const env = {
+      JOBS: 'max',
       ...headerSettings(),
       ...process.env,
-      ...(zig && crossEnvironment(target, stage, zig)),
-      JOBS: process.env.JOBS ?? 'max',
+      ...crossEnvironment(target, stage, zig),
+      // prebuildify looks for node-gyp there.
+      PATH: join(root, 'node_modules', '.bin') + delimiter + process.env.PATH,
     };
     return work(stage, (command, args) => {
       const options = { cwd: stage, env, encoding: 'utf8', maxBuffer: Infinity };
@@ -41,44 +31,32 @@ function inStage(target, zig, work) {
       }
       for (const line of stderr.split('\n')) if (/\bwarning:/.test(line)) console.error(line);
     });
-  } finally {
-    fs.rmSync(stage, { recursive: true, force: true });
-  }
+  });
 }
 
-/** Copies and then renames, because writing into a loaded addon crashes whoever has loaded it. */
-function replaceFile(source, destination, mode) {
-  const temporary = join(dirname(destination), `.${process.pid}.tmp`);
-  fs.mkdirSync(dirname(destination), { recursive: true });
-  fs.copyFileSync(source, temporary);
-  fs.chmodSync(temporary, mode);
-  fs.renameSync(temporary, destination);
-}
-
-function build(target, zig) {
+export async function buildPortable(target) {
+  const zig = await crossCompiler();
   const began = Date.now();
   const sources = sourceDigest(target);
-  const sizes = inStage(target, zig, (stage, run) => {
+  const sizes = inCrossStage(target, zig, (stage, run) => {
     run(process.execPath, [
       require.resolve('prebuildify/bin.js'),
       ...['--napi', '--target', process.versions.node],
       ...['--platform', target.platform, '--arch', target.arch],
       ...(target.libc ? ['--libc', target.libc, '--tag-libc'] : []),
-      ...(zig ? [] : ['--strip']),
     ]);
     return filesOf(target).map((file) => {
       const isKeeper = file === target.keeper;
       const built = join(stage, isKeeper ? 'build/Release/proctable-keeper' : file);
-      if (isKeeper && !zig) run('strip', [built]);
       const { size } = fs.statSync(built);
-      if (zig && size >= SIZE_LIMIT_BYTES) {
+      if (size >= SIZE_LIMIT_BYTES) {
         throw new Error(`${file} is ${size} bytes; it must stay under ${SIZE_LIMIT_BYTES}.`);
       }
-      replaceFile(built, join(root, file), isKeeper ? 0o755 : 0o644);
+      placeBinary(built, join(root, file));
       return `${basename(file)} ${Math.round(size / 1000)} kB`;
     });
   });
-  writeStamp(target, sources, zig ? 'zig' : 'local');
+  writeStamp(target, sources, 'zig');
   report(target, sizes.join(', '), began);
 }
 
@@ -94,24 +72,15 @@ export async function crossCompiler() {
   return ensureZig();
 }
 
-export async function buildPortable(target) {
-  build(target, await crossCompiler());
-}
-
 export async function ensurePortable(target) {
   if (stateOf(target) !== 'portable') await buildPortable(target);
-}
-
-/** Builds this machine's target with this machine's compiler. */
-export function buildLocal(target) {
-  build(target, null);
 }
 
 /** Compiles a target's sources and links nothing, which saves zig a minute on building libc++. */
 export async function compileOnly(target) {
   const zig = await crossCompiler();
   const began = Date.now();
-  const count = inStage(target, zig, (stage, run) => {
+  const count = inCrossStage(target, zig, (stage, run) => {
     const nodeGyp = require.resolve('node-gyp/bin/node-gyp.js');
     run(process.execPath, [nodeGyp, 'configure', `--arch=${target.arch}`]);
     const objects = objectsOf(join(stage, 'build'));

@@ -1,22 +1,24 @@
 // Installs concurrently and nodemon with each package manager, under the overrides that
 // docs/installing.md gives for it. The packed aliases come from a registry on loopback.
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { after, before, it } from 'node:test';
-import { fileURLToPath } from 'node:url';
+import { after, before, describe, it } from 'node:test';
 import { DROP_INS } from '../../scripts/drop-ins.mjs';
-import { ensureUnpacked } from '../../scripts/toolchain.mjs';
+import { ensureApt } from '../../scripts/toolchain.mjs';
+import { installWith, MANAGERS, startRegistry } from './managers.mjs';
 import {
   checkout,
   devTool,
+  emptyProject,
   exercise,
   installProject,
   newFolder,
+  pretending,
   run,
+  sandboxed,
   tarball,
+  which,
 } from './support.mjs';
 
 const read = (path) => readFileSync(join(checkout, path), 'utf8');
@@ -25,84 +27,133 @@ const snippet = (manager) =>
   new RegExp(`With ${manager}\\b.*\n\n\`{3}\\w+\n([^\`]+)`).exec(page)[1];
 const versionOf = (name) => JSON.parse(read(`node_modules/${name}/package.json`)).version;
 
-// proctable itself is this checkout's, not the registry's.
-const proctable = `file:${tarball}`;
+const names = Object.keys(DROP_INS);
 const dependencies = {
-  proctable,
+  proctable: '*',
   concurrently: versionOf('concurrently'),
   nodemon: versionOf('nodemon'),
 };
 
-let aliases;
 let registry;
-let npmrc;
+let project;
 before(async () => {
+  // The originals run these.
+  await ensureApt(['lsof', 'procps']);
   const folder = newFolder('aliases');
   run(checkout, 'npm', ['run', 'aliases', '--', folder]);
-  aliases = readdirSync(folder).map((file) => join(folder, file));
-  const server = fileURLToPath(new URL('scope-registry.mjs', import.meta.url));
-  registry = spawn(process.execPath, [server, ...aliases], { stdio: ['pipe', 'pipe', 'inherit'] });
-  const [address] = await once(registry.stdout, 'data');
-  npmrc = `@proctable:registry=${address}`;
+  const aliases = readdirSync(folder).map((file) => join(folder, file));
+  registry = await startRegistry(aliases);
+  project = installProject([tarball, ...aliases]);
 });
-after(() => registry?.stdin.end());
+after(() => registry?.stop());
 
-function projectWith(settings) {
-  const project = newFolder('project');
-  cpSync(new URL('consumer', import.meta.url), project, { recursive: true });
-  const manifest = { private: true, dependencies, ...settings };
-  writeFileSync(join(project, 'package.json'), JSON.stringify(manifest));
-  writeFileSync(join(project, '.npmrc'), npmrc);
-  return project;
+for (const [name, manager] of Object.entries(MANAGERS)) {
+  it(`concurrently and nodemon run on the overrides of ${name}, with the addon or without`, async () => {
+    const overrides = snippet(manager.overridesAs);
+    const isPnpm = manager.overridesAs === 'pnpm';
+    const { project, status, output } = await installWith(manager, {
+      registry,
+      manifest: { dependencies, ...(isPnpm ? {} : JSON.parse(overrides)) },
+      // supervisors.cjs starts them from node_modules.
+      files: isPnpm
+        ? { 'pnpm-workspace.yaml': overrides }
+        : { '.yarnrc.yml': 'nodeLinker: node-modules\n' },
+    });
+    assert.equal(status, 0, output);
+
+    const elsewhere = pretending({ platform: 'freebsd' }, /(concurrently|nodemon)(\.js)?$/);
+    for (const env of [undefined, elsewhere]) {
+      const works = { died: true, usesAddon: !env };
+      const result = exercise(project, 'node', ['supervisors.cjs'], env);
+      assert.deepEqual(result, { concurrently: works, nodemon: works });
+    }
+  });
 }
 
-function assertSupervisorsWork(project) {
-  const works = { died: true, usesAddon: true };
-  const result = exercise(project, 'node', ['supervisors.cjs']);
-  assert.deepEqual(result, { concurrently: works, nodemon: works });
-}
+describe('every alias answers', () => {
+  const allRight = Object.fromEntries(names.map((name) => [name, true]));
+  const assertAnswers = (folder, flags, env) =>
+    assert.deepEqual(exercise(folder, 'node', [...flags, 'alias-answers.cjs'], env), allRight);
 
-const QUIET = ['install', '--ignore-scripts', '--prefer-offline'];
+  it('with the addon, when no original is installed', () => {
+    const bare = newFolder('bare');
+    cpSync(project, bare, { recursive: true, verbatimSymlinks: true });
+    for (const name of names)
+      rmSync(join(bare, `node_modules/original-${name}`), { recursive: true });
+    assertAnswers(bare, []);
+  });
+  it('on an unsupported system', () =>
+    assertAnswers(project, [], pretending({ platform: 'freebsd' })));
+  it('on a CPU with no prebuild', () => assertAnswers(project, [], pretending({ arch: 'mips' })));
+  it('under --no-addons', () => assertAnswers(project, ['--no-addons']));
 
-it("concurrently and nodemon run on npm's overrides", () => {
-  const project = projectWith(JSON.parse(snippet('npm')));
-  run(project, 'npm', [...QUIET, '--no-audit', '--no-fund']);
-  assertSupervisorsWork(project);
+  it('in a bundle without binaries', () => {
+    const folder = emptyProject();
+    run(project, devTool('esbuild'), [
+      ...['alias-answers.cjs', '--bundle', '--platform=node'],
+      // ps-list, an ES module, cannot do without it.
+      '--define:import.meta.url="file:///bundle.js"',
+      `--outfile=${join(folder, 'alias-answers.cjs')}`,
+      '--allow-overwrite',
+    ]);
+    assertAnswers(folder, []);
+  });
 });
 
-it("concurrently and nodemon run on pnpm's overrides", async () => {
-  const pnpm = join(await ensureUnpacked('pnpm', 'pnpm@10.18.0'), 'bin/pnpm.cjs');
-  const project = projectWith({});
-  const overrides = `${snippet('pnpm')}  proctable: ${proctable}\n`;
-  writeFileSync(join(project, 'pnpm-workspace.yaml'), overrides);
-  run(project, 'node', [
-    pnpm,
-    ...QUIET,
-    '--no-frozen-lockfile',
-    `--store-dir=${newFolder('store')}`,
-  ]);
-  assertSupervisorsWork(project);
+const LOADED = `const loaded = () => ({
+  addon: /proctable[.\\w]*\\.node/.test(fs.readFileSync('/proc/self/maps', 'utf8')),
+  original: Object.keys(require.cache).some((file) => file.includes('/original-')),
+});`;
+
+it('loads neither the addon nor an original before the first call', () => {
+  const program = `${LOADED}
+    for (const name of ${JSON.stringify(names)}) require('@proctable/' + name);
+    console.log(JSON.stringify(loaded()));`;
+  for (const flags of [[], ['--no-addons']]) {
+    const result = exercise(project, 'node', [...flags, '--eval', program]);
+    assert.deepEqual(result, { addon: false, original: false });
+  }
 });
 
-it("concurrently and nodemon run on Yarn's resolutions", async () => {
-  const yarn = join(await ensureUnpacked('yarn', 'yarn@1.22.22'), 'bin/yarn.js');
-  const { resolutions } = JSON.parse(snippet('Yarn'));
-  const project = projectWith({ resolutions: { ...resolutions, proctable } });
-  // Yarn would prefer its own default to the registry that npm is set to.
-  const YARN_REGISTRY = run(project, 'npm', ['config', 'get', 'registry']).trim();
-  run(project, 'node', [yarn, ...QUIET, `--cache-folder=${newFolder('cache')}`], { YARN_REGISTRY });
-  assertSupervisorsWork(project);
+it('does not fall back for a lack of descriptors', () => {
+  const program = `${LOADED}
+    const pidusage = require('@proctable/pidusage');
+    const taken = [];
+    try {
+      for (;;) taken.push(fs.openSync('/dev/null'));
+    } catch {}
+    pidusage(process.pid).catch(async ({ code }) => {
+      for (const fd of taken) fs.closeSync(fd);
+      await pidusage(process.pid);
+      console.log(JSON.stringify({ code, ...loaded() }));
+    });`;
+  const result = exercise(project, 'prlimit', ['--nofile=128', 'node', '--eval', program]);
+  assert.deepEqual(result, { code: 'EMFILE', addon: true, original: false });
 });
 
-it('each alias is its drop-in: by require, by import and in its types', () => {
-  const project = installProject(['--ignore-scripts', tarball, ...aliases]);
-  const names = Object.keys(DROP_INS);
-  assert.equal(aliases.length, names.length);
+it('pstree.remy falls back at its first call where there is no ps', () => {
+  const bin = newFolder('bin');
+  for (const name of ['sh', 'ls', 'grep', 'xargs', 'cat'])
+    symlinkSync(which(name), join(bin, name));
+  const program = `
+    const psTree = require('@proctable/pstree.remy');
+    psTree(process.ppid, (error, pids) =>
+      console.log(error, pids.includes(String(process.pid)), psTree.hasPS, process.env.NO_PS));`;
+  const args = ['--no-addons', '--eval', program];
+  const output = sandboxed(project, process.execPath, args, { PATH: bin, NO_COLOR: '1' });
+  assert.equal(output, 'null true false undefined\n');
+});
+
+it('each alias has the shape of its drop-in: by require, by import and in its types', () => {
   const compare = `(async () => {
+    const shapeOf = (holder, main) =>
+      Object.entries(holder).map(([key, value]) => [key, value === main || typeof value]);
     for (const name of ${JSON.stringify(names)}) {
-      const [alias, dropIn] = ['@proctable/' + name, 'proctable/' + name];
-      assert.equal(require(alias), require(dropIn));
-      assert.deepStrictEqual({ ...(await import(alias)) }, { ...(await import(dropIn)) });
+      const shapes = ['@proctable/' + name, 'proctable/' + name].map(async (path) => {
+        const main = require(path);
+        return [main.name, main.length, shapeOf(main, main), shapeOf(await import(path), main)];
+      });
+      assert.deepStrictEqual(await shapes[0], await shapes[1]);
     }
   })()`;
   run(project, 'node', ['--eval', compare]);

@@ -13,7 +13,7 @@ import { join } from 'node:path';
 import { it } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { targetNamed, targets } from '../../scripts/targets.mjs';
-import { attempt, checkout, copyCheckout, run } from './support.mjs';
+import { attempt, checkout, copyCheckout, pretending, run } from './support.mjs';
 
 async function readyToRelease() {
   const copy = copyCheckout();
@@ -59,6 +59,21 @@ it("refuses a prebuild from the machine's own compiler", async () => {
   const { copy, stamp } = await readyToRelease();
   stamp(targetNamed('linux-x64'), 'local');
   assert.deepEqual(refusedTargets(copy), ['linux-x64']);
+});
+
+it('puts the build of an unlisted CPU where the loader looks, and refuses to release it', async () => {
+  const { copy } = await readyToRelease();
+  run(copy, 'npm', ['pkg', 'set', 'scripts.build:native=true']);
+  mkdirSync(join(copy, 'build/Release'), { recursive: true });
+  for (const name of ['proctable.node', 'proctable-keeper']) {
+    writeFileSync(join(copy, 'build/Release', name), '');
+  }
+  run(copy, 'npm', ['run', 'prepare'], pretending({ arch: 'mips' }, /prepare\.mjs$/));
+
+  const { status, output } = attempt(copy, 'npm', ['run', 'prepublishOnly']);
+  assert.notEqual(status, 0);
+  assert.match(output, /belong to no target.* prebuilds\/linux-mips\/proctable\.glibc\.node/);
+  assert.match(output, /belong to no target.* prebuilds\/linux-mips\/proctable-keeper\b/);
 });
 
 it('refuses prebuilds that were made for another version', async () => {

@@ -1,12 +1,27 @@
-// What a build from source would do on the systems that are not at hand. Node's own common.gypi is
-// merged over binding.gyp, so only the settings that come out of gyp count.
+// Builds an installed copy from source, and checks what that would do on the systems that are not at
+// hand. Node's own common.gypi is merged over binding.gyp, so only what comes out of gyp counts.
 import assert from 'node:assert/strict';
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { before, describe, it } from 'node:test';
+import { PACKED_GYP } from '../../scripts/stage.mjs';
 import { ensureConda } from '../../scripts/toolchain.mjs';
-import { attempt, devTool, installedIn, newFolder, newProject, run } from './support.mjs';
+import { installWith, MANAGERS, startRegistry } from './managers.mjs';
+import {
+  attempt,
+  checkout,
+  devTool,
+  exercise,
+  installedIn,
+  newProject,
+  pretending,
+  run,
+} from './support.mjs';
 
+const manual = readFileSync(join(checkout, 'docs/installing.md'), 'utf8');
+const [, COMPILE] = /## Building from source\n[^#]*?```sh\n(.+)/.exec(manual);
+
+const UNSUPPORTED = /cannot be built on freebsd\. Only Linux, macOS and Windows are supported/;
 const GENERATOR = 'resolved_settings.py';
 
 // Folders that hold Node's headers, and so its common.gypi.
@@ -19,6 +34,7 @@ let folder;
 before(() => {
   folder = installedIn(newProject());
   copyFileSync(new URL(GENERATOR, import.meta.url), join(folder, GENERATOR));
+  copyFileSync(join(folder, PACKED_GYP), join(folder, 'binding.gyp'));
 });
 
 async function resolve(node, os) {
@@ -56,27 +72,47 @@ for (const [name, node] of Object.entries(nodes)) {
   });
 }
 
-describe('on an unsupported system', () => {
-  const MESSAGE =
-    /proctable cannot be built on freebsd\. Only Linux, macOS and Windows are supported/;
-  let env;
-  before(() => {
-    const pretence = join(newFolder('freebsd'), 'pretend.cjs');
-    writeFileSync(pretence, "Object.defineProperty(process, 'platform', { value: 'freebsd' });\n");
-    env = { NODE_OPTIONS: `--require ${pretence}` };
+describe(COMPILE, () => {
+  const compile = (project, env) => attempt(project, 'sh', ['-c', COMPILE], env);
+
+  // pnpm's layout is the hardest: the package is behind a link, and its dependency is not hoisted.
+  it('builds a copy that pnpm installed, on a CPU with no prebuild', async (t) => {
+    const registry = await startRegistry();
+    t.after(registry.stop);
+    const manifest = { dependencies: { proctable: '*' } };
+    const { project } = await installWith(MANAGERS['pnpm 12'], { registry, manifest });
+    const { status, output } = compile(project);
+    assert.equal(status, 0, output);
+
+    const env = pretending({ arch: 'mips' });
+    assert.equal(exercise(project, 'node', ['require.cjs'], env).arch, 'mips');
+    assert.deepEqual(exercise(project, 'node', ['keeper.cjs'], env), {
+      keeper: realpathSync(installedIn(project, 'build/Release/proctable-keeper')),
+      containment: 'kernel',
+    });
   });
 
-  it('the install stops with a plain message, before any build', () => {
-    const { status, output } = attempt(folder, 'npm', ['run', 'install'], env);
+  it('says what it needs if the compiler fails, and leaves the prebuild in use', () => {
+    const project = newProject();
+    const { status, output } = compile(project, { CXX: 'false' });
     assert.notEqual(status, 0);
-    assert.match(output, MESSAGE);
-    assert.doesNotMatch(output, /gyp (ERR|info)/);
+    assert.match(output, /proctable was not compiled\. It takes Python and a C\+\+17 compiler/);
+    exercise(project, 'node', ['require.cjs']);
   });
 
-  it('so does node-gyp, when a packager calls it directly', () => {
-    const args = ['configure', `--nodedir=${nodes['this Node']()}`];
-    const { status, output } = attempt(folder, devTool('node-gyp'), args, env);
+  it('stops with a plain message on an unsupported system, before any build', () => {
+    const project = newProject();
+    const { status, output } = compile(project, pretending({ platform: 'freebsd' }));
     assert.notEqual(status, 0);
-    assert.match(output, MESSAGE);
+    assert.match(output, UNSUPPORTED);
+    assert(!existsSync(installedIn(project, 'build')));
   });
+});
+
+it('node-gyp stops on an unsupported system, when a packager calls it directly', () => {
+  const args = ['configure', `--nodedir=${nodes['this Node']()}`];
+  const env = pretending({ platform: 'freebsd' });
+  const { status, output } = attempt(folder, devTool('node-gyp'), args, env);
+  assert.notEqual(status, 0);
+  assert.match(output, UNSUPPORTED);
 });

@@ -44,21 +44,43 @@ export function run(cwd, command, args, env) {
   return stdout;
 }
 
-/** A project that holds the programs in consumer/, and has run `npm install ...args`. */
-export function installProject(args, env = {}) {
-  // With a space, as in many a home folder, unless it compiles: gyp's makefiles cannot bear one.
-  const project = newFolder(args.includes(tarball) ? 'my project' : 'project');
+/** A project that holds the programs in consumer/, and has installed nothing. */
+export function emptyProject(manifest = {}) {
+  // With a space, as in many a home folder.
+  const project = newFolder('my project');
   cpSync(fileURLToPath(new URL('consumer', import.meta.url)), project, { recursive: true });
-  writeFileSync(join(project, 'package.json'), '{ "private": true }\n');
+  writeFileSync(join(project, 'package.json'), JSON.stringify({ private: true, ...manifest }));
+  return project;
+}
+
+/** A project that has run `npm install ...args`. */
+export function installProject(args, env = {}) {
+  const project = emptyProject();
   run(project, 'npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', ...args], env);
   return project;
+}
+
+/** A folder with the files of the tarball. */
+export function unpackTarball() {
+  const folder = newFolder('unpacked');
+  run(folder, 'tar', ['-xzf', tarball, '--strip-components=1']);
+  return folder;
+}
+
+/** An environment in which `process` has these properties, in each Node whose script matches. */
+export function pretending(properties, scripts = /(?:)/) {
+  const pretence = join(newFolder('pretence'), 'pretend.cjs');
+  const entries = JSON.stringify(Object.entries(properties));
+  const define = `for (const [key, value] of ${entries}) Object.defineProperty(process, key, { value });`;
+  writeFileSync(pretence, `if (${scripts}.test(process.argv[1])) ${define}\n`);
+  return { NODE_OPTIONS: `--require "${pretence}"` };
 }
 
 let template;
 
 /** A project with the tarball installed. npm installs the first, and the others are its copies. */
 export function newProject() {
-  template ??= installProject(['--ignore-scripts', tarball]);
+  template ??= installProject([tarball]);
   const project = newFolder('my project');
   cpSync(template, project, { recursive: true, verbatimSymlinks: true });
   return project;

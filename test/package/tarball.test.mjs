@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, it } from 'node:test';
 import { filesOf } from '../../scripts/prebuild/stamp.mjs';
@@ -11,6 +11,7 @@ import {
   newFolder,
   run,
   tarball,
+  unpackTarball,
   which,
 } from './support.mjs';
 
@@ -23,31 +24,43 @@ function withoutCompiler() {
   return { PATH: bin };
 }
 
-for (const flags of [['--ignore-scripts'], []]) {
-  describe(`npm install ${[...flags, 'TARBALL'].join(' ')}, with no compiler`, () => {
-    let env;
-    let project;
-    before(() => {
-      env = withoutCompiler();
-      project = installProject([...flags, tarball], env);
-    });
-
-    it('builds nothing', () => assert(!existsSync(installedIn(project, 'build'))));
-    it('runs by require', () => exercise(project, 'node', ['require.cjs'], env));
-    it('runs by import', () => exercise(project, 'node', ['import.mjs'], env));
-    it('runs in a Worker', () => exercise(project, 'node', ['worker.cjs'], env));
-    it('runs a command under the keeper', () => exercise(project, 'node', ['spawn-tree.cjs'], env));
-
-    it('gives require and import the same objects', () => {
-      assert.deepEqual(JSON.parse(run(project, 'node', ['shared-state.mjs'], env)), []);
-    });
+describe('npm install TARBALL, with no compiler', () => {
+  let env;
+  let project;
+  before(() => {
+    env = withoutCompiler();
+    project = installProject([tarball], env);
   });
-}
 
-it('packs nothing but the build, the sources of the addon and the prebuilds', () => {
+  it('builds nothing', () => assert(!existsSync(installedIn(project, 'build'))));
+  it('runs by require', () => exercise(project, 'node', ['require.cjs'], env));
+  it('runs by import', () => exercise(project, 'node', ['import.mjs'], env));
+  it('runs in a Worker', () => exercise(project, 'node', ['worker.cjs'], env));
+  it('runs a command under the keeper', () => exercise(project, 'node', ['spawn-tree.cjs'], env));
+
+  it('gives require and import the same objects', () => {
+    assert.deepEqual(JSON.parse(run(project, 'node', ['shared-state.mjs'], env)), []);
+  });
+
+  it('records no install script', () => {
+    assert.doesNotMatch(
+      readFileSync(join(project, 'package-lock.json'), 'utf8'),
+      /hasInstallScript/,
+    );
+  });
+});
+
+it('installs from a folder into which it was unpacked, and builds nothing', () => {
+  const env = withoutCompiler();
+  const project = installProject(['--install-links', unpackTarball()], env);
+  assert(!existsSync(installedIn(project, 'build')));
+  exercise(project, 'node', ['require.cjs'], env);
+});
+
+it('packs nothing but the build, the prebuilds and what it takes to compile the addon', () => {
   const prebuilt = targets.flatMap(filesOf);
   const expected =
-    /^(dist\/|native\/|(binding\.gyp|package\.json|(README|CHANGELOG)\.md|LICENSE)$)/;
+    /^(dist\/|native\/|(scripts\/(compile|prepare|stage)\.mjs|package\.json|(README|CHANGELOG)\.md|LICENSE)$)/;
   const strays = run('.', 'tar', ['-tzf', tarball])
     .trim()
     .split('\n')

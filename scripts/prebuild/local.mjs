@@ -1,0 +1,43 @@
+// Builds with this machine's compiler. An install from a git URL gets only the files that are packed,
+// and build/ is not, so the result also stands in for this machine's prebuild.
+import { execSync, spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { placeBinary } from '../stage.mjs';
+import { hostTarget } from '../targets.mjs';
+import { root, sourceDigest, stateOf, writeStamp } from './stamp.mjs';
+
+// To stderr, because `npm pack --json` shares its stdout with this.
+const SHOWN = { cwd: root, stdio: ['ignore', 2, 2] };
+
+/** Where the loader looks on a machine that scripts/targets.mjs does not list. */
+function unlistedTarget() {
+  const { platform, arch } = process;
+  const hasGlibc = process.report.getReport().header.glibcVersionRuntime;
+  const libc = platform === 'linux' ? (hasGlibc ? '.glibc' : '.musl') : '';
+  const folder = `prebuilds/${platform}-${arch}`;
+  return {
+    name: `${platform}-${arch}`,
+    platform,
+    folder,
+    addon: `${folder}/proctable${libc}.node`,
+    keeper:
+      platform === 'win32' ? null : `${folder}/proctable-keeper${libc === '.musl' ? libc : ''}`,
+  };
+}
+
+/** Builds in build/, so that the next `npm run build` has nothing to compile. */
+export function buildLocal() {
+  if (spawnSync(process.execPath, ['native/check-system.js'], SHOWN).status !== 0) {
+    console.error('Going on without the addon.');
+    return;
+  }
+  const target = hostTarget() ?? unlistedTarget();
+  const sources = sourceDigest(target);
+  execSync('npm run build:native', SHOWN);
+  if (stateOf(target) === 'portable') return;
+
+  const built = join(root, 'build', 'Release');
+  placeBinary(join(built, 'proctable.node'), join(root, target.addon));
+  if (target.keeper) placeBinary(join(built, 'proctable-keeper'), join(root, target.keeper));
+  writeStamp(target, sources, 'local');
+}
