@@ -51,7 +51,7 @@ for (const [name, manager] of Object.entries(MANAGERS)) {
   it(`concurrently and nodemon run on the overrides of ${name}, with the addon or without`, async () => {
     const overrides = snippet(manager.overridesAs);
     const isPnpm = manager.overridesAs === 'pnpm';
-    const { project, status, output } = await installWith(manager, {
+    const { project, status, output, installAgain } = await installWith(manager, {
       registry,
       manifest: { dependencies, ...(isPnpm ? {} : JSON.parse(overrides)) },
       // supervisors.cjs starts them from node_modules.
@@ -60,6 +60,10 @@ for (const [name, manager] of Object.entries(MANAGERS)) {
         : { '.yarnrc.yml': 'nodeLinker: node-modules\n' },
     });
     assert.equal(status, 0, output);
+    // A lockfile must not mistake the original for the alias that has taken its name.
+    rmSync(join(project, 'node_modules'), { recursive: true });
+    const fromLockfile = installAgain();
+    assert.equal(fromLockfile.status, 0, fromLockfile.output);
 
     const elsewhere = pretending({ platform: 'freebsd' }, /(concurrently|nodemon)(\.js)?$/);
     for (const env of [undefined, elsewhere]) {
@@ -94,9 +98,10 @@ describe('every alias answers', () => {
       // ps-list, an ES module, cannot do without it.
       '--define:import.meta.url="file:///bundle.js"',
       `--outfile=${join(folder, 'alias-answers.cjs')}`,
-      '--allow-overwrite',
     ]);
-    assertAnswers(folder, []);
+    // Bundled, pstree.remy takes itself for the main script and prints a line of its own.
+    const lines = sandboxed(folder, 'node', ['alias-answers.cjs']).trim().split('\n');
+    assert.deepEqual(JSON.parse(lines.at(-1)), allRight);
   });
 });
 

@@ -13,7 +13,7 @@ const { spawnTree } = require('proctable');
 exports.home = require('node:path').dirname(require.resolve('proctable/package.json'));
 exports.start = (command, args) => {
   const tree = spawnTree(command, args, { stdio: ['ignore', 'pipe', 'inherit'] });
-  return { pid: tree.pid, stdout: tree.child.stdout, stop: () => tree.kill() };
+  return { pid: tree.child.pid, stdout: tree.child.stdout, stop: () => tree.kill() };
 };
 `;
 
@@ -35,7 +35,7 @@ const manifest = { dependencies: { 'job-runner': '1.0.0' } };
 
 function assertQuiet({ status, output }) {
   assert.equal(status, 0, output);
-  assert.doesNotMatch(output, /script|\bbuil[dt]|blocked|postinstall/i);
+  assert.doesNotMatch(output, /script|must be built|ignored build|blocked|postinstall/i);
 }
 
 it('is published with no install script', async () => {

@@ -15,6 +15,7 @@ const npm = async () => ['node', await unpacked('npm', 'npm@11.19.1', 'bin/npm-c
 /**
  * `command` starts it, and `flags` follow `install`. `overridesAs` is the manager whose form of
  * overrides it reads. `runtime` starts a program of the project, if plain `node` does not.
+ * `envFor` points it at a registry, if .npmrc does not.
  */
 export const MANAGERS = {
   'strict npm': { command: npm, flags: ['--strict-allow-scripts'], overridesAs: 'npm' },
@@ -30,6 +31,7 @@ export const MANAGERS = {
   'Yarn 1': {
     command: async () => ['node', await unpacked('yarn', 'yarn@1.22.22', 'bin/yarn.js')],
     overridesAs: 'Yarn',
+    envFor: (address) => ({ YARN_REGISTRY: address }),
   },
   'Yarn 4': {
     command: async () => [
@@ -37,6 +39,12 @@ export const MANAGERS = {
       await unpacked('yarn', '@yarnpkg/cli-dist@4.19.0', 'bin/yarn.js'),
     ],
     overridesAs: 'Yarn',
+    envFor: (address) => ({
+      YARN_NPM_REGISTRY_SERVER: address,
+      YARN_UNSAFE_HTTP_WHITELIST: '127.0.0.1',
+      YARN_ENABLE_TELEMETRY: '0',
+      YARN_ENABLE_IMMUTABLE_INSTALLS: '0',
+    }),
     runtime: ['node', '--require', './.pnp.cjs', '--no-warnings'],
   },
   Bun: { command: async () => [await ensureBun()], overridesAs: 'npm' },
@@ -67,27 +75,22 @@ export async function startRegistry(tarballs = []) {
 /** Installs a new project, which has `manifest` and `files`, whatever comes of it. */
 export async function installWith(manager, { registry, manifest, files = {}, env }) {
   const project = emptyProject(manifest);
+  writeFileSync(join(project, '.npmrc'), `registry=${registry.address}\n`);
   for (const [file, text] of Object.entries(files)) writeFileSync(join(project, file), text);
 
   // A cache that outlived the run would serve an older proctable of the same version.
   const cache = newFolder('cache');
   const [program, ...args] = await manager.command();
-  const result = attempt(project, program, [...args, 'install', ...(manager.flags ?? [])], {
-    npm_config_cache: cache,
-    npm_config_registry: registry.address,
-    XDG_CACHE_HOME: cache,
-    XDG_DATA_HOME: cache,
-    XDG_STATE_HOME: cache,
-    BUN_INSTALL_CACHE_DIR: cache,
-    ...(manager === MANAGERS['Yarn 4']
-      ? {
-          YARN_NPM_REGISTRY_SERVER: registry.address,
-          YARN_UNSAFE_HTTP_WHITELIST: '127.0.0.1',
-          YARN_ENABLE_TELEMETRY: '0',
-          YARN_ENABLE_IMMUTABLE_INSTALLS: '0',
-        }
-      : { YARN_REGISTRY: registry.address }),
-    ...env,
-  });
-  return { project, ...result };
+  const install = () =>
+    attempt(project, program, [...args, 'install', ...(manager.flags ?? [])], {
+      npm_config_cache: cache,
+      npm_config_registry: registry.address,
+      XDG_CACHE_HOME: cache,
+      XDG_DATA_HOME: cache,
+      XDG_STATE_HOME: cache,
+      BUN_INSTALL_CACHE_DIR: cache,
+      ...manager.envFor?.(registry.address),
+      ...env,
+    });
+  return { project, ...install(), installAgain: install };
 }
