@@ -42,7 +42,8 @@ describe('npm install TARBALL, with no compiler', () => {
     assert.deepEqual(JSON.parse(run(project, 'node', ['shared-state.mjs'], env)), []);
   });
 
-  it('records no install script', () => {
+  it('records no install script, and has `npm publish` add none', () => {
+    assert.equal(JSON.parse(readFileSync(installedIn(project, 'package.json'))).gypfile, false);
     assert.doesNotMatch(
       readFileSync(join(project, 'package-lock.json'), 'utf8'),
       /hasInstallScript/,
