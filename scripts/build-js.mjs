@@ -2,13 +2,22 @@
 // their classes and state; the ways in, for `require`, for `import` and for bundlers; the command,
 // the drop-ins and the type declarations.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  copyFileSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, sep } from 'node:path';
 import { bundle, replacing, root, writeDist } from './bundle/esbuild.mjs';
 import { buildParts } from './bundle/parts.mjs';
 import { LAZY_PARTS, PUBLIC_LIST, stubs } from './bundle/stubs.mjs';
 import { DROP_INS } from './drop-ins.mjs';
+import { PACKED_GYP } from './stage.mjs';
 
 const require = createRequire(import.meta.url);
 const dist = join(root, 'dist');
@@ -95,3 +104,4 @@ await Promise.all([
   ...Object.entries(DROP_INS).map(([name, exported]) => buildDropIn(name, exported)),
 ]);
 pruneTypes();
+copyFileSync(join(root, 'binding.gyp'), join(root, PACKED_GYP));

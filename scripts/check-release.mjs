@@ -30,7 +30,7 @@ if (lines.length > 0) {
   process.exitCode = 1;
 }
 
-// `prepare` leaves these on a machine that is not a target.
+// `npm ci` leaves these on a machine that is not a target.
 const listed = targets.flatMap(filesOf);
 const strays = readdirSync(join(root, 'prebuilds'), { recursive: true })
   .map((path) => `prebuilds/${path.replaceAll(sep, '/')}`)

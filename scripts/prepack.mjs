@@ -1,12 +1,15 @@
-// Runs before `npm pack`: the tarball gets this machine's prebuild at least, and no stale one.
+// Runs before `npm pack`: the tarball gets a fresh dist/, this machine's prebuild at least, and no
+// stale one.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildPortable, crossCompiler } from './prebuild/build.mjs';
-import { buildLocal } from './prebuild/local.mjs';
+import { buildJs, buildLocal } from './prebuild/local.mjs';
 import { filesOf, root, stateOf } from './prebuild/stamp.mjs';
 import { hostTarget, targets } from './targets.mjs';
 
 const host = hostTarget();
+
+buildJs();
 
 for (const target of targets) {
   if (target === host || stateOf(target) !== 'stale') continue;

@@ -25,6 +25,10 @@ function unlistedTarget() {
   };
 }
 
+export function buildJs() {
+  execSync('npm run build:js', SHOWN);
+}
+
 /** Builds in build/, so that the next `npm run build` has nothing to compile. */
 export function buildLocal() {
   if (spawnSync(process.execPath, ['native/check-system.js'], SHOWN).status !== 0) {

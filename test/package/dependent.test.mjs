@@ -71,14 +71,12 @@ for (const [name, manager] of Object.entries(MANAGERS)) {
     });
 
     it('installs the tarball itself, and runs nothing', async () => {
-      // Strict npm asks about the `prepare` of any file, although it does not run it.
-      const lenient = name === 'strict npm' ? { ...manager, flags: [] } : manager;
       const dependencies = { proctable: `file:${tarball}` };
-      const { project, status, output } = await installWith(lenient, {
+      const { project, ...result } = await installWith(manager, {
         registry,
         manifest: { dependencies },
       });
-      assert.equal(status, 0, output);
+      assertQuiet(result);
       const folder = run(project, node, [...flags, '-p', "require.resolve('proctable')"]).trim();
       assert(!existsSync(join(folder, '../../build')));
       exercise(project, node, [...flags, 'spawn-tree.cjs']);

@@ -22,7 +22,7 @@ before(() => {
 });
 
 // The dev dependencies must still be those that run on this machine.
-const PREPARE = /(prepare\.mjs|check-system\.js)$/;
+const PREPARE = /(build-clone\.mjs|check-system\.js)$/;
 
 describe('npm install GIT_URL', () => {
   let project;

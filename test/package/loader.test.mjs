@@ -18,6 +18,7 @@ import {
   installedIn,
   newFolder,
   newProject,
+  pretending,
   run,
   sandboxed,
 } from './support.mjs';
@@ -39,15 +40,6 @@ function assertMentions(text, ...parts) {
 
 function bundle(project, entry, outfile) {
   run(project, devTool('esbuild'), [entry, '--bundle', '--platform=node', `--outfile=${outfile}`]);
-}
-
-/** The arguments with which Node runs `file` as if on another platform. */
-function pretending(project, facts, file) {
-  const lines = Object.entries(facts).map(
-    ([name, value]) => `Object.defineProperty(process, '${name}', { value: '${value}' });\n`,
-  );
-  writeFileSync(join(project, 'pretend.cjs'), lines.join(''));
-  return ['--require', './pretend.cjs', file];
 }
 
 describe('a failed load', () => {
@@ -103,7 +95,7 @@ describe('a failed load', () => {
 
   it('offers a build on another CPU, but not on another system', () => {
     const project = newProject();
-    const reasonOn = (facts) => reasonIn(project, pretending(project, facts, 'failure.cjs'));
+    const reasonOn = (facts) => reasonIn(project, undefined, pretending(facts));
     assertMentions(reasonOn({ arch: 'riscv64' }), 'linux-riscv64', 'npm run compile');
     assertMentions(reasonOn({ platform: 'freebsd' }), 'freebsd', 'Only Linux, macOS and Windows');
   });

@@ -68,7 +68,7 @@ it('puts the build of an unlisted CPU where the loader looks, and refuses to rel
   for (const name of ['proctable.node', 'proctable-keeper']) {
     writeFileSync(join(copy, 'build/Release', name), '');
   }
-  run(copy, 'npm', ['run', 'prepare'], pretending({ arch: 'mips' }, /prepare\.mjs$/));
+  run(copy, 'npm', ['run', 'preprepare'], pretending({ arch: 'mips' }, /build-clone\.mjs$/));
 
   const { status, output } = attempt(copy, 'npm', ['run', 'prepublishOnly']);
   assert.notEqual(status, 0);

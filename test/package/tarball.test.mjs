@@ -61,7 +61,7 @@ it('installs from a folder into which it was unpacked, and builds nothing', () =
 it('packs nothing but the build, the prebuilds and what it takes to compile the addon', () => {
   const prebuilt = targets.flatMap(filesOf);
   const expected =
-    /^(dist\/|native\/|(scripts\/(compile|prepare|stage)\.mjs|package\.json|(README|CHANGELOG)\.md|LICENSE)$)/;
+    /^(dist\/|native\/|(scripts\/(compile|stage)\.mjs|package\.json|(README|CHANGELOG)\.md|LICENSE)$)/;
   const strays = run('.', 'tar', ['-tzf', tarball])
     .trim()
     .split('\n')

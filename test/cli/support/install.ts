@@ -16,7 +16,7 @@ function copy(path, to) {
 }
 
 function install(project) {
-  // From a copy without scripts: `prepack` builds for minutes, and npm 10 runs `prepare` regardless.
+  // From a copy without scripts: `prepack` builds for minutes.
   const source = join(project, 'source');
   const manifest = JSON.parse(fs.readFileSync(join(root, 'package.json'), 'utf8'));
   copy('dist', source);
