@@ -13,10 +13,11 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <set>
 #include <string>
 
+#include "keeper/blocking_call.h"
 #include "keeper/traffic.h"
+#include "linux/hash.h"
 #include "linux/procfs.h"
 #include "linux/unix_socket.h"
 
@@ -58,64 +59,9 @@ Error List(Pid pid, const char* folder, std::vector<int>& numbers) {
 }
 
 // A named pipe may be removed while it is in use.
-StreamId IdOfLink(std::string_view link) {
-  return std::hash<std::string_view>()(link.substr(0, link.rfind(" (deleted)")));
-}
+StreamId IdOfLink(std::string_view link) { return Hash(link.substr(0, link.rfind(" (deleted)"))); }
 
 StreamId IdOfSocket(uint64_t inode) { return IdOfLink("socket:[" + std::to_string(inode) + ']'); }
-
-// The descriptors on which a process is waiting.
-struct Waits {
-  std::set<int> for_input;
-  std::set<int> for_room;
-  std::set<int> if_full;  // splice() may as well be waiting for its input
-  bool is_open = false;   // it may be waiting for room in any other too
-  bool is_for_events = false;
-};
-
-void NoteThread(const std::string& state, Waits& waits) {
-  long call;
-  unsigned long arguments[3];
-  if (sscanf(state.c_str(), "%ld %lx %lx %lx", &call, &arguments[0], &arguments[1],
-             &arguments[2]) != 4) {
-    waits.is_open |= state.empty();
-    return;
-  }
-  switch (call) {
-    case SYS_read:
-    case SYS_readv:
-      waits.for_input.insert(static_cast<int>(arguments[0]));
-      return;
-    case SYS_write:
-    case SYS_writev:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendfile:
-      waits.for_room.insert(static_cast<int>(arguments[0]));
-      return;
-    case SYS_vmsplice:
-      waits.if_full.insert(static_cast<int>(arguments[0]));
-      return;
-    case SYS_tee:
-      waits.if_full.insert(static_cast<int>(arguments[1]));
-      return;
-    case SYS_splice:
-      waits.if_full.insert(static_cast<int>(arguments[2]));
-      return;
-#ifdef SYS_poll
-    case SYS_poll:
-#endif
-    case SYS_ppoll:
-      arguments[0] = arguments[1];  // the count of descriptors, as in select()
-      [[fallthrough]];
-#ifdef SYS_select
-    case SYS_select:
-#endif
-    case SYS_pselect6:
-      waits.is_open = true;
-      waits.is_for_events |= arguments[0] > 0;  // with none it is a sleep
-  }
-}
 
 // libuv asks for EPOLLOUT only while it has output queued. Go and Tokio ask once, edge-triggered.
 void NoteEpoll(const std::string& info, Waits& waits) {

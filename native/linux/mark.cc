@@ -13,6 +13,8 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "linux/hash.h"
+
 namespace proctable {
 namespace {
 
@@ -43,9 +45,7 @@ Error ReadSalt(uint64_t& salt) {
   if (hash == 0) {
     Host host;
     if (Error error = ReadHost(host)) return error;
-    uint64_t value = 0xcbf29ce484222325;
-    for (const char c : host.boot + ':' + host.name_space) value = (value ^ c) * 0x100000001b3;
-    hash = value;
+    hash = Hash(host.boot + ':' + host.name_space);
   }
   salt = hash & kMarkMask;
   return {};
@@ -98,7 +98,10 @@ Error WriteMark(Pid pid, uint64_t mark) {
   if (Error error = AccessLimit(pid, nullptr, &limit)) return error;
   if (limit.soft != kUnlimited && !IsMark(limit.soft)) return {EEXIST, "prlimit"};
   limit.soft = kTag << kMarkBits | (mark ^ salt);
-  return AccessLimit(pid, &limit, nullptr);
+  if (Error error = AccessLimit(pid, &limit, nullptr)) return error;
+  // A 32-bit kernel takes so large a limit for none at all, and reports success.
+  if (Error error = AccessLimit(pid, nullptr, &limit)) return error;
+  return IsMark(limit.soft) ? Error{} : Error{EOVERFLOW, "prlimit"};
 }
 
 }  // namespace proctable

@@ -23,7 +23,8 @@ Error ReadMark(const Procfs& proc, Pid pid, double& mark);
 // For a search, at half the cost: the mark of one that we may not signal may be given too.
 Error ReadAnyonesMark(const Procfs& proc, Pid pid, double& mark);
 
-// Replaces any earlier mark. EEXIST if someone has set a real limit.
+// Replaces any earlier mark. EEXIST if someone has set a real limit, and EOVERFLOW if the
+// kernel cannot hold a mark.
 Error WriteMark(Pid pid, uint64_t mark);
 
 }  // namespace proctable

@@ -101,6 +101,8 @@ Error ReadLink(int dir, const char* path, std::string& target) {
   char buffer[PATH_MAX];
   const ssize_t size = RetryOnEintr([&] { return readlinkat(dir, path, buffer, sizeof buffer); });
   if (size < 0) return {errno, "readlink"};
+  // An older kernel prints as much as fits a page, which on ppc64 has 64 KiB.
+  if (static_cast<size_t>(size) == sizeof buffer) return {ENAMETOOLONG, "readlink"};
   target.assign(buffer, size);
   return {};
 }

@@ -2,16 +2,27 @@
 // musl, whose threads have small stacks and whose headers lack some of glibc's calls.
 #include "backend.h"
 
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <iterator>
 #include <memory>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "../harness.h"
+#include "linux/mark.h"
+#include "linux/procfs.h"
 
 using namespace proctable;
 
@@ -61,7 +72,48 @@ const Row& RowOf(const Table& table, Pid pid) {
   return *found;
 }
 
+// From now on, when this thread sets a limit, it is told of success and nothing changes. That is
+// what a 32-bit kernel does with a limit of more than 32 bits.
+bool DropNewLimits() {
+  constexpr uint32_t kNewLimit = offsetof(seccomp_data, args[2]);
+  sock_filter steps[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prlimit64, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, kNewLimit),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  const sock_fprog filter = {std::size(steps), steps};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+constexpr char kLongLink[] = "a link that is longer than any buffer";
+
 }  // namespace
+
+// Stands before the C library's, as a kernel with pages of 4 KiB has no such link.
+extern "C" ssize_t readlinkat(int dir, const char* path, char* buffer, size_t size) {
+  if (strcmp(path, kLongLink) != 0) return syscall(SYS_readlinkat, dir, path, buffer, size);
+  memset(buffer, 'x', size);
+  return static_cast<ssize_t>(size);
+}
+
+TEST(ALinkThatWasCutShortIsWithheld) {
+  std::string target;
+  CHECK(ReadLink(AT_FDCWD, kLongLink, target).code == ENAMETOOLONG && target.empty());
+}
+
+TEST(AMarkThatTheKernelDropsIsNotReportedAsSet) {
+  const Child child;
+  Error error;
+  std::thread([&] {
+    if (DropNewLimits()) error = WriteMark(child.pid, 1);
+  }).join();
+  CHECK(error.code == EOVERFLOW);
+  CHECK(!WriteMark(child.pid, 1));
+}
 
 TEST(TheHostHasAScope) {
   Host host;
