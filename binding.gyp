@@ -11,6 +11,8 @@
   "target_defaults": {
     "include_dirs": ["native"],
     "sources": ["<!@(node native/list-sources.js <(backend))"],
+    # Node asks for this on ppc64, where only GCC knows it, and only a huge program needs it.
+    "cflags!": ["-mminimal-toc"],
     "cflags_cc!": ["-fno-exceptions"],
     "cflags_cc": [
       "-std=c++17", "-fexceptions", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections",

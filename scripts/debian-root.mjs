@@ -1,7 +1,15 @@
 // Unpacks Debian packages of another architecture into a folder, for qemu-user to run from.
 // Nothing is installed and apt's own state is left alone, so this needs no root.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { ensureApt, ensureCached } from './toolchain.mjs';
 
@@ -15,6 +23,15 @@ function mirror() {
   const [address] = run('apt-get', args).split('\n');
   if (address) return address;
   throw new Error('apt knows no Debian mirror. On Debian, run `apt-get update` first.');
+}
+
+/** An absolute link, such as the one to ppc64's loader, would lead to this machine's own files. */
+function keepLinksInside(folder) {
+  for (const link of run('find', [folder, '-lname', '/*']).split('\n').filter(Boolean)) {
+    const target = join(folder, readlinkSync(link));
+    rmSync(link);
+    symlinkSync(target, link);
+  }
 }
 
 /** A folder that holds `packages` and all that they depend on. */
@@ -51,8 +68,9 @@ export async function ensureDebianRoot(suite, arch, packages) {
     for (const file of readdirSync(archives).filter((name) => name.endsWith('.deb'))) {
       run('dpkg-deb', ['--extract', join(archives, file), folder]);
     }
-    // Programs look for their loader in /lib, which base-files would have linked.
-    symlinkSync('usr/lib', join(folder, 'lib'));
     rmSync(state, { recursive: true });
+    // Programs look for their loader in /lib, which from Debian 13 is a link that base-files makes.
+    if (!existsSync(join(folder, 'lib'))) symlinkSync('usr/lib', join(folder, 'lib'));
+    keepLinksInside(folder);
   });
 }

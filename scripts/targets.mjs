@@ -9,6 +9,9 @@ export const targets = [
   ['linux', 'x64', 'musl', 'x86_64-linux-musl'],
   ['linux', 'arm64', 'glibc', 'aarch64-linux-gnu.2.17'],
   ['linux', 'arm64', 'musl', 'aarch64-linux-musl'],
+  ['linux', 'arm', 'glibc', 'arm-linux-gnueabihf.2.17'],
+  ['linux', 'ppc64', 'glibc', 'powerpc64le-linux-gnu.2.19'], // zig knows no older one
+  ['linux', 's390x', 'glibc', 's390x-linux-gnu.2.17'],
   ['darwin', 'x64', null, 'x86_64-macos.11.0'],
   ['darwin', 'arm64', null, 'aarch64-macos.11.0'],
   ['win32', 'x64', null, 'x86_64-windows-gnu'],

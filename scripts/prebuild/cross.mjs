@@ -2,23 +2,37 @@
 // Links run in the stage's build/ folder, so what they need from the stage is under `..`.
 import { execFileSync } from 'node:child_process';
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { windowsBinding } from './windows-binding.mjs';
+
+// zig's own choice has NEON and 32 floating-point registers, which some ARMv7 CPUs lack.
+const ARMV7 = '-mcpu=generic+v7a+vfp3d16-neon-d32';
+
+export function cpuFlags({ triple, arch }) {
+  return ['-target', triple, ...(arch === 'arm' ? [ARMV7] : [])];
+}
+
+/** How zig is to compile its C++ runtime, which it does at the first link with these flags. */
+export function runtimeFlags({ platform, arch }) {
+  // libc++ has no section for each function, so only link-time optimisation drops the unused ones.
+  // On 32-bit ARM it leaves a runtime in which no exception is ever caught.
+  return ['-Os', ...(platform === 'linux' && arch !== 'arm' ? ['-flto'] : [])];
+}
+
+function compileFlags({ platform }) {
+  return [
+    // Our time is spent in the kernel, so the smallest code is no slower. zig takes -Oz for -Os.
+    ...['-Os', '-Xclang', '-Oz'],
+    // Exceptions start only at calls, so they need no tables for the instructions in between.
+    ...(platform === 'linux' ? ['-flto', '-fno-asynchronous-unwind-tables'] : []),
+  ];
+}
 
 /** Compiles C in the stage, and returns the object's path for a link. */
 function compile(target, stage, name, source) {
   writeFileSync(join(stage, `${name}.c`), source);
-  const args = [
-    'cc',
-    '-target',
-    target.triple,
-    '-Os',
-    '-fPIC',
-    '-c',
-    `${name}.c`,
-    '-o',
-    `${name}.o`,
-  ];
+  const args = ['cc', ...cpuFlags(target), '-Os', '-fPIC', '-c', `${name}.c`, '-o', `${name}.o`];
   execFileSync(join(stage, 'zig'), args, { cwd: stage, stdio: ['ignore', 2, 2] });
   return `../${name}.o`;
 }
@@ -48,12 +62,26 @@ const MAC_LINK_FLAGS = [
 function linkFlags(target, stage) {
   const noDemangler = readFileSync(new URL('no-demangler.c', import.meta.url));
   return [
-    '-Os', // at the link, this chooses how zig compiles libc++
+    ...runtimeFlags(target),
     '-s', // the host's strip cannot read other formats
     ...(target.platform === 'darwin' ? MAC_LINK_FLAGS : []),
     ...(target.libc === 'musl' ? ['-dynamic'] : []), // a static keeper has zig compile all of musl
+    // The linker defines this only if it is wanted before link-time optimisation has made the code.
+    ...(target.arch === 's390x' ? ['-Wl,-u,_GLOBAL_OFFSET_TABLE_'] : []),
     compile(target, stage, 'no-demangler', noDemangler),
   ];
+}
+
+/** The variables with which zig finds a linker for every target. It writes one into `folder`. */
+export function linkerEnvironment(folder, zig) {
+  const command = [
+    process.execPath,
+    fileURLToPath(new URL('link-ppc64.mjs', import.meta.url)),
+    zig,
+  ];
+  const script = `#!/bin/sh\nexec ${command.map((word) => `"${word}"`).join(' ')} "$@"\n`;
+  writeFileSync(join(folder, 'powerpc64le-conda-linux-gnu-gcc'), script, { mode: 0o755 });
+  return { PATH: `${folder}${delimiter}${process.env.PATH}` };
 }
 
 export function crossEnvironment(target, stage, zig) {
@@ -62,11 +90,12 @@ export function crossEnvironment(target, stage, zig) {
   symlinkSync(zig, link);
   const addonFlags = addonLinkFlags[target.platform](target, stage);
   return {
-    CC: `${link} cc -target ${target.triple}`,
-    CXX: `${link} c++ -target ${target.triple}`,
+    ...linkerEnvironment(stage, zig),
+    CC: `${link} cc ${cpuFlags(target).join(' ')}`,
+    CXX: `${link} c++ ${cpuFlags(target).join(' ')}`,
     CPPFLAGS: '',
     CFLAGS: '',
-    CXXFLAGS: '-Os',
+    CXXFLAGS: compileFlags(target).join(' '),
     LDFLAGS: linkFlags(target, stage).join(' '),
     GYP_DEFINES: `backend=${target.platform} addon_ldflags=${addonFlags}`,
   };

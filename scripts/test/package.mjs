@@ -17,10 +17,13 @@ const allJobs = readdirSync(folder).flatMap((file) => /^(.+)\.test\.mjs$/.exec(f
 const HARMLESS = ['binaries', 'manifest', 'release', 'workflows'];
 
 // The prebuilds that a job runs, besides this machine's.
-const targetOfJob = { arm64: 'linux-arm64', musl: 'linux-x64-musl' };
+const targetsOfJob = {
+  emulated: ['linux-arm64', 'linux-arm', 'linux-ppc64', 'linux-s390x'],
+  musl: ['linux-x64-musl'],
+};
 
 async function pack(jobs, destination) {
-  const others = jobs.flatMap((job) => targetOfJob[job] ?? []).map(targetNamed);
+  const others = jobs.flatMap((job) => targetsOfJob[job] ?? []).map(targetNamed);
   for (const target of [hostTarget(), ...others]) await ensurePortable(target);
   const args = ['pack', '--loglevel=error', '--pack-destination', destination];
   execFileSync('npm', args, { cwd: root, stdio: ['ignore', 'ignore', 'inherit'] });

@@ -1,6 +1,6 @@
 // Inspects every prebuild in the tarball, which is all that can be done for most of them here.
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { filesOf } from '../../scripts/prebuild/stamp.mjs';
@@ -10,8 +10,15 @@ import { newFolder, run, tarball } from './support.mjs';
 const formats = {
   linux: {
     magic: '7f454c46',
-    cpuOf: (bytes) => bytes.readUInt16LE(18),
-    cpus: { x64: 62, arm64: 183 },
+    // The width, the byte order, and the machine in that order.
+    cpuOf: (bytes) => `${bytes.toString('hex', 4, 6)} ${bytes.toString('hex', 18, 20)}`,
+    cpus: {
+      x64: '0201 3e00',
+      arm64: '0201 b700',
+      arm: '0101 2800',
+      ppc64: '0201 1500',
+      s390x: '0202 0016',
+    },
   },
   darwin: {
     magic: 'cffaedfe',
@@ -33,23 +40,24 @@ const readElf = (file, flag, pattern) =>
 
 function inspectElf(target, file) {
   it('needs no library but libc', () => {
-    const libc = /^(libc\.so|(libc|libm|libdl|libpthread|librt|ld-linux-[\w-]+)\.so\.\d)$/;
+    const libc = /^(libc\.so|(libc|libm|libdl|libpthread|librt|ld-linux-[\w-]+|ld64)\.so\.\d)$/;
     const others = readElf(file, '--dynamic', /NEEDED.*\[(.+)\]/g).filter(
       (name) => !libc.test(name),
     );
     assert.deepEqual(others, []);
   });
 
-  it(target.libc === 'glibc' ? 'needs no glibc newer than 2.17' : 'needs no glibc', () => {
+  const [, oldest] = target.triple.split('.2.');
+  it(target.libc === 'glibc' ? `needs no glibc newer than 2.${oldest}` : 'needs no glibc', () => {
     const minors = readElf(file, '--version-info', /Name: GLIBC_2\.(\d+)/g).map(Number);
     if (target.libc === 'glibc')
-      assert(minors.length > 0 && Math.max(...minors) <= 17, `${minors}`);
+      assert(minors.length > 0 && Math.max(...minors) <= oldest, `${minors}`);
     else assert.deepEqual(minors, []);
   });
 
   if (file !== target.addon) return;
   it('exports only its entry points', () => {
-    const defined = readElf(file, '--dyn-syms', /(?:GLOBAL|WEAK) +\w+ +\d+ (\S+)/g);
+    const defined = readElf(file, '--dyn-syms', /(?:GLOBAL|WEAK) +\w+ +(?:\[.*\] +)?\d+ (\S+)/g);
     assert.deepEqual(defined.sort(), [
       'napi_register_module_v1',
       'node_api_module_get_api_version_v1',
@@ -57,7 +65,15 @@ function inspectElf(target, file) {
   });
 }
 
-for (const target of targets.filter(({ addon }) => existsSync(join(folder, addon)))) {
+const packed = targets.filter(({ addon }) => existsSync(join(folder, addon)));
+
+const skip = packed.length < targets.length && 'not every prebuild is packed';
+it('packs into less than 3 MB', { skip }, () => {
+  const { size } = statSync(tarball);
+  assert(size < 3_000_000, `${size} bytes`);
+});
+
+for (const target of packed) {
   for (const file of filesOf(target)) {
     describe(file, () => {
       const bytes = readFileSync(join(folder, file));
