@@ -2,7 +2,7 @@
 // Links run in the stage's build/ folder, so what they need from the stage is under `..`.
 import { execFileSync } from 'node:child_process';
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { windowsBinding } from './windows-binding.mjs';
 
@@ -72,16 +72,13 @@ function linkFlags(target, stage) {
   ];
 }
 
-/** The variables with which zig finds a linker for every target. It writes one into `folder`. */
-export function linkerEnvironment(folder, zig) {
-  const command = [
-    process.execPath,
-    fileURLToPath(new URL('link-ppc64.mjs', import.meta.url)),
-    zig,
-  ];
-  const script = `#!/bin/sh\nexec ${command.map((word) => `"${word}"`).join(' ')} "$@"\n`;
-  writeFileSync(join(folder, 'powerpc64le-conda-linux-gnu-gcc'), script, { mode: 0o755 });
-  return { PATH: `${folder}${delimiter}${process.env.PATH}` };
+/** Writes a program into `folder`, and returns its path. A link by zig needs it as its `CC`. */
+export function writeLinker(folder, zig) {
+  const source = fileURLToPath(new URL('link-ppc64.mjs', import.meta.url));
+  const path = join(folder, 'link-ppc64');
+  const script = `#!/bin/sh\nexec "${process.execPath}" "${source}" "${zig}" "$@"\n`;
+  writeFileSync(path, script, { mode: 0o755 });
+  return path;
 }
 
 export function crossEnvironment(target, stage, zig) {
@@ -89,10 +86,11 @@ export function crossEnvironment(target, stage, zig) {
   const link = join(stage, 'zig');
   symlinkSync(zig, link);
   const addonFlags = addonLinkFlags[target.platform](target, stage);
+  const cpu = cpuFlags(target).join(' ');
   return {
-    ...linkerEnvironment(stage, zig),
-    CC: `${link} cc ${cpuFlags(target).join(' ')}`,
-    CXX: `${link} c++ ${cpuFlags(target).join(' ')}`,
+    CC: `${link} cc ${cpu}`,
+    CXX: `${link} c++ ${cpu}`,
+    LINK: `env CC=${writeLinker(stage, zig)} ${link} c++ ${cpu}`,
     CPPFLAGS: '',
     CFLAGS: '',
     CXXFLAGS: compileFlags(target).join(' '),

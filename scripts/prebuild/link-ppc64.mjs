@@ -1,5 +1,5 @@
 // link-ppc64.mjs ZIG ARGUMENT...
-// conda-forge's zig hands each link for ppc64le to GCC, whose linker cannot read LLVM's bitcode.
+// conda-forge's zig hands each link for ppc64le to $CC, and expects GCC, which cannot read bitcode.
 // This takes that call, and gives it to zig's own linker. The call lacks the C library, and the
 // flags that strip the file and hide its symbols.
 import { spawnSync } from 'node:child_process';

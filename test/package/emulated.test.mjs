@@ -5,7 +5,7 @@ import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, it } from 'node:test';
 import { ensureDebianRoot } from '../../scripts/debian-root.mjs';
-import { cpuFlags, linkerEnvironment, runtimeFlags } from '../../scripts/prebuild/cross.mjs';
+import { cpuFlags, runtimeFlags, writeLinker } from '../../scripts/prebuild/cross.mjs';
 import { targetNamed } from '../../scripts/targets.mjs';
 import { ensureZig } from '../../scripts/toolchain.mjs';
 import { checkout, exercise, installedIn, newProject, run } from './support.mjs';
@@ -67,7 +67,7 @@ for (const [arch, { debian, qemu, model }] of Object.entries(CPUS)) {
         `-I${installedIn(project, 'native')}`,
         ...[join(checkout, 'test/native/linux/blocking_call_test.cc'), '-o', 'calls'],
       ];
-      run(project, zig, args, linkerEnvironment(project, zig));
+      run(project, zig, args, { CC: writeLinker(project, zig) });
       assert.match(run(project, emulator, [...options, 'calls']), /^# fail 0$/m);
     });
   });
