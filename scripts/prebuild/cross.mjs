@@ -89,8 +89,7 @@ export function crossEnvironment(target, stage, zig) {
   const cpu = cpuFlags(target).join(' ');
   return {
     CC: `${link} cc ${cpu}`,
-    CXX: `${link} c++ ${cpu}`,
-    LINK: `env CC=${writeLinker(stage, zig)} ${link} c++ ${cpu}`,
+    CXX: `env CC=${writeLinker(stage, zig)} ${link} c++ ${cpu}`,
     CPPFLAGS: '',
     CFLAGS: '',
     CXXFLAGS: compileFlags(target).join(' '),

@@ -29,7 +29,12 @@ for (const [arch, { debian, qemu, model }] of Object.entries(CPUS)) {
     let options;
     let project;
     const inNode = (program) =>
-      exercise(project, emulator, [...options, join(root, 'usr/bin/node'), program]);
+      exercise(project, emulator, [
+        ...options,
+        join(root, 'usr/bin/node'),
+        '--require=./as-node-20.cjs',
+        program,
+      ]);
 
     before(async () => {
       root = await ensureDebianRoot(...debian, ['nodejs']);
