@@ -20,9 +20,9 @@ function inCrossStage(target, zig, work) {
       ...headerSettings(),
       ...process.env,
       ...crossEnvironment(target, stage, zig),
-      // prebuildify looks for node-gyp there.
-      PATH: join(root, 'node_modules', '.bin') + delimiter + process.env.PATH,
     };
+    // prebuildify looks for node-gyp there.
+    env.PATH = join(root, 'node_modules', '.bin') + delimiter + env.PATH;
     return work(stage, (command, args) => {
       const options = { cwd: stage, env, encoding: 'utf8', maxBuffer: Infinity };
       const { status, error, stdout, stderr } = spawnSync(command, args, options);

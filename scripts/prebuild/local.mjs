@@ -3,27 +3,11 @@
 import { execSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { placeBinary } from '../stage.mjs';
-import { hostTarget } from '../targets.mjs';
+import { describeHost, hostTarget } from '../targets.mjs';
 import { root, sourceDigest, stateOf, writeStamp } from './stamp.mjs';
 
 // To stderr, because `npm pack --json` shares its stdout with this.
 const SHOWN = { cwd: root, stdio: ['ignore', 2, 2] };
-
-/** Where the loader looks on a machine that scripts/targets.mjs does not list. */
-function unlistedTarget() {
-  const { platform, arch } = process;
-  const hasGlibc = process.report.getReport().header.glibcVersionRuntime;
-  const libc = platform === 'linux' ? (hasGlibc ? '.glibc' : '.musl') : '';
-  const folder = `prebuilds/${platform}-${arch}`;
-  return {
-    name: `${platform}-${arch}`,
-    platform,
-    folder,
-    addon: `${folder}/proctable${libc}.node`,
-    keeper:
-      platform === 'win32' ? null : `${folder}/proctable-keeper${libc === '.musl' ? libc : ''}`,
-  };
-}
 
 export function buildJs() {
   execSync('npm run build:js', SHOWN);
@@ -35,7 +19,7 @@ export function buildLocal() {
     console.error('Going on without the addon.');
     return;
   }
-  const target = hostTarget() ?? unlistedTarget();
+  const target = hostTarget() ?? describeHost();
   const sources = sourceDigest(target);
   execSync('npm run build:native', SHOWN);
   if (stateOf(target) === 'portable') return;

@@ -28,6 +28,7 @@ export function sourceDigest(target) {
     'binding.gyp',
     'node_modules/node-addon-api/package.json',
     'scripts/prebuild/cross.mjs',
+    'scripts/prebuild/link-ppc64.mjs',
     'scripts/prebuild/no-demangler.c',
     'scripts/prebuild/windows-binding.mjs',
   ];

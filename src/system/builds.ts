@@ -3,6 +3,7 @@
 // system but Alpine.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { ownValue } from '../core/own.js';
 import { platform } from './originals.js';
 import { unlessItFails } from './shortage.js';
 
@@ -12,13 +13,30 @@ export interface Build {
   keeper: string;
 }
 
+// musl's names for those CPUs that Node calls something else.
+const MUSL_CPUS: Partial<Record<NodeJS.Architecture, string>> = {
+  arm: 'armhf',
+  arm64: 'aarch64',
+  ia32: 'i386',
+  loong64: 'loongarch64',
+  ppc64: 'powerpc64le',
+  x64: 'x86_64',
+};
+
 /** What a build is for, such as `darwin-arm64`. On Linux that means glibc, unless `-musl` follows. */
 export function hostTarget(): string {
-  return `${platform}-${process.arch}${platform === 'linux' && isMusl() ? '-musl' : ''}`;
+  return `${platform}-${cpu()}${platform === 'linux' && isMusl() ? '-musl' : ''}`;
+}
+
+/** The prebuild for `arm` needs ARMv7, and would crash the program on the first Raspberry Pis. */
+function cpu(): string {
+  if (process.arch !== 'arm') return process.arch;
+  const { arm_version } = process.config.variables as { arm_version?: string };
+  return `${arm_version}` === '6' ? 'armv6' : 'arm';
 }
 
 function isMusl(): boolean {
-  const loader = `/lib/ld-musl-${process.arch === 'arm64' ? 'aarch64' : 'x86_64'}.so.1`;
+  const loader = `/lib/ld-musl-${ownValue(MUSL_CPUS, process.arch) ?? process.arch}.so.1`;
   if (!unlessItFails(() => existsSync(loader))) return false;
   // A glibc system may have musl installed too: what counts is which of them runs this process.
   const maps = unlessItFails(() => readFileSync('/proc/self/maps', 'utf8'));

@@ -97,6 +97,8 @@ describe('a failed load', () => {
     const project = newProject();
     const reasonOn = (facts) => reasonIn(project, undefined, pretending(facts));
     assertMentions(reasonOn({ arch: 'riscv64' }), 'linux-riscv64', 'npm run compile');
+    const armv6 = { arch: 'arm', config: { variables: { arm_version: '6' } } };
+    assertMentions(reasonOn(armv6), 'linux-armv6', 'npm run compile');
     assertMentions(reasonOn({ platform: 'freebsd' }), 'freebsd', 'Only Linux, macOS and Windows');
   });
 });
