@@ -28,9 +28,9 @@ jobs:
       - run: npm ci --ignore-scripts
       - run: npm run prebuilds
       - run: npm run prepublishOnly
-      # Left out: the emulated arm64 and musl jobs, as the real ones follow, and hosts, which needs root.
+      # Left out: emulated and musl, which need Debian, and hosts, which needs root.
       - run: >-
-          npm run test:package -- aliases binaries bundle dependent git loader manifest release
+          npm run test:package -- aliases binaries bundle dependent git loader manifest next release
           runtimes smoke source-build tarball workflows
       - run: npm pack
       - run: npm run aliases
