@@ -1,6 +1,18 @@
 // Packed in every alias, so that an override never breaks a system on which the original worked.
-// Nothing is loaded for that until the alias is first used.
+// Neither the addon nor the original is loaded until the alias is first used.
 'use strict';
+
+const { identify } = require('proctable');
+
+/** What keeps the addon from loading, such as a test's mock of `fs`, may keep the original too. */
+function ifUsable(loadOriginal) {
+  try {
+    const original = loadOriginal();
+    return typeof original === 'function' ? original : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 /** A function in the shape of `dropIn`, which stands for the original if the addon cannot load. */
 function withFallback(dropIn, loadOriginal) {
@@ -8,14 +20,14 @@ function withFallback(dropIn, loadOriginal) {
   function choose() {
     if (chosen) return chosen;
     try {
-      require('proctable').identify(process.pid);
+      identify(process.pid);
       chosen = dropIn;
     } catch (error) {
       // Any other fault may pass, so it settles nothing. The drop-in reports it in its own way.
       if (error.code !== 'ERR_DLOPEN_FAILED') return dropIn;
-      chosen = loadOriginal();
+      chosen = ifUsable(loadOriginal);
     }
-    return chosen;
+    return chosen ?? dropIn;
   }
 
   const alias = (...args) => choose()(...args);

@@ -25,18 +25,26 @@ export function link(name: string, read: () => Part): void {
   if (linked.has(name)) return;
   try {
     const part = read();
-    if (part.version !== version) throw new Error(`it is now that of version ${part.version}`);
+    if (part.version !== version) throw refusal(part);
     part.define(modules);
   } catch (cause) {
     if (cause instanceof ProcessTableError) throw cause; // from a part below
     throwIfShortage(cause);
     const message =
       `proctable ${version} cannot load its file ${name}.js: ${messageOf(cause)}\n` +
-      'If its files can change or go out of reach while the program runs, call capabilities() ' +
-      'at the start, which loads them all.';
+      'If its files can change or go out of reach while the program runs, or a test mocks the ' +
+      'file system, call capabilities() at the start, which loads them all.';
     throw new ProcessTableError(message, { code: 'ERR_DLOPEN_FAILED', cause });
   }
   linked.add(name);
+}
+
+/** What a mock of `fs` made of the file must not stay in the module cache once the mock has gone. */
+function refusal(part: Part): Error {
+  for (const [file, cached] of Object.entries(require.cache ?? {})) {
+    if (cached?.exports === part) delete require.cache[file];
+  }
+  return new Error(part.version ? `it is now that of ${part.version}` : 'its text is not our own');
 }
 
 // What a call gives when its part cannot be linked, unless it is one that throws.

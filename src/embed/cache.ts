@@ -17,7 +17,7 @@ import {
 import { dirname, join } from 'node:path';
 import { builtin } from '../core/builtins.js';
 import { unlessItFails } from '../system/shortage.js';
-import type { PackedFile } from './payload.js';
+import { hashOf, type PackedFile } from './payload.js';
 import { currentUser } from './places.js';
 
 const PRIVATE = 0o700;
@@ -28,7 +28,8 @@ export function fill(folder: string, files: readonly PackedFile[]): void {
   try {
     makeFolder(folder);
     claim(folder);
-    for (const file of files) if (!isIntact(folder, file)) put(folder, file);
+    const wanting = files.filter((file) => !isIntact(folder, file));
+    put(folder, wanting);
   } catch (error) {
     // Only while they are empty, for another program may be doing better.
     unlessItFails(() => lstatSync(folder).uid === (currentUser() ?? 0) && rmdirSync(folder));
@@ -68,28 +69,33 @@ function isIntact(folder: string, { name, sha256 }: PackedFile): boolean {
     const isPrivate = stats.uid === currentUser() && (stats.mode & 0o777) === PRIVATE;
     if (!stats.isFile() || !(isPrivate || currentUser() === undefined)) return false;
     accessSync(path, constants.X_OK);
-    return (
-      builtin('node:crypto').createHash('sha256').update(readFileSync(path)).digest('hex') ===
-      sha256
-    );
+    return hashOf(readFileSync(path)) === sha256;
   };
   return unlessItFails(verify) === true;
 }
 
-function put(folder: string, file: PackedFile): void {
-  const draft = join(folder, `${builtin('node:crypto').randomUUID()}.tmp`);
-  const path = join(folder, file.name);
+/** Names none until all are written, so that a disk with room for only one keeps none. */
+function put(folder: string, files: readonly PackedFile[]): void {
+  const drafts = files.map((file) => ({
+    file,
+    draft: join(folder, `${builtin('node:crypto').randomUUID()}.tmp`),
+  }));
   try {
-    const bytes = builtin('node:zlib').brotliDecompressSync(Buffer.from(file.data, 'base64'));
-    writeFileSync(draft, bytes, { flag: 'wx', mode: PRIVATE });
-    chmodSync(draft, PRIVATE);
-    checkRunnable(draft);
-    if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) remove(path);
-    renameSync(draft, path);
+    for (const { file, draft } of drafts) {
+      const bytes = builtin('node:zlib').brotliDecompressSync(Buffer.from(file.data, 'base64'));
+      writeFileSync(draft, bytes, { flag: 'wx', mode: PRIVATE });
+      chmodSync(draft, PRIVATE);
+      checkRunnable(draft);
+    }
+    for (const { file, draft } of drafts) {
+      const path = join(folder, file.name);
+      if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) remove(path);
+      renameSync(draft, path);
+    }
   } catch (error) {
-    unlessItFails(() => remove(draft));
-    // Another program may have been quicker: it sweeps our draft away, and on Windows holds the file.
-    if (!isIntact(folder, file)) throw error;
+    for (const { draft } of drafts) unlessItFails(() => remove(draft));
+    // Another program may have been quicker: it sweeps our drafts away, and on Windows holds the file.
+    if (!files.every((file) => isIntact(folder, file))) throw error;
   }
 }
 

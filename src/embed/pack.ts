@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { version } from '../../package.json';
 import { builtin } from '../core/builtins.js';
 import { type Build, hostTarget, localBuildsIn, prebuildIn } from '../system/builds.js';
-import type { PackedBuild, PackedFile } from './payload.js';
+import { hashOf, type PackedBuild, type PackedFile } from './payload.js';
 
 /** How every such file begins, whatever its version. */
 export const HEADER = '/*! Written by `proctable embed`.';
@@ -29,17 +29,13 @@ export function buildsIn(home: string): Map<string, Build> {
   return builds;
 }
 
-function sha256(data: Buffer | string): string {
-  return builtin('node:crypto').createHash('sha256').update(data).digest('hex');
-}
-
 function packFile(name: string, path: string): PackedFile {
   const { brotliCompressSync, constants } = builtin('node:zlib');
   const bytes = readFileSync(path);
   const params = { [constants.BROTLI_PARAM_QUALITY]: BROTLI_QUALITY };
   return {
     name,
-    sha256: sha256(bytes),
+    sha256: hashOf(bytes),
     data: brotliCompressSync(bytes, { params }).toString('base64'),
   };
 }
@@ -47,7 +43,7 @@ function packFile(name: string, path: string): PackedFile {
 function packBuild(target: string, { addon, keeper }: Build): PackedBuild {
   const files = [packFile('proctable.node', addon)];
   if (!target.startsWith('win32-')) files.push(packFile('proctable-keeper', keeper));
-  return { id: sha256(files.map((file) => file.sha256).join()).slice(0, 32), files };
+  return { id: hashOf(files.map((file) => file.sha256).join()).slice(0, 32), files };
 }
 
 /** It exports nothing, so it is as good an ES module as it is CommonJS. */

@@ -1,3 +1,5 @@
+import { builtin } from '../core/builtins.js';
+
 /** One binary, as it stands in a file that `proctable embed` has written. */
 export interface PackedFile {
   name: string;
@@ -16,3 +18,7 @@ export interface PackedBuild {
 
 /** By target. */
 export type Payload = Record<string, PackedBuild>;
+
+export function hashOf(data: Buffer | string): string {
+  return builtin('node:crypto').createHash('sha256').update(data).digest('hex');
+}

@@ -35,8 +35,8 @@ export function listPlaces(): string[] {
   ];
   const resolved = (path: string): string =>
     path !== cache || existsSync(path)
-      ? realpathSync(path)
-      : join(realpathSync(dirname(path)), basename(path));
+      ? realpathSync.native(path)
+      : join(realpathSync.native(dirname(path)), basename(path));
   const paths = [cache, ...temporary].filter(isPath);
   return [...new Set(paths.flatMap((path) => unlessItFails(() => resolved(path)) ?? []))];
 }
@@ -49,8 +49,9 @@ export function isExposed(place: string): boolean {
   const user = currentUser();
   if (user === undefined) return false;
   const above = dirname(place) !== place && isExposed(dirname(place));
-  const stats = lstatSync(place, { throwIfNoEntry: false });
-  if (!stats) return above;
+  // A runtime's permissions may hide the folders above the one that the program was granted.
+  const stats = unlessItFails(() => lstatSync(place, { throwIfNoEntry: false }) ?? null);
+  if (!stats) return above || stats === undefined;
   const isOurs = stats.uid === user || stats.uid === 0;
   if (!isOurs && stats.uid !== UNMAPPED_UID) throw new Error(`${place} belongs to another user`);
   return above || !isOurs || ((stats.mode & WRITABLE_BY_OTHERS) !== 0 && !(stats.mode & STICKY));

@@ -40,7 +40,10 @@ function isMusl(): boolean {
   if (!unlessItFails(() => existsSync(loader))) return false;
   // A glibc system may have musl installed too: what counts is which of them runs this process.
   const maps = unlessItFails(() => readFileSync('/proc/self/maps', 'utf8'));
-  return maps === undefined || !/\/libc(\.so\.6|-2\.\d+\.so)$/m.test(maps);
+  if (maps !== undefined) return !/\/libc(\.so\.6|-2\.\d+\.so)$/m.test(maps);
+  // A runtime's permissions may forbid that read. Its report knows too, but takes far longer.
+  const report = unlessItFails(() => process.report.getReport() as { header: object });
+  return report !== undefined && !Object.hasOwn(report.header, 'glibcVersionRuntime');
 }
 
 export function localBuildsIn(home: string): Build[] {

@@ -163,9 +163,10 @@ rootTest('a read-only home serves if it has them, and is passed over if not', as
   expectFrom(await run({ mounts }), CACHE);
 });
 
-rootTest('a full disk is passed over, and keeps no part of them', async () => {
+rootTest('a disk with room for only the addon is passed over, and keeps none', async () => {
   const { run } = newMachine();
-  const prelude = 'mount -t tmpfs -o size=64k,mode=1777 none /tmp';
+  const { size } = fs.statSync(new URL('../../build/Release/proctable.node', import.meta.url));
+  const prelude = `mount -t tmpfs -o size=${size + 8192},mode=1777 none /tmp`;
   const then = "if (fs.readdirSync('/tmp').length > 0) throw new Error('litter')";
   const { later } = await run({ mounts: { '/mnt': 'ro' }, prelude, then });
   expect(later.map(withoutHash)).toEqual(Array(2).fill(filesIn('/var/tmp')[1]));
@@ -177,6 +178,17 @@ rootTest('a folder in which others can rename is the last resort', async () => {
   expectFrom(await run({ mounts: { '/mnt': 'ro' } }), '/var/tmp');
   const mounts = { '/mnt': 'ro', '/var/tmp': 'noexec', '/dev/shm': 'noexec' };
   expectFrom(await run({ mounts }), '/tmp');
+});
+
+rootTest("under Node's permission model, a grant of the cache is enough", async () => {
+  const { make, run } = newMachine();
+  make(CACHE, 0o700, USER);
+  const model = ['--permission', '--experimental-permission'].find((flag) =>
+    process.allowedNodeEnvironmentFlags.has(flag),
+  );
+  const reads = ['/mnt/app.js', '/proc/*', CACHE].map((path) => `--allow-fs-read=${path}`);
+  const grants = [...reads, `--allow-fs-write=${CACHE}`, '--allow-addons', '--allow-child-process'];
+  expectFrom(await run({ env: { NODE_OPTIONS: [model, ...grants].join(' ') } }), CACHE);
 });
 
 rootTest('a relative path in the environment leads nowhere', async () => {

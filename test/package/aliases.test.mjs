@@ -120,6 +120,24 @@ it('loads neither the addon nor an original before the first call', () => {
   }
 });
 
+it('needs no `require` after capabilities(), and is not settled by a mock of fs', () => {
+  const cases = [
+    "require('proctable').capabilities(); module.constructor._load = null;",
+    `const { readFileSync } = fs;
+    fs.readFileSync = () => '';
+    await pidusage(process.pid).catch(() => {});
+    fs.readFileSync = readFileSync;`,
+  ];
+  for (const before of cases) {
+    const program = `const pidusage = require('@proctable/pidusage');
+      (async () => {
+        ${before}
+        console.log(JSON.stringify((await pidusage(process.pid)).pid === process.pid));
+      })();`;
+    assert.equal(exercise(project, 'node', ['--eval', program]), true);
+  }
+});
+
 it('does not fall back for a lack of descriptors', () => {
   const program = `${LOADED}
     const pidusage = require('@proctable/pidusage');

@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, it } from 'node:test';
-import { ensureBun, ensureConda } from '../../scripts/toolchain.mjs';
+import { ensureApt, ensureBun, ensureConda } from '../../scripts/toolchain.mjs';
 import { exercise, newProject } from './support.mjs';
 
 const runtimes = [
@@ -60,3 +60,15 @@ for (const { name, spec, program, flags = [] } of runtimes) {
     });
   });
 }
+
+it('Deno needs only the permissions that the error names, also where musl is installed', async () => {
+  await ensureApt(['musl']);
+  const deno = join(await ensureConda('deno', ['deno=2']), 'bin', 'deno');
+  writeFileSync(
+    join(project, 'able.cjs'),
+    "console.log(JSON.stringify(require('proctable').capabilities()))",
+  );
+  const args = ['run', '--allow-ffi', '--allow-read', 'able.cjs'];
+  const { available, reason } = exercise(project, deno, args, { DENO_NO_UPDATE_CHECK: '1' });
+  assert(available, reason);
+});

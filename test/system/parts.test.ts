@@ -92,3 +92,14 @@ posixTest('a part of another version, or a missing one, is refused by name', () 
     expect.stringMatching(/^true ERR_DLOPEN_FAILED .*wait\.js: Cannot find/),
   ]);
 });
+
+test('a part that a mock of fs has spoilt is read again once the mock has gone', () => {
+  const seen = evaluate(`const { killTree, snapshot } = require('proctable');
+    snapshot();
+    const { readFileSync } = fs;
+    fs.readFileSync = () => '';
+    const mocked = await killTree(${NOBODY}).catch((error) => error.code);
+    fs.readFileSync = readFileSync;
+    return [mocked, (await killTree(${NOBODY})).escalated];`);
+  expect(seen).toEqual(['ERR_DLOPEN_FAILED', false]);
+});
