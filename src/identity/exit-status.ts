@@ -4,8 +4,7 @@ import type { ProcessTableError } from '../core/errors.js';
 import { type ExitStatus, exitedWith } from '../core/exit-status.js';
 import { fieldOf } from '../core/own.js';
 import type { ProcessRef } from '../core/rows.js';
-import type { ExitRecord } from '../system/exit-record.js';
-import type { System } from '../system/system.js';
+import type { ExitRecord, System } from '../system/system.js';
 
 /** What a `ChildProcess` says of itself. Node has reaped it, so the system may no longer know. */
 export function statusKeptBy(target: unknown): ExitStatus | null {

@@ -1,9 +1,8 @@
 import { type Checks, checkAbortSignal, checkBoolean, checkOptions } from '../core/checks.js';
 import { DISPOSE } from '../core/dispose.js';
 import { withCode } from '../core/errors.js';
-import type { Adoption } from '../system/adoption.js';
 import { currentSystem } from '../system/current.js';
-import type { System } from '../system/system.js';
+import type { Adoption, System } from '../system/system.js';
 import { Sweeper } from './sweeper.js';
 
 /** Options of `reapOrphans`. */

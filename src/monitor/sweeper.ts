@@ -12,8 +12,7 @@
 //   be the one to take that signal, so the poll must come after the threads have had their turn.
 import { ProcessTableError } from '../core/errors.js';
 import type { ProcessRef } from '../core/rows.js';
-import type { Adoption } from '../system/adoption.js';
-import type { System } from '../system/system.js';
+import type { Adoption, System } from '../system/system.js';
 
 /** Between a SIGCHLD and a look, so that a burst of exits costs one. Also between looks at threads. */
 const PAUSE_MS = 20;

@@ -1,24 +1,7 @@
 import type { Addon } from './addon.js';
 import { callNative } from './native-errors.js';
 import { setImmediate } from './originals.js';
-
-/** What a process needs if it is to inherit orphans, and reap them. */
-export interface Adoption {
-  /** Orphans go to the main thread, and the calls about children see only the calling thread's. */
-  isMainThread(): boolean;
-  isSubreaper(): boolean;
-  setSubreaper(on: boolean): void;
-  /** This thread's children that have exited, whether it started them or inherited them. */
-  zombies(): number[];
-  /** Does nothing unless `pid` is one of those. */
-  reap(pid: number): void;
-  /** The CPU time in milliseconds of each other thread that is not asleep, by its id. */
-  busyThreads(): Map<number, number>;
-  /** Calls back when a child may have exited, until the function returned is called. */
-  onChildExit(callback: () => void): () => void;
-  /** Resolves after the event loop has polled for events. Call it from a timer. */
-  afterPoll(): Promise<void>;
-}
+import type { Adoption } from './system.js';
 
 export function nativeAdoption(addon: Addon): Adoption {
   return {

@@ -1,15 +1,9 @@
-import { type ExitStatus, endedBySignal, exitedWith } from '../core/exit-status.js';
+import { endedBySignal, exitedWith } from '../core/exit-status.js';
 import type { ProcessRef } from '../core/rows.js';
 import { startOf } from '../core/token.js';
 import type { Addon } from './addon.js';
 import { callNative } from './native-errors.js';
-
-/** Keeps a process's status within reach, where the system allows, even after it is reaped. */
-export interface ExitRecord {
-  /** For a process that has exited. `pending`: the system may yet tell, so ask again. */
-  read(): ExitStatus | 'pending' | 'withheld';
-  close(): void;
-}
+import type { ExitRecord } from './system.js';
 
 export function openExitRecord(addon: Addon, ref: ProcessRef): ExitRecord | null {
   const record = callNative(() => addon.openExitRecord(ref.pid, startOf(ref.startToken)));

@@ -2,9 +2,9 @@ import type { Senders } from '../core/interrupts.js';
 import type { BaseRow, ProcessRef } from '../core/rows.js';
 import { type Platform, type Signal, signalNumber } from '../core/signals.js';
 import type { Addon, NativeHost } from './addon.js';
-import { type Adoption, nativeAdoption } from './adoption.js';
+import { nativeAdoption } from './adoption.js';
 import { type Decoded, Decoder, toReading } from './decode.js';
-import { type ExitRecord, openExitRecord } from './exit-record.js';
+import { openExitRecord } from './exit-record.js';
 import { type ListenerQuery, type ListenerReading, toNativeListenerQuery } from './listeners.js';
 import { loadAddon } from './load.js';
 import { callNative, translate } from './native-errors.js';
@@ -15,7 +15,9 @@ import { PackedTable } from './packed.js';
 import { RULES } from './rules.js';
 import { nativeSenders } from './senders.js';
 import type {
+  Adoption,
   Delivery,
+  ExitRecord,
   Handle,
   KinReading,
   OrphanSearch,

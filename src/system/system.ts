@@ -2,12 +2,11 @@
 // the model kernel of the tests. A call that cannot tell throws a ProcessTableError.
 
 import type { AnyColumn } from '../core/columns.js';
+import type { ExitStatus } from '../core/exit-status.js';
 import type { Senders } from '../core/interrupts.js';
 import type { BaseRow, ProcessRef, ProcessRow } from '../core/rows.js';
 import type { Platform, Signal } from '../core/signals.js';
 import type { TokenScope } from '../core/token.js';
-import type { Adoption } from './adoption.js';
-import type { ExitRecord } from './exit-record.js';
 import type { ListenerQuery, ListenerReading } from './listeners.js';
 import type { Rules } from './rules.js';
 
@@ -132,6 +131,31 @@ export interface SamplerSource {
   /** Rows that have not changed may be the same objects as last time. */
   read(): Reading<BaseRow>;
   close(): void;
+}
+
+/** Keeps a process's status within reach, where the system allows, even after it is reaped. */
+export interface ExitRecord {
+  /** For a process that has exited. `pending`: the system may yet tell, so ask again. */
+  read(): ExitStatus | 'pending' | 'withheld';
+  close(): void;
+}
+
+/** What a process needs if it is to inherit orphans, and reap them. */
+export interface Adoption {
+  /** Orphans go to the main thread, and the calls about children see only the calling thread's. */
+  isMainThread(): boolean;
+  isSubreaper(): boolean;
+  setSubreaper(on: boolean): void;
+  /** This thread's children that have exited, whether it started them or inherited them. */
+  zombies(): number[];
+  /** Does nothing unless `pid` is one of those. */
+  reap(pid: number): void;
+  /** The CPU time in milliseconds of each other thread that is not asleep, by its id. */
+  busyThreads(): Map<number, number>;
+  /** Calls back when a child may have exited, until the function returned is called. */
+  onChildExit(callback: () => void): () => void;
+  /** Resolves after the event loop has polled for events. Call it from a timer. */
+  afterPoll(): Promise<void>;
 }
 
 export interface System {
