@@ -13,11 +13,11 @@ import {
 } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, sep } from 'node:path';
-import { bundle, replacing, root, writeDist } from './bundle/esbuild.mjs';
+import { bundle, replacing, writeDist } from './bundle/esbuild.mjs';
 import { buildParts } from './bundle/parts.mjs';
 import { LAZY_PARTS, PUBLIC_LIST, stubs } from './bundle/stubs.mjs';
 import { DROP_INS } from './drop-ins.mjs';
-import { PACKED_GYP } from './stage.mjs';
+import { PACKED_GYP, root } from './stage.mjs';
 
 const require = createRequire(import.meta.url);
 const dist = join(root, 'dist');

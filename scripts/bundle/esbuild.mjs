@@ -1,10 +1,8 @@
 // Makes the CommonJS files of dist/ with esbuild.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-
-export const root = fileURLToPath(new URL('../..', import.meta.url));
+import { root } from '../prebuild/stamp.mjs';
 
 export const ESBUILD = {
   absWorkingDir: root,

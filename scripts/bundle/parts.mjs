@@ -1,10 +1,7 @@
 // Cuts the API into the files that a program loads one by one. src/parts.ts links them.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { build } from 'esbuild';
-import { bundle, ESBUILD, replacing, root } from './esbuild.mjs';
-
-const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+import { root, version } from '../prebuild/stamp.mjs';
+import { bundle, ESBUILD, replacing } from './esbuild.mjs';
 
 // Each part holds these source files, and whatever they import that no earlier part holds.
 const ROOTS = {

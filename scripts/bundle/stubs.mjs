@@ -1,7 +1,7 @@
 // The public API as a program first gets it: functions that link their part and then call into it.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { root } from './esbuild.mjs';
+import { root } from '../prebuild/stamp.mjs';
 import { exportsOf, parts, publicNames } from './parts.mjs';
 
 // Names in src/parts.ts, for what a call gives if its part cannot be linked.

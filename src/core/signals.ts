@@ -23,9 +23,8 @@ export function signalNumber(signal: Signal): number {
 
 /** Undefined for a real-time signal, which has no name. */
 export function signalName(number: number): NodeJS.Signals | undefined {
-  return Object.entries(numbers()).find(([, it]) => it === number)?.[0] as
-    | NodeJS.Signals
-    | undefined;
+  const signals = numbers();
+  return (Object.keys(signals) as NodeJS.Signals[]).find((name) => signals[name] === number);
 }
 
 function isKnown(name: string): name is NodeJS.Signals {

@@ -9,7 +9,7 @@ import { hashOf, type PackedBuild, type PackedFile } from './payload.js';
 /** How every such file begins, whatever its version. */
 export const HEADER = '/*! Written by `proctable embed`.';
 
-// The last two qualities take ten times as long, to save a twentieth.
+// The highest quality takes ten times as long, to save a twelfth.
 const BROTLI_QUALITY = 9;
 
 /** By target. A local build counts only where there is no prebuild, which runs on older systems. */

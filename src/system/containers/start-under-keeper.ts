@@ -46,6 +46,7 @@ export function startUnderKeeper(system: System, launch: Launch, plan: Backstop)
     container.process = spawnKeeper(path, launch, container);
     container.keeper?.request(encodeRequest(launch, plan));
   } catch (error) {
+    // With no path, an embedded keeper could not be put back on disk.
     if (path && !isKeepersFault(error)) throw error;
     container.fail(keeperError(error, launch));
   }
