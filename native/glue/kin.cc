@@ -63,7 +63,7 @@ void ExportKin(Napi::Object exports) {
   Export(exports, "writersAmong", WritersAmong);
   Export(exports, "initsAmong", InitsAmong);
   Export(exports, "isAsleep", AskAbout<IsAsleep>);
-  Export(exports, "awaitsSignal", AskAbout<AwaitsSignal>);
+  Export(exports, "mayAwaitSignal", AskAbout<MayAwaitSignal>);
 #endif
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 bool MayHeed(const Row& row, int signal) {
   return signal > 31 || (static_cast<int64_t>(row.heeded) >> (signal - 1) & 1) ||
-         AwaitsSignal(row.pid);
+         MayAwaitSignal(row.pid);
 }
 
 template <typename Test>

@@ -16,7 +16,7 @@ bool IgnoresSignal(Pid pid, int signal) {
 
 bool IsAsleep(Pid /*pid*/) { return false; }
 
-bool AwaitsSignal(Pid /*pid*/) { return false; }
+bool MayAwaitSignal(Pid /*pid*/) { return false; }
 
 std::vector<Pid> NamespaceInitsAmong(const std::vector<Pid>& /*pids*/) { return {}; }
 
@@ -25,6 +25,7 @@ std::vector<Pid> NamespaceInitsAmong(const std::vector<Pid>& /*pids*/) { return 
 #else
 
 #include <dirent.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -64,6 +65,8 @@ std::string LineOf(Pid pid, const char* name, std::string_view key) {
   return rest;
 }
 
+bool Sleeps(int thread) { return LineOf(thread, "status", "State:\t")[0] == 'S'; }
+
 // The name of its PID namespace. Empty if that cannot be read.
 std::string NamespaceOf(Pid pid) {
   char path[48], link[48];
@@ -80,12 +83,20 @@ bool IgnoresSignal(Pid pid, int signal) {
 
 bool IsAsleep(Pid pid) {
   const std::vector<int> threads = ThreadsOf(pid);
-  const auto sleeps = [](int thread) { return LineOf(thread, "status", "State:\t")[0] == 'S'; };
-  return !threads.empty() && std::all_of(threads.begin(), threads.end(), sleeps);
+  return !threads.empty() && std::all_of(threads.begin(), threads.end(), Sleeps);
 }
 
-bool AwaitsSignal(Pid pid) {
-  return LineOf(pid, "wchan", "").find("sigtimedwait") != std::string::npos;
+bool MayAwaitSignal(Pid pid) {
+  const std::string place = LineOf(pid, "wchan", "");
+  if (place != "0") return place.find("sigtimedwait") != std::string::npos;
+  // "0" is no answer. From Linux 6.12 a sleeper gives it for as long as it stays on its run queue,
+  // which on a busy machine is milliseconds. The number of its call is exact, but Yama may hide it.
+  const std::string call = LineOf(pid, "syscall", "");
+  if (call.empty()) return Sleeps(pid);
+#ifdef SYS_rt_sigtimedwait_time64
+  if (atol(call.c_str()) == SYS_rt_sigtimedwait_time64) return true;
+#endif
+  return atol(call.c_str()) == SYS_rt_sigtimedwait;
 }
 
 std::vector<Pid> NamespaceInitsAmong(const std::vector<Pid>& pids) {

@@ -15,8 +15,8 @@ bool IgnoresSignal(Pid pid, int signal);
 // Whether every thread is in an interruptible sleep, and so not in a fork. False unless Linux says.
 bool IsAsleep(Pid pid);
 
-// Whether it is in sigwait(), which hides the signals that it has blocked. False unless Linux says.
-bool AwaitsSignal(Pid pid);
+// Whether it may be in sigwait(), which hides the signals that it has blocked on Linux.
+bool MayAwaitSignal(Pid pid);
 
 // Those that are PID 1 in a PID namespace below ours. Only Linux has any.
 std::vector<Pid> NamespaceInitsAmong(const std::vector<Pid>& pids);

@@ -82,7 +82,7 @@ export class Roster {
     const number = signalNumber(this.plan.killSignal);
     // Node heeds several signals, so a system that shows none for the caller does not tell.
     if (number > 31 || !look.reading.heeded.get(system.pid)) return true;
-    return (heeded & (1 << (number - 1))) !== 0 || (!isStopped && system.awaitsSignal(pid));
+    return (heeded & (1 << (number - 1))) !== 0 || (!isStopped && system.mayAwaitSignal(pid));
   }
 
   /** The PIDs of the live suspects that a kill waits for. */

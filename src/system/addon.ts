@@ -82,7 +82,7 @@ export interface Addon {
   writersAmong(streams: Int32Array, pids: Int32Array): Int32Array;
   initsAmong(pids: Int32Array): Int32Array;
   isAsleep(pid: number): boolean;
-  awaitsSignal(pid: number): boolean;
+  mayAwaitSignal(pid: number): boolean;
   ignoresSignal(pid: number, signal: number): boolean;
   /** Returns the id by which the calls below know it. `onArrival` may be called in vain. */
   openReception(address: string, onArrival: () => void): number;

@@ -204,8 +204,8 @@ export class NativeSystem implements System {
     return this.#addon.isAsleep(pid);
   }
 
-  awaitsSignal(pid: number): boolean {
-    return this.#addon.awaitsSignal(pid);
+  mayAwaitSignal(pid: number): boolean {
+    return this.#addon.mayAwaitSignal(pid);
   }
 
   now(): number {

@@ -193,8 +193,8 @@ export interface System {
   ignoresSignal(pid: number, signal: Signal): boolean;
   /** Whether every thread sleeps, and so is not in a fork. False also where it does not tell. */
   isAsleep(pid: number): boolean;
-  /** Whether it is in `sigwait`, during which `heeded` lacks the signals that it waits for. */
-  awaitsSignal(pid: number): boolean;
+  /** Whether it may be in `sigwait`, during which `heeded` lacks the signals that it waits for. */
+  mayAwaitSignal(pid: number): boolean;
 
   listeners(query: ListenerQuery): ListenerReading;
   listenersAsync(query: ListenerQuery): Promise<ListenerReading>;

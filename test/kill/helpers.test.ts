@@ -1,7 +1,9 @@
 // A process that a member starts in answer to the polite signal, just before it exits.
 import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { describe, expect } from 'vitest';
 import { killTree, spawnTree } from '../../src/index.js';
+import { currentSystem } from '../../src/system/current.js';
 import { ACTOR, actor, listenTo, release } from '../support/fixtures.mjs';
 import { allStats, isAlive, living, stateOf, until } from '../support/kernel.mjs';
 import { linuxTest, rootTest } from '../support/needs.js';
@@ -69,6 +71,22 @@ describe.for([
     await shell.closed;
     expect(shell.heard('saved')).toHaveLength(1);
   });
+});
+
+// A process that has had more than its share of a CPU stays on the run queue when it falls asleep.
+linuxTest('sigwait() is told from another sleep at once, on a busy CPU', async () => {
+  const [, cpu] = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'latin1'));
+  const onOneCpu = (script) => listenTo(spawn('taskset', ['-c', cpu, ACTOR, ...script.split(' ')]));
+  const answerFor = async (sleep) => {
+    const pid = await onOneCpu(`burn 6 say ready ${sleep}`).one('ready');
+    await until(() => stateOf(pid) === 'S');
+    return currentSystem().mayAwaitSignal(pid);
+  };
+  const [busy] = await onOneCpu('4*[ say busy burn 20000 ]').all('busy', 4);
+  for (let round = 0; round < 20; round++) {
+    expect([await answerFor('await-term'), await answerFor('sleep 20000')]).toEqual([true, false]);
+  }
+  expect(currentSystem().mayAwaitSignal(busy)).toBe(false);
 });
 
 describe('a helper that the init of another PID namespace adopts', () => {

@@ -94,7 +94,7 @@ export class ModelSystem extends EventEmitter {
     return this.kernel.processes.get(pid)?.stopMs === 0;
   }
 
-  awaitsSignal() {
+  mayAwaitSignal() {
     return false;
   }
 
