@@ -80,19 +80,20 @@ export class Life extends Following {
   }
 
   wait(signal: AbortSignal | undefined): Promise<void> {
-    const failure: Wait['failure'] = () => (this.#tasks > 0 ? undefined : this.#taskFailure);
-    return this.#wait({ signal, failure, concern: this.concern });
+    const [isBusy, failure] = [() => this.#tasks > 0, () => this.#taskFailure];
+    return this.#wait({ signal, isBusy, failure, concern: this.concern });
   }
 
   /**
-   * Unlike `wait`, it does not wait for the spared, and it rejects for a caller's kill too, though
-   * not if a later kill has succeeded.
+   * Unlike `wait`, it does not wait for the spared. It outlasts a caller's kill too, so that the log
+   * is complete, and rejects for one, though not if a later kill has succeeded.
    */
   waitForDoomed(): Promise<void> {
     const { concern, sparing } = this;
     return this.#wait({
       signal: undefined,
-      failure: () => (this.#tasks > 0 || this.isBeingKilled ? undefined : this.log.failure),
+      isBusy: () => this.#tasks > 0 || this.isBeingKilled,
+      failure: () => this.log.failure,
       concern: {
         counts: (member) => concern.counts(member) && !sparing.has(member),
         covers: (via) => !sparing.has(via),
@@ -105,10 +106,9 @@ export class Life extends Following {
     this.log.cause ??= this.source.causeInContainer() ?? cause;
   }
 
-  async #wait(wait: Omit<Wait, 'isBusy'>): Promise<void> {
+  async #wait(wait: Wait): Promise<void> {
     this.container?.catchUp();
-    const steps = waitUntilEmpty(this, { ...wait, isBusy: () => this.#tasks > 0 });
-    await this.run(thenStatus(this, steps), wait.signal);
+    await this.run(thenStatus(this, waitUntilEmpty(this, wait)), wait.signal);
     // The known members may all have died before the loss was heard of. That proves nothing.
     if (this.container?.stage === 'lost') await this.killFor({ cause: BY_CALLER });
   }

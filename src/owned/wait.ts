@@ -14,7 +14,7 @@ export interface Wait {
   signal: AbortSignal | undefined;
   /** Whom it waits for. */
   concern: Concern;
-  /** What the wait is to fail with, if anything. */
+  /** What the wait is to fail with, if anything, once nothing is under way. */
   failure(): { error: unknown } | undefined;
   /** Whether something is under way that the wait has to outlast, such as a kill of leftovers. */
   isBusy(): boolean;
@@ -27,7 +27,7 @@ export function* waitUntilEmpty(tree: Following, wait: Wait): Steps<void> {
 
   for (let knownAt = startedAt; ; ) {
     if (signal?.aborted) throw abortError(signal);
-    const failed = wait.failure();
+    const failed = !wait.isBusy() && wait.failure();
     if (failed) throw failed.error;
     if (tree.state === 'released') return;
     const countsAll = tree.defaults.includeRoot && !tree.sparing.isAnySpared;

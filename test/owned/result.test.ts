@@ -61,6 +61,19 @@ describe('result()', () => {
     });
   }
 
+  posixTest('has the report of a kill that has yet to hear that it has worked', async () => {
+    const { tree, fixture } = start('ignore-term say ready await exit');
+    const [pid, keeper] = [await fixture.one('ready'), tree.root.ppid];
+    const killed = tree.kill({ graceMs: 60_000 });
+    release(pid);
+    // The kill goes on only at the event loop's next turn, and the result needs none.
+    while (isAlive(keeper));
+    expect(tree.members()).toEqual([]);
+    const { reason, report } = await tree.result();
+    expect([reason, report]).toEqual(['kill', await killed]);
+    expect(report.processes).toMatchObject([{ pid, outcome: 'exited' }]);
+  });
+
   posixTest("with leftovers: 'wait', the command's exit is not what ends the tree", async () => {
     const { tree } = start('[ ] exit', { leftovers: 'wait', timeout: 1000 });
     const result = await tree.result();

@@ -167,7 +167,11 @@ export class Judge {
       );
       this.#forbid('The tree has ended while a member lives', left);
       if (tree.child?.exitCode === null) this.broken.push('The child has no status');
-      if (!isTracked) this.#checkReason(result.reason);
+      if (isTracked) return;
+      this.#checkReason(result.reason);
+      const reported = new Set(result.report?.processes.map(({ pid }) => pid));
+      const missing = [...this.#asked].filter((it) => it.isDead && !reported.has(it.pid));
+      this.#forbid('The result leaves out one that a kill has ended', missing);
     } catch (error) {
       const { failedKill, withdrawal } = this.#had;
       const isDue = {
