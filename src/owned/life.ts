@@ -80,13 +80,17 @@ export class Life extends Following {
   }
 
   wait(signal: AbortSignal | undefined): Promise<void> {
-    const [isBusy, failure] = [() => this.#tasks > 0, () => this.#taskFailure];
-    return this.#wait({ signal, isBusy, failure, concern: this.concern });
+    return this.#wait({
+      signal,
+      isBusy: () => this.#tasks > 0 && this.state !== 'released',
+      failure: () => this.#taskFailure,
+      concern: this.concern,
+    });
   }
 
   /**
-   * Unlike `wait`, it does not wait for the spared. It outlasts a caller's kill too, so that the log
-   * is complete, and rejects for one, though not if a later kill has succeeded.
+   * Unlike `wait`, it does not wait for the spared. It outlasts every kill, even after a release, so
+   * that the log is complete. It rejects for a caller's kill too, unless a later one has succeeded.
    */
   waitForDoomed(): Promise<void> {
     const { concern, sparing } = this;

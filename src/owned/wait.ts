@@ -27,9 +27,11 @@ export function* waitUntilEmpty(tree: Following, wait: Wait): Steps<void> {
 
   for (let knownAt = startedAt; ; ) {
     if (signal?.aborted) throw abortError(signal);
-    const failed = !wait.isBusy() && wait.failure();
-    if (failed) throw failed.error;
-    if (tree.state === 'released') return;
+    if (!wait.isBusy()) {
+      const failed = wait.failure();
+      if (failed) throw failed.error;
+      if (tree.state === 'released') return;
+    }
     const countsAll = tree.defaults.includeRoot && !tree.sparing.isAnySpared;
     const isHeld = countsAll && tree.askKernel() === 'occupied';
     if (wait.isBusy() || isHeld || tree.container?.stage === 'pending') {

@@ -74,6 +74,21 @@ describe('result()', () => {
     expect(report.processes).toMatchObject([{ pid, outcome: 'exited' }]);
   });
 
+  posixTest('and of one that goes on after a release, which wait() does not await', async () => {
+    const abort = new AbortController();
+    const script = '[ ignore-term say left await exit ] say ready';
+    const { tree, fixture } = start(script, { signal: abort.signal, graceMs: 60_000 });
+    const left = await fixture.one('left');
+    const exited = new Promise((resolve) => tree.child.on('error', () => {}).once('exit', resolve));
+    abort.abort();
+    tree.release();
+    await Promise.all([tree.wait(), exited]);
+    release(left);
+    const { report } = await tree.result();
+    expect(report?.processes).toContainEqual(expect.objectContaining({ pid: left }));
+    expect(isAlive(left)).toBe(false);
+  });
+
   posixTest("with leftovers: 'wait', the command's exit is not what ends the tree", async () => {
     const { tree } = start('[ ] exit', { leftovers: 'wait', timeout: 1000 });
     const result = await tree.result();
