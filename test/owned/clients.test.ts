@@ -120,7 +120,8 @@ describe('on a node-pty terminal', () => {
 
   posixTest('a REPL survives Ctrl-C', async () => {
     const { type } = await open(process.execPath, ['-i']);
-    await type('console.log("loop" + "ing"); for (;;);\r', /looping/);
+    // Not through process.stdout: a stream that is interrupted in mid-write never writes again.
+    await type('fs.writeSync(1, "loop" + "ing"); for (;;);\r', /looping/);
     await type('\x03', /interrupted/);
     await type('6 * 7\r', /42/);
   });
