@@ -311,6 +311,7 @@ void Keeper::Force() {
   if (Now() >= force_at_) {
     const std::vector<Row> doomed = roster_.Unspared(Look());
     if (has_stepped_in_) List(doomed, {Report::kEnded, 1});
+    channel_.Flush();  // before the owner can see them dead
     for (int round = 0; round < kMaxFreezeRounds; round++) {
       StopOrKill(roster_.Unspared(members_.ParentsFirst()), tree_.adopts_orphans);
       // A lineage that outruns us leaves a zombie at each step, and unless those are reaped every

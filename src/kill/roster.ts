@@ -25,7 +25,6 @@ export class Roster {
   readonly #startedAt: number;
   readonly #roles = new Map<Member, Role>();
   readonly #deadBefore = new Set<Member>();
-  readonly #inKilledGroup = new Set<Member>();
   /** Those that a passing failure has kept us from marking. */
   readonly #unmarked = new Set<Member>();
   readonly #publish = openChannel();
@@ -142,6 +141,7 @@ export class Roster {
     if (delivery !== 'sent') return delivery;
     this.denied.delete(member);
     if (signal === 'SIGKILL') this.killed.add(member);
+    member.tookForce ||= signal === 'SIGKILL';
     this.#publish((id) => ({ id, type: 'signal', signal, process: copyRow(member), group: null }));
     return delivery;
   }
@@ -151,7 +151,7 @@ export class Roster {
     const reached = signal === 'SIGKILL' ? this.seenIn(group).filter((it) => !it.exited) : [];
     const delivery = this.#attempt(() => group.signal(signal));
     if (delivery !== 'sent') return delivery;
-    for (const member of reached) this.#inKilledGroup.add(member);
+    for (const member of reached) member.tookForce = true;
     this.#hasKilledGroup ||= signal === 'SIGKILL';
     this.#publish((id) => ({ id, type: 'signal', signal, process: null, group: group.id }));
     return delivery;
@@ -163,8 +163,9 @@ export class Roster {
     // A command that is hidden is no member, and yet `includeRoot` speaks of it.
     const sparesCommand = !this.plan.includeRoot && container !== undefined && !container.status;
     const sparesMember = !this.membership.live().every(this.#concern.counts);
-    if (this.plan.spare || sparesCommand || sparesMember) return;
-    this.#attempt(() => container?.killAll());
+    if (!container || this.plan.spare || sparesCommand || sparesMember) return;
+    for (const member of this.live()) member.tookForce = true;
+    this.#attempt(() => container.killAll());
   }
 
   /** Decides every outcome. Returns the report, or throws it. */
@@ -172,17 +173,22 @@ export class Roster {
     const { membership } = this;
     // Not after a proof, which does not cover what a member did between that look and its death.
     if (!isProven) for (const member of this.live()) member.poll();
-    const listed = [...this.#roles].filter(([, role]) => role !== 'excluded');
+    // A keeper goes by its own clock, and may have forced them while we were held up.
+    membership.container?.catchUp();
+    const members = [...this.#roles]
+      .filter(([, role]) => role !== 'excluded')
+      .map(([member, role]) => ({ ...member.row, outcome: this.#outcome(member, role) }));
+    const hasForced = this.killed.size > 0 || this.#hasKilledGroup;
     const { report, error } = judge(
       {
         findings: membership.findings,
-        members: listed.map(([it, role]) => ({ ...it.row, outcome: this.#outcome(it, role) })),
+        members,
         suspects: membership.unaccounted(this.#concern),
         isProven,
         cause: this.live().find((member) => member.failure)?.failure ?? this.#cause,
       },
       {
-        escalated: this.killed.size > 0 || this.#hasKilledGroup,
+        escalated: hasForced || members.some(({ outcome }) => outcome === 'killed'),
         durationMs: membership.system.now() - this.#startedAt,
         containment: membership.container?.containment ?? 'observed',
       },
@@ -202,9 +208,9 @@ export class Roster {
   #outcome(member: Member, role: Role): Outcome {
     if (role === 'spared') return 'spared';
     if (member.exited) {
-      const tookForce = this.killed.has(member) || this.#inKilledGroup.has(member);
-      if (tookForce && !this.denied.has(member)) return 'killed';
-      return this.#deadBefore.has(member) ? 'gone' : 'exited';
+      if (this.#deadBefore.has(member)) return 'gone';
+      const byKeeper = this.membership.container?.ended.get(member.pid) === 'killed';
+      return (member.tookForce || byKeeper) && !this.denied.has(member) ? 'killed' : 'exited';
     }
     if (this.denied.has(member)) return 'denied';
     return role === 'undecided' || member.failure ? 'unverified' : 'survived';

@@ -16,6 +16,8 @@ export class Member extends Pin {
   /** Whether the last look had its row. */
   isInSight = true;
   isStopped = false;
+  /** Whether a SIGKILL of ours has reached it while it lived. Kills that overlap share this. */
+  tookForce = false;
   /** The mark that it was last known to bear. */
   mark: number | undefined;
   /** As in a reading. */

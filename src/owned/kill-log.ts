@@ -17,7 +17,11 @@ export class KillLog {
 
   /** Adds those that the container has ended in our place. Null if nobody had to be killed. */
   reportWith({ ended, containment }: Container): KillReport | null {
-    const processes = [...this.#processes.values()];
+    const processes = [...this.#processes.values()].map((entry) =>
+      entry.outcome === 'killed'
+        ? entry
+        : { ...entry, outcome: ended.get(entry.pid) ?? entry.outcome },
+    );
     const known = new Set(processes.map(({ pid }) => pid));
     for (const [pid, outcome] of ended) if (!known.has(pid)) processes.push({ pid, outcome });
     const escalated = this.#totals?.escalated || [...ended.values()].includes('killed');

@@ -83,6 +83,31 @@ describe.each(EVERY_SETTING)('$name', ({ test }) => {
       signals: [15],
     });
   });
+
+  test("a kill that the keeper's SIGKILL overtakes says that it took force", async (run) => {
+    const reports = await run(async ({ spawnTree, listenTo, ACTOR, isAlive }) => {
+      const tree = spawnTree(ACTOR, ['say', 'ready'], { timeout: 2000, graceMs: 0 });
+      const command = await listenTo(tree.child).one('ready');
+      const ask = () => {
+        while (isAlive(command)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+      };
+      return [await tree.kill({ ask }), (await tree.result()).report];
+    });
+    const report = { escalated: true, processes: [{ outcome: 'killed' }] };
+    expect(reports).toMatchObject([report, report]);
+  });
+
+  test('a survivor of a failed kill, whom the keeper ends, is no survivor in the result', async (run) => {
+    const report = await run(async ({ spawnTree, listenTo, ACTOR, isAlive }) => {
+      const tree = spawnTree(ACTOR, ['ignore-term', 'say', 'ready'], { timeout: 2000, graceMs: 0 });
+      const command = await listenTo(tree.child).one('ready');
+      await tree.kill({ escalate: false }).catch(() => {});
+      while (isAlive(command)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+      await tree.kill();
+      return (await tree.result()).report;
+    });
+    expect(report).toMatchObject({ escalated: true, processes: [{ outcome: 'killed' }] });
+  });
 });
 
 linuxTest('a release while the keeper is forcing leaves the spared alone', async () => {

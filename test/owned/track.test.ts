@@ -108,6 +108,8 @@ describe('kill', () => {
     await Promise.all([patient, tree.kill({ graceMs: 100 }), tree.wait(), fixture.closed]);
     expect(pids.map((pid) => fixture.signalsBesideThaws(pid))).toEqual([[SIGTERM], [SIGTERM]]);
     expect(living(pids)).toEqual([]);
+    const processes = Array(2).fill({ outcome: 'killed' });
+    expect(await patient).toMatchObject({ escalated: true, processes });
   });
 
   posixTest('killSync finishes a kill that is under way', async () => {

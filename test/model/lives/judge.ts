@@ -1,5 +1,5 @@
 import { OWNERS_TURN_MS } from '../kernel/keeper.js';
-import { isPass } from '../kernel/reading.js';
+import { isPass, rowOf } from '../kernel/reading.js';
 import { Causes } from './causes.js';
 
 const NEVER = Number.POSITIVE_INFINITY;
@@ -23,6 +23,8 @@ export class Judge {
   #seen = new Set();
   /** Those that have had the polite signal. */
   #asked = new Set();
+  /** Those that a SIGKILL has ended, whoever of us sent it. */
+  #forced = new Set();
   /** The favourites that a kill of the command has spared, and that are therefore no leftovers. */
   #pardoned = [];
   #at = { start: NEVER, exit: NEVER, abort: NEVER, limit: NEVER, release: NEVER };
@@ -104,7 +106,7 @@ export class Judge {
       const isSure = isWhole && !wasFailing && !this.#system.fails();
       if (isFinal || this.#root?.isDead)
         this.#causes.add('kill', at, { dueAt: isSure ? at : NEVER });
-      await killed;
+      this.#checkOutcomes(await killed);
       // A kill that comes after a reprieve is a new one, and asks afresh.
       for (const it of this.#asked) if (this.#had.pardon && isFavourite(it)) this.#asked.delete(it);
       const left = owed.filter((it) => this.members().includes(it));
@@ -169,6 +171,7 @@ export class Judge {
       if (tree.child?.exitCode === null) this.broken.push('The child has no status');
       if (isTracked) return;
       this.#checkReason(result.reason);
+      this.#checkOutcomes(result.report);
       const reported = new Set(result.report?.processes.map(({ pid }) => pid));
       const missing = [...this.#asked].filter((it) => it.isDead && !reported.has(it.pid));
       this.#forbid('The result leaves out one that a kill has ended', missing);
@@ -315,6 +318,7 @@ export class Judge {
 
   #onSignal(process, signal, route) {
     if (process.state !== 'running') return;
+    if (signal === 'SIGKILL') this.#forced.add(process);
     if (!process.isHeirOf(this.#root)) return this.#forbid(`${signal} to a stranger`, [process]);
     // On Windows that is how a command is refused which comes too late.
     if (this.#had.withdrawal) return;
@@ -333,6 +337,13 @@ export class Judge {
     if (signal !== 'SIGTERM') return;
     if (this.#asked.has(process)) this.#forbid('A second polite signal', [process]);
     this.#asked.add(process);
+  }
+
+  #checkOutcomes(report) {
+    const unforced = report?.processes.filter(({ outcome }) => outcome === 'exited') ?? [];
+    const isUnforced = (it) =>
+      unforced.some(({ startToken }) => startToken === rowOf(this.#kernel, it).startToken);
+    this.#forbid('It took force, and is said to have exited', [...this.#forced].filter(isUnforced));
   }
 
   /** A block can use up a kill's time. */
