@@ -11,6 +11,7 @@ import { ACTOR, listenTo } from '../support/fixtures.mjs';
 import { isAlive, living, stateOf, until } from '../support/kernel.mjs';
 import { isLinux, linuxTest, namespaceTest, posixTest } from '../support/needs.js';
 import { scenario } from '../support/scenario.js';
+import { atMost } from '../support/time.mjs';
 import { compiled, copyPackage, EVERY_SETTING } from './settings.js';
 
 const { SIGHUP, SIGINT, SIGTERM, SIGUSR2 } = constants.signals;
@@ -92,8 +93,8 @@ describe.each(EVERY_SETTING)('$name', ({ test, containment }) => {
               ? tools.openDescriptors().filter((it) => /socket/.test(it)).length
               : 0;
           const before = sockets();
-          const timeout = input.how === 'timeout' ? 500 : 0;
-          const options = { graceMs: 20, leftovers: 'wait', timeout };
+          const timeout = input.how === 'timeout' ? input.ms : 0;
+          const options = { graceMs: input.ms, leftovers: 'wait', timeout };
           const tree = contain(ACTOR, '[ ignore-term say ready ] say ready'.split(' '), options);
           const child = require('node:child_process').spawn(tree.command, tree.args);
           const fixture = listenTo(child);
@@ -107,7 +108,8 @@ describe.each(EVERY_SETTING)('$name', ({ test, containment }) => {
           await until(() => sockets() === before);
           return { left, signals: [signal, child.signalCode], containment: report?.containment };
         },
-        { how },
+        // The keeper's grace runs from the time-out, however long the owner takes to send its signal.
+        { how, ms: atMost(250) },
       );
       const isKilled = how.startsWith('SIGKILL');
       expect(seen).toMatchObject({
