@@ -127,6 +127,12 @@ export class Follower {
     this.#poller.delete(this);
   }
 
+  /** After a look that has failed: the news that led to it may have been the last. */
+  lookAgainSoon(): void {
+    this.#isOutdated = true;
+    this.#pollWithin(DEFAULT_POLL_MS);
+  }
+
   /** Null means that anyone may have been born. */
   hearOf(births: Births | null): void {
     if (this.#isOutdated || !this.polls) return;

@@ -157,12 +157,14 @@ export class Following {
     // A kept tree's first look leaves out the search for those that its keeper has not adopted.
     const isKept = this.container?.containment === 'kernel';
     if (isFirstLook && !isKept && this.awaited(concern).length > 0) return;
-    membership.settle(concern, {
-      trustGroup: this.defaults.trustGroup,
-      // While the spared live, no container can prove that the rest are gone.
-      isThorough: concern !== this.concern && this.sparing.isAnySpared,
-      shareSince,
-    });
+    // While the spared live, no container can prove that the rest are gone.
+    const isThorough = concern !== this.concern && this.sparing.isAnySpared;
+    try {
+      membership.settle(concern, { trustGroup: this.defaults.trustGroup, isThorough, shareSince });
+    } catch (error) {
+      this.#follower?.lookAgainSoon();
+      throw error;
+    }
     if (this.#isProvenEmpty()) this.end('empty');
     if (!this.isBeingKilled) membership.forgetPast();
     this.#review(membership);

@@ -3,7 +3,7 @@
 //
 // One is played for every four of PROCTABLE_HISTORIES, and PROCTABLE_SEED sets which.
 import fc from 'fast-check';
-import { test } from 'vitest';
+import { expect, test } from 'vitest';
 import { EVERY_SYSTEM } from '../kernel/rules.js';
 import { life } from './arbitrary.js';
 import { play } from './play.js';
@@ -29,3 +29,15 @@ for (const [index, call] of calls.entries()) {
     });
   });
 }
+
+test('a tree whose end is heard during a shortage lets go once that has passed', async () => {
+  const options = { leftovers: 'wait', timeout: 0, graceMs: 40, asks: 'none', excludeRoot: true };
+  const steps = [
+    { deed: 'end' },
+    { deed: 'starve', forMs: 1 },
+    { act: 'kill' },
+    { deed: 'starve', forMs: 400 },
+  ].map((step) => ({ lagMs: 0, who: 0, pauseMs: 0, ...step }));
+  const it = { options, start: 'attach', manner: 'die', children: [], steps };
+  expect(await play('Linux without pidfds', 'spawnTree', it)).toEqual([]);
+});
