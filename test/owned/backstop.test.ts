@@ -59,7 +59,7 @@ describe.each(EVERY_SETTING)('$name', ({ test }) => {
   }
 
   test('a blocked owner has its timeout kept, asks nobody again, and keeps its spared', async (run) => {
-    const outcome = await run(async ({ spawnTree, listenTo, ACTOR, isAlive, living }) => {
+    const outcome = await run(async ({ spawnTree, listenTo, ACTOR, blockUntilDead, living }) => {
       const script = '[ name precious say spared ] [ say canary ] record say ready'.split(' ');
       const spare = ({ name }) => name === 'precious';
       const tree = spawnTree(ACTOR, script, { spare, timeout: 2000, graceMs: 1000 });
@@ -67,7 +67,7 @@ describe.each(EVERY_SETTING)('$name', ({ test }) => {
       const [spared, canary] = [await fixture.one('spared'), await fixture.one('canary')];
       const command = await fixture.one('ready');
       tree.members();
-      while (isAlive(canary)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+      blockUntilDead(canary);
       const { reason, signal } = await tree.result();
       const lives = living([spared]).length;
       await tree.kill({ spare: () => false });
@@ -85,12 +85,10 @@ describe.each(EVERY_SETTING)('$name', ({ test }) => {
   });
 
   test("a kill that the keeper's SIGKILL overtakes says that it took force", async (run) => {
-    const reports = await run(async ({ spawnTree, listenTo, ACTOR, isAlive }) => {
+    const reports = await run(async ({ spawnTree, listenTo, ACTOR, blockUntilDead }) => {
       const tree = spawnTree(ACTOR, ['say', 'ready'], { timeout: 2000, graceMs: 0 });
       const command = await listenTo(tree.child).one('ready');
-      const ask = () => {
-        while (isAlive(command)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
-      };
+      const ask = () => blockUntilDead(command);
       return [await tree.kill({ ask }), (await tree.result()).report];
     });
     const report = { escalated: true, processes: [{ outcome: 'killed' }] };
@@ -98,11 +96,11 @@ describe.each(EVERY_SETTING)('$name', ({ test }) => {
   });
 
   test('a survivor of a failed kill, whom the keeper ends, is no survivor in the result', async (run) => {
-    const report = await run(async ({ spawnTree, listenTo, ACTOR, isAlive }) => {
+    const report = await run(async ({ spawnTree, listenTo, ACTOR, blockUntilDead }) => {
       const tree = spawnTree(ACTOR, ['ignore-term', 'say', 'ready'], { timeout: 2000, graceMs: 0 });
       const command = await listenTo(tree.child).one('ready');
       await tree.kill({ escalate: false }).catch(() => {});
-      while (isAlive(command)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+      blockUntilDead(command);
       await tree.kill();
       return (await tree.result()).report;
     });
@@ -111,14 +109,15 @@ describe.each(EVERY_SETTING)('$name', ({ test }) => {
 });
 
 linuxTest('a release while the keeper is forcing leaves the spared alone', async () => {
-  const lives = await scenario(async ({ spawnTree, listenTo, ACTOR, isAlive, stateOf, until }) => {
+  const lives = await scenario(async (tools) => {
+    const { spawnTree, listenTo, ACTOR, blockUntilDead, isAlive, stateOf, until } = tools;
     const script = '[ name precious say spared ] ignore-term say ready'.split(' ');
     const spare = ({ name }) => name === 'precious';
     const tree = spawnTree(ACTOR, script, { spare, timeout: 2000, graceMs: 0 });
     const fixture = listenTo(tree.child);
     const [spared, command] = [await fixture.one('spared'), await fixture.one('ready')];
     tree.members();
-    while (isAlive(command)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+    blockUntilDead(command);
     tree.release();
     // It sleeps again only once it has obeyed.
     await until(() => stateOf(tree.root.ppid) !== 'R');

@@ -48,6 +48,11 @@ export function living(pids) {
   return pids.filter((pid) => isAlive(pid));
 }
 
+/** Holds up the event loop, as a program that is busy elsewhere would. */
+export function blockUntilDead(pid) {
+  while (isAlive(pid)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+}
+
 // glibc's allocator reads this once, on whichever thread first gives memory back. On a busy machine
 // a listing can catch it open, and it would be taken for a leak of ours.
 const READ_BY_MALLOC = '/proc/sys/vm/overcommit_memory';
