@@ -13,7 +13,7 @@ import { killTree, killTreeSync, status, waitForExit } from '../../src/index.js'
 import { failureOf } from '../support/failure.mjs';
 import { actor } from '../support/fixtures.mjs';
 import { isAlive, living, stateOf, until } from '../support/kernel.mjs';
-import { testIf } from '../support/needs.js';
+import { isLinux, testIf } from '../support/needs.js';
 import { outcomes } from '../support/report.js';
 
 const FREEZER = '/sys/fs/cgroup/freezer';
@@ -27,8 +27,10 @@ function isWritable(path) {
   }
 }
 
-// SIGKILL gets through the freezer of version 2.
-const freezerTest = testIf(isWritable(join(FREEZER, 'cgroup.procs')), 'a cgroup v1 freezer');
+// SIGKILL gets through the freezer of version 2. Wine can show Linux's cgroups to a Windows Node,
+// whose PIDs would name strangers there.
+const hasFreezer = isLinux && isWritable(join(FREEZER, 'cgroup.procs'));
+const freezerTest = testIf(hasFreezer, 'a cgroup v1 freezer');
 
 /** Freezes one process in a cgroup of its own, which goes with the test. Returns the thaw. */
 async function freeze(pid) {
