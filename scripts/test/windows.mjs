@@ -1,6 +1,7 @@
-// npm run test:windows [-- backend | api | FILE.test.mjs ...]
-// Runs the Windows back end's own tests, then test/windows/ against the packed package, under Wine.
-import { execFileSync, spawnSync } from 'node:child_process';
+// npm run test:windows [-- backend | api | FILE.test.mjs ...] [suite [FILTER...]]
+// Runs under Wine the Windows back end's own tests, then test/windows/ against the packed package,
+// then the suite. Whatever follows `suite` goes to vitest.
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
@@ -8,9 +9,10 @@ import { bundleOneFile } from '../../test/windows/bundle.mjs';
 import { ensurePortable } from '../prebuild/build.mjs';
 import { root } from '../prebuild/stamp.mjs';
 import { targetNamed } from '../targets.mjs';
-import { ensureApt, ensureCached, ensureConda, ensureZig } from '../toolchain.mjs';
+import { ensureConda, ensureZig } from '../toolchain.mjs';
+import { stageSuite } from './windows-suite.mjs';
+import { isolated, makePrefix } from './wine.mjs';
 
-const TIMEOUT_MS = 10 * 60_000;
 const target = targetNamed('win32-x64');
 
 function run(command, args) {
@@ -22,67 +24,13 @@ function filesIn(folder, suffix) {
   return names.sort().map((name) => join(folder, name));
 }
 
-/**
- * Runs a shell script in a PID namespace of its own, where no bug can reach the machine's processes
- * and nothing outlives the script. The shell is its init, and reaps.
- */
-function isolated(stage, prefix, script, args = []) {
-  // Node under Wine cannot write to a Unix pipe.
-  const log = join(stage, 'log');
-  const output = fs.openSync(log, 'w');
-  const { status, error } = spawnSync(
-    'unshare',
-    [
-      ...(process.getuid() === 0 ? [] : ['--user', '--map-root-user']),
-      ...['--pid', '--fork', '--mount-proc', '--kill-child'],
-      ...['sh', '-c', `${script}; exit $?`, 'sh', ...args],
-    ],
-    {
-      cwd: stage,
-      stdio: ['ignore', output, output],
-      timeout: TIMEOUT_MS,
-      killSignal: 'SIGKILL',
-      env: {
-        ...process.env,
-        LC_ALL: 'C.UTF-8', // Wine encodes file names by the locale
-        TMPDIR: stage,
-        WINEPREFIX: prefix,
-        WINEDEBUG: '-all',
-        WINEDLLOVERRIDES: 'mscoree,mshtml,winemenubuilder.exe,winedbg.exe=',
-        PROCTABLE_TEST_WINE: '1',
-      },
-    },
-  );
-  fs.closeSync(output);
-  return { ok: status === 0, text: fs.readFileSync(log, 'utf8') + (error?.message ?? '') };
+/** Whether the summary of `node --test`, or of the native harness, tells of success. */
+function tapPassed(text) {
+  const count = (name) => Number(new RegExp(`^# ${name} (\\d+)`, 'm').exec(text)?.[1]);
+  return count('pass') > 0 && count('fail') === 0 && !count('cancelled');
 }
 
-/**
- * A Wine prefix for this run. Wine has one server for each prefix, and two runs must not share one
- * across their namespaces; but the drive, which is slow to fill, comes from the cache.
- */
-async function makePrefix(stage) {
-  if (spawnSync('wine', ['--version']).status !== 0) await ensureApt(['wine', 'wine64']);
-  const { stdout: version } = spawnSync('wine', ['--version'], { encoding: 'utf8' });
-  const cached = await ensureCached('wine', version, (folder) => {
-    // Node refuses to start on Wine 8's default, Windows 7.
-    const script = 'wine winecfg -v win10 && wineserver -k && wineserver -w';
-    const { ok, text } = isolated(stage, folder, script);
-    if (!ok) throw new Error(`Cannot set up Wine in a PID namespace:\n${text}`);
-  });
-
-  const prefix = join(stage, 'wine');
-  fs.mkdirSync(join(prefix, 'dosdevices'), { recursive: true });
-  for (const name of ['.update-timestamp', 'system.reg', 'user.reg', 'userdef.reg']) {
-    fs.copyFileSync(join(cached, name), join(prefix, name));
-  }
-  fs.symlinkSync(join(cached, 'drive_c'), join(prefix, 'drive_c'));
-  fs.symlinkSync('../drive_c', join(prefix, 'dosdevices', 'c:'));
-  fs.symlinkSync('/', join(prefix, 'dosdevices', 'z:'));
-  return prefix;
-}
-
-/** Builds test/native/win32/, and returns the command that runs it. */
+/** Builds test/native/win32/, and returns the run of it. */
 async function stageBackend(stage) {
   const program = join(stage, 'backend-test.exe');
   run(await ensureZig(), [
@@ -91,15 +39,19 @@ async function stageBackend(stage) {
     ...filesIn('native/win32', '.cc').filter((file) => basename(file) !== 'ntdll.cc'),
     ...filesIn('test/native/win32', '.cc'),
   ]);
-  return [program];
+  return { name: 'backend', command: [program], passed: tapPassed };
 }
 
-/** Installs the packed package beside a copy of the tests, and returns the command that runs them. */
-async function stageApi(stage, files) {
-  // Node 24 runs out of memory at start under Wine 8.
-  const node = await ensureConda('node-win64', ['nodejs=22'], { platform: 'win-64' });
+/** Builds the package for Windows, and returns the path of a Node that can load it. */
+async function build() {
   await ensurePortable(target);
   run(process.execPath, ['scripts/build-js.mjs']);
+  // Node 24 runs out of memory at start under Wine 8.
+  return join(await ensureConda('node-win64', ['nodejs=22'], { platform: 'win-64' }), 'node.exe');
+}
+
+/** Installs the packed package beside a copy of the tests, and returns the run of them. */
+function stageApi(stage, node, files) {
   // Without scripts, as `prepack` would spend minutes on a prebuild for Linux.
   run('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', stage]);
   const tarball = fs.readdirSync(stage).find((name) => name.endsWith('.tgz'));
@@ -111,38 +63,39 @@ async function stageApi(stage, files) {
   const tests = join(stage, 'test/windows');
   fs.cpSync(join(root, 'test/windows'), tests, { recursive: true });
   bundleOneFile(tests, join(tests, 'one-file.js'));
-  return [
-    join(node, 'node.exe'),
-    '--test',
-    '--test-reporter=tap',
-    '--test-concurrency=1',
-    ...files,
-  ];
+  const command = [node, '--test', '--test-reporter=tap', '--test-concurrency=1', ...files];
+  return { name: 'api', command, passed: tapPassed };
 }
 
-/** Under Wine a crash can exit with 0, so the summary has to agree. */
-function passed({ ok, text }) {
-  const count = (name) => Number(new RegExp(`^# ${name} (\\d+)`, 'm').exec(text)?.[1]);
-  return ok && count('pass') > 0 && count('fail') === 0 && !count('cancelled');
+/** What the command line asks for. `filters` is undefined if it leaves out the suite. */
+function readRequest(words) {
+  const suiteAt = words.indexOf('suite');
+  const parts = suiteAt < 0 ? words : words.slice(0, suiteAt);
+  const files = parts.flatMap((name) => {
+    if (name === 'api') return filesIn('test/windows', '.test.mjs');
+    return name === 'backend' ? [] : [join('test/windows', basename(name))];
+  });
+  const filters = suiteAt < 0 ? undefined : words.slice(suiteAt + 1);
+  return { hasBackend: parts.includes('backend'), files, filters };
 }
 
 const stage = fs.mkdtempSync(join(tmpdir(), 'proctable-windows-'));
 try {
-  const asked = process.argv.length > 2 ? process.argv.slice(2) : ['backend', 'api'];
-  const files = asked.flatMap((name) => {
-    if (name === 'api') return filesIn('test/windows', '.test.mjs');
-    return name === 'backend' ? [] : [join('test/windows', basename(name))];
-  });
+  const words = process.argv.length > 2 ? process.argv.slice(2) : ['backend', 'api', 'suite'];
+  const { hasBackend, files, filters } = readRequest(words);
   const prefix = await makePrefix(stage);
-  const commands = [
-    ...(asked.includes('backend') ? [await stageBackend(stage)] : []),
-    ...(files.length > 0 ? [await stageApi(stage, files)] : []),
+  const node = files.length > 0 || filters ? await build() : undefined;
+  const runs = [
+    ...(hasBackend ? [await stageBackend(stage)] : []),
+    ...(files.length > 0 ? [stageApi(stage, node, files)] : []),
+    ...(filters ? [await stageSuite(stage, prefix, node, filters)] : []),
   ];
-  for (const command of commands) {
-    const result = isolated(stage, prefix, 'wine "$@"', command);
-    console.log(result.text);
-    if (passed(result)) continue;
-    console.error(`The tests run by ${basename(command[0])} failed under Wine.`);
+  for (const { name, command, passed, ...options } of runs) {
+    const { ok, text } = isolated(stage, prefix, 'wine "$@"', { args: command, ...options });
+    console.log(text);
+    // Under Wine a crash can exit with 0, so the summary has to agree.
+    if (ok && passed(text)) continue;
+    console.error(`The ${name} tests failed under Wine.`);
     process.exitCode = 1;
   }
 } catch (error) {
