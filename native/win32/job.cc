@@ -8,24 +8,35 @@ namespace {
 
 constexpr UINT kKilledExitCode = 1;  // as with process.kill()
 
+Error SetLimits(const Handle& job, DWORD flags) {
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+  limits.BasicLimitInformation.LimitFlags = flags;
+  const BOOL done =
+      SetInformationJobObject(job.get(), JobObjectExtendedLimitInformation, &limits, sizeof limits);
+  return done ? Error{} : LastError("SetInformationJobObject");
+}
+
+Error Create(DWORD flags, Handle& job) {
+  // Not inheritable: a second handle would keep the Job open after our death.
+  job.reset(CreateJobObjectW(nullptr, nullptr));
+  return job ? SetLimits(job, flags) : LastError("CreateJobObjectW");
+}
+
+// Two nested Jobs. A child that asks for breakaway fails to start unless the innermost Job allows
+// it, and then rises only to the first that does not. So `inner_` lets it start, and `job_` holds
+// it.
 class JobObject final : public Job {
  public:
-  explicit JobObject(Handle job) : job_(std::move(job)) {}
-
-  // Neither breakaway flag is ever set, so not even libuv's own Job lets a descendant out.
-  Error SetLimits(DWORD flags) {
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
-    limits.BasicLimitInformation.LimitFlags = flags;
-    const BOOL done = SetInformationJobObject(job_.get(), JobObjectExtendedLimitInformation,
-                                              &limits, sizeof limits);
-    return done ? Error{} : LastError("SetInformationJobObject");
-  }
+  JobObject(Handle job, Handle inner) : job_(std::move(job)), inner_(std::move(inner)) {}
 
   Error Add(Pid pid, uint64_t start) override {
     ProcessHandle process;
     if (Error error = process.Open(pid, PROCESS_SET_QUOTA | PROCESS_TERMINATE)) return error;
     if (start != 0 && start != process.start()) return {ESRCH, "OpenProcess"};
-    if (AssignProcessToJobObject(job_.get(), process.get())) return {};
+    if (AssignProcessToJobObject(job_.get(), process.get())) {
+      AssignProcessToJobObject(inner_.get(), process.get());  // it is held even if this fails
+      return {};
+    }
     const Error error = LastError("AssignProcessToJobObject");
     // "Access denied" is also the answer for a process that is on its way out.
     DWORD exit_code = STILL_ACTIVE;
@@ -81,21 +92,20 @@ class JobObject final : public Job {
     return done ? Error{} : LastError("TerminateJobObject");
   }
 
-  Error Disarm() override { return SetLimits(0); }
+  Error Disarm() override { return SetLimits(job_, 0); }
 
  private:
   Handle job_;
+  Handle inner_;
 };
 
 }  // namespace
 
 Error OpenJob(std::unique_ptr<Job>& job) {
-  // Not inheritable: a second handle would keep the Job open after our death.
-  Handle handle(CreateJobObjectW(nullptr, nullptr));
-  if (!handle) return LastError("CreateJobObjectW");
-  auto opened = std::make_unique<JobObject>(std::move(handle));
-  if (Error error = opened->SetLimits(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)) return error;
-  job = std::move(opened);
+  Handle outer, inner;
+  if (Error error = Create(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, outer)) return error;
+  if (Error error = Create(JOB_OBJECT_LIMIT_BREAKAWAY_OK, inner)) return error;
+  job = std::make_unique<JobObject>(std::move(outer), std::move(inner));
   return {};
 }
 
