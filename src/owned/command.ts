@@ -181,8 +181,9 @@ export class Command {
     const atExit = (): Steps<unknown> | undefined => {
       look();
       // A Job cannot spare some and kill the rest.
-      const mustKill = life.system.platform === 'win32' && life.sparing.isAnySpared;
-      return mustKill ? life.blockingKill({}) : undefined;
+      if (life.system.platform !== 'win32' || !life.sparing.isAnySpared) return undefined;
+      const { spare } = life.defaults;
+      return life.blockingKill({ spare: (row) => life.sparing.hasRow(row) || !!spare?.(row) });
     };
     life.atEnd(atProcessExit(atExit));
   }

@@ -1,3 +1,4 @@
+import type { ProcessRow } from '../core/rows.js';
 import type { KillPlan } from '../kill/options.js';
 import { type Member, parentsFirst } from '../members/member.js';
 import type { Membership } from '../members/membership.js';
@@ -20,6 +21,10 @@ export class Sparing {
 
   has(member: Member | undefined): boolean {
     return this.#spared.has(member);
+  }
+
+  hasRow({ startToken }: ProcessRow): boolean {
+    return [...this.#spared].some((member) => member?.row.startToken === startToken);
   }
 
   /** Takes over what a kill of the root has decided. */
