@@ -27,6 +27,12 @@ export function asChild(target: object): Child | undefined {
   return { streams: () => [], isHungUp };
 }
 
+/** From node-pty 1.2 a terminal on Windows starts its process some turns after it is returned. */
+export function isYetToStart(target: unknown): target is object {
+  const isTerminal = typeof fieldAt(target, 'onExit') === 'function';
+  return isTerminal && fieldAt(target, 'pid') === 0;
+}
+
 /** node-pty tells of an exit only by an event, so what is left of that lies in private fields. */
 export function hasEnded(target: object): boolean {
   const signs = [

@@ -1,12 +1,14 @@
 import type { ChildProcess } from 'node:child_process';
+import { hasEnded, isYetToStart } from '../core/child.js';
 import { abortError } from '../core/errors.js';
 import { fieldOf, hasField } from '../core/own.js';
 import { checkTarget, type Target } from '../core/target.js';
 import { lookUpOne } from '../identity/look-up.js';
 import { unverifiedTarget } from '../members/verdict.js';
-import type { Spawned } from '../system/container.js';
+import type { Offer, Spawned } from '../system/container.js';
 import { currentContainers } from '../system/containers/current.js';
 import { currentSystem } from '../system/current.js';
+import { pollDelay } from '../system/steps.js';
 import type { System } from '../system/system.js';
 import { backstopFor, Command } from './command.js';
 import type { ProcessTree, TreeResult } from './process-tree.js';
@@ -19,7 +21,8 @@ export interface ContainedTree extends ProcessTree {
   readonly command: string;
   readonly args: string[];
   /**
-   * Tells of the process that was spawned. Windows needs it, to put that process in a Job.
+   * Tells of the process that was spawned. Windows needs it, to put that process in a Job: a
+   * terminal that has no `pid` yet goes in when it has one.
    * Elsewhere it returns once the command runs, and lets `result` know of a terminal that has died.
    */
   attach(spawned: Target): void;
@@ -43,6 +46,24 @@ function findSpawned(system: System, target: unknown): Spawned {
   };
 }
 
+function attach(system: System, offer: Offer, target: unknown, since = system.now()): void {
+  if (!isYetToStart(target)) {
+    offer.attach(findSpawned(system, target));
+  } else if (hasEnded(target)) {
+    offer.withdraw();
+  } else {
+    // Also once the tree has ended, as the process must then be terminated when it comes.
+    const tryAgain = (): void => {
+      try {
+        attach(system, offer, target, since);
+      } catch (error) {
+        offer.withdraw(error as Error);
+      }
+    };
+    system.setTimer(pollDelay(system.now() - since), tryAgain, false);
+  }
+}
+
 /**
  * Gives `spawnTree`'s containment to a command that another library spawns, such as execa, node-pty
  * or the MCP SDK. It starts nothing itself.
@@ -63,7 +84,7 @@ export function contain(command: unknown, args?: unknown, options?: unknown): Co
   if (signal) owned.life.whenAborted(signal, () => offer.withdraw(abortError(signal)));
   const tree = Object.assign(new OwnedTree(owned.life), {
     command: offer.command,
-    attach: (spawned: Target): void => offer.attach(findSpawned(system, spawned)),
+    attach: (spawned: Target): void => attach(system, offer, spawned),
     result: (): Promise<TreeResult> => owned.result(),
   });
   const getArgs = { get: () => offer.args, enumerable: true };
