@@ -108,6 +108,21 @@
           ],
         },
       ],
+    }, {
+      "targets": [
+        {
+          "target_name": "proctable-helper",
+          "type": "executable",
+          "win_delay_load_hook": "false",
+          "sources": ["<!@(node native/list-sources.js helper)"],
+          "sources/": [
+            ["exclude", "win32/"],
+            ["include", "win32/(console|ntdll|parameters|parse|process_handle)[.]cc$"],
+          ],
+          # For wmain(), which MSVC finds by itself.
+          "ldflags": ["-municode"],
+        },
+      ],
     }],
   ],
 }

@@ -22,6 +22,7 @@ Napi::Object Init(Napi::Env env, Napi::Object exports) {
   proctable::ExportAdoption(exports);
   proctable::ExportSockets(exports);
   proctable::ExportJobs(exports);
+  proctable::ExportConsoles(exports);
   return exports;
 }
 

@@ -4,10 +4,10 @@ import '../native/check-system.js';
 import { spawnSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { headerSettings, inStage, placeBinary, root } from './stage.mjs';
+import { headerSettings, inStage, placeBinary, programOf, root } from './stage.mjs';
 
 // The addon comes last, since the loader takes it for a sign that the build is whole.
-const BINARIES = [...(process.platform === 'win32' ? [] : ['proctable-keeper']), 'proctable.node'];
+const BINARIES = [programOf(process.platform), 'proctable.node'];
 
 function compile() {
   const nodeGyp = process.env.npm_config_node_gyp;

@@ -46,3 +46,8 @@ export function placeBinary(source, destination) {
   fs.chmodSync(temporary, destination.endsWith('.node') ? 0o644 : 0o755);
   fs.renameSync(temporary, destination);
 }
+
+/** The name of the executable that is built beside the addon. */
+export function programOf(platform) {
+  return platform === 'win32' ? 'proctable-helper.exe' : 'proctable-keeper';
+}

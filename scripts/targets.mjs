@@ -1,4 +1,5 @@
 // The one table of prebuilt targets.
+import { programOf } from './stage.mjs';
 
 /** No prebuilt file may be as large as this. */
 export const SIZE_LIMIT_BYTES = 500_000;
@@ -15,7 +16,8 @@ function describe([platform, arch, libc, triple]) {
     // Paths from the package's root.
     folder,
     addon: `${folder}/proctable${libc ? `.${libc}` : ''}.node`,
-    keeper: platform === 'win32' ? null : `${folder}/proctable-keeper${isMusl ? '.musl' : ''}`,
+    // Windows has no keeper, and its helper ships in that place.
+    keeper: `${folder}/${programOf(platform)}${isMusl ? '.musl' : ''}`,
   };
 }
 

@@ -18,6 +18,7 @@ void ExportExitRecords(Napi::Object exports);
 void ExportAdoption(Napi::Object exports);  // Linux only
 void ExportSockets(Napi::Object exports);   // POSIX only
 void ExportJobs(Napi::Object exports);      // Windows only
+void ExportConsoles(Napi::Object exports);  // Windows only
 
 inline int32_t IntAt(const Napi::CallbackInfo& args, size_t index) {
   return args[index].As<Napi::Number>().Int32Value();

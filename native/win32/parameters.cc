@@ -24,7 +24,9 @@ struct Peb {
 template <typename Pointer>
 struct Parameters {
   uint32_t unused1[4];
-  Pointer unused2[5];
+  Pointer console;
+  uint32_t console_flags;
+  Pointer unused2[3];
   NtString<Pointer> cwd;
   Pointer cwd_handle;
   NtString<Pointer> dll_path;
@@ -41,11 +43,13 @@ struct Parameters {
 };
 
 static_assert(offsetof(Peb<uint32_t>, parameters) == 0x10);
+static_assert(offsetof(Parameters<uint32_t>, console_flags) == 0x14);
 static_assert(offsetof(Parameters<uint32_t>, cwd) == 0x24);
 static_assert(offsetof(Parameters<uint32_t>, command_line) == 0x40);
 static_assert(offsetof(Parameters<uint32_t>, environment) == 0x48);
 static_assert(offsetof(Parameters<uint32_t>, environment_bytes) == 0x290);
 static_assert(offsetof(Peb<uint64_t>, parameters) == 0x20);
+static_assert(offsetof(Parameters<uint64_t>, console_flags) == 0x18);
 static_assert(offsetof(Parameters<uint64_t>, cwd) == 0x38);
 static_assert(offsetof(Parameters<uint64_t>, command_line) == 0x70);
 static_assert(offsetof(Parameters<uint64_t>, environment) == 0x80);
@@ -94,6 +98,8 @@ std::optional<std::string> ProcessParameters::Environment() const {
   return {};
 }
 
+bool ProcessParameters::IgnoresCtrlC() const { return (Locate().console_flags & 1) != 0; }
+
 template <typename Pointer>
 ProcessParameters::Spans ProcessParameters::LocateWith() const {
   Peb<Pointer> peb;
@@ -101,7 +107,8 @@ ProcessParameters::Spans ProcessParameters::LocateWith() const {
   if (!Read(peb_, &peb, sizeof peb) || !Read(peb.parameters, &found, sizeof found)) return {};
   return {{found.command_line.address, found.command_line.bytes},
           {found.cwd.address, found.cwd.bytes},
-          {found.environment, found.environment_bytes}};
+          {found.environment, found.environment_bytes},
+          found.console_flags};
 }
 
 ProcessParameters::Spans ProcessParameters::Locate() const {

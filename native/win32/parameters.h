@@ -25,6 +25,9 @@ class ProcessParameters {
   // As it is now, in the form that ParseEnvironment() gives.
   std::optional<std::string> Environment() const;
 
+  // False also after a failure.
+  bool IgnoresCtrlC() const;
+
  private:
   struct Span {
     uint64_t address = 0;
@@ -32,6 +35,7 @@ class ProcessParameters {
   };
   struct Spans {
     Span command_line, directory, environment;
+    uint32_t console_flags = 0;
   };
 
   template <typename Pointer>

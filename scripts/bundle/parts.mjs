@@ -22,7 +22,12 @@ const ROOTS = {
 
 // A tracer, which picks the files of a Next.js or Vercel build, finds only the paths that are spelt
 // out. The loader computes its own, so this function, which nobody calls, names them.
-const TRACED = ['prebuilds', 'build/Release/proctable.node', 'build/Release/proctable-keeper'];
+const TRACED = [
+  'prebuilds',
+  'build/Release/proctable.node',
+  'build/Release/proctable-keeper',
+  'build/Release/proctable-helper.exe',
+];
 const FOR_TRACERS = `function filesToTrace() {
   const path = require("path");
   return [${TRACED.map((path) => `path.join(__dirname, "../${path}")`).join(', ')}];

@@ -4,7 +4,7 @@ import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, delimiter, join } from 'node:path';
-import { headerSettings, inStage, placeBinary } from '../stage.mjs';
+import { headerSettings, inStage, placeBinary, programOf } from '../stage.mjs';
 import { SIZE_LIMIT_BYTES } from '../targets.mjs';
 import { ensureZig } from '../toolchain.mjs';
 import { crossEnvironment } from './cross.mjs';
@@ -46,8 +46,9 @@ export async function buildPortable(target) {
       ...(target.libc ? ['--libc', target.libc, '--tag-libc'] : []),
     ]);
     return filesOf(target).map((file) => {
-      const isKeeper = file === target.keeper;
-      const built = join(stage, isKeeper ? 'build/Release/proctable-keeper' : file);
+      // make, unlike Visual Studio, gives a program no extension.
+      const program = `build/Release/${basename(programOf(target.platform), '.exe')}`;
+      const built = join(stage, file === target.keeper ? program : file);
       const { size } = fs.statSync(built);
       if (size >= SIZE_LIMIT_BYTES) {
         throw new Error(`${file} is ${size} bytes; it must stay under ${SIZE_LIMIT_BYTES}.`);

@@ -2,7 +2,7 @@
 // and build/ is not, so the result also stands in for this machine's prebuild.
 import { execSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
-import { placeBinary } from '../stage.mjs';
+import { placeBinary, programOf } from '../stage.mjs';
 import { describeHost, hostTarget } from '../targets.mjs';
 import { root, sourceDigest, stateOf, writeStamp } from './stamp.mjs';
 
@@ -26,6 +26,6 @@ export function buildLocal() {
 
   const built = join(root, 'build', 'Release');
   placeBinary(join(built, 'proctable.node'), join(root, target.addon));
-  if (target.keeper) placeBinary(join(built, 'proctable-keeper'), join(root, target.keeper));
+  placeBinary(join(built, programOf(target.platform)), join(root, target.keeper));
   writeStamp(target, sources, 'local');
 }

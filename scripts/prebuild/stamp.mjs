@@ -14,7 +14,7 @@ const stampPath = (target) => join(root, target.folder, `${target.name}.json`);
 
 /** The files that make up a target's prebuild, from the package's root. */
 export function filesOf(target) {
-  return target.keeper ? [target.addon, target.keeper] : [target.addon];
+  return [target.addon, target.keeper];
 }
 
 export function sourceDigest(target) {

@@ -81,6 +81,14 @@ const MUTATIONS = [
     breaks: /Success while an orphan holds the stream/,
   },
   {
+    name: 'the grace after Ctrl-C',
+    file: 'src/kill/kill.ts',
+    from: 'if (!requests.send()) return true;',
+    to: 'requests.send(); return true;',
+    call: 'killTree',
+    breaks: /Force within the grace/,
+  },
+  {
     name: "the keeper's word on whom it has asked",
     file: 'src/owned/life.ts',
     from: 'this.asked.elsewhere.push(container.claim(plan.killSignal))',

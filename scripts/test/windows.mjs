@@ -51,7 +51,7 @@ async function build() {
 }
 
 /** Installs the packed package beside a copy of the tests, and returns the run of them. */
-function stageApi(stage, node, files) {
+async function stageApi(stage, node, files) {
   // Without scripts, as `prepack` would spend minutes on a prebuild for Linux.
   run('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', stage]);
   const tarball = fs.readdirSync(stage).find((name) => name.endsWith('.tgz'));
@@ -63,6 +63,12 @@ function stageApi(stage, node, files) {
   const tests = join(stage, 'test/windows');
   fs.cpSync(join(root, 'test/windows'), tests, { recursive: true });
   bundleOneFile(tests, join(tests, 'one-file.js'));
+  for (const [name, subsystem] of Object.entries({ program: 'console', windowed: 'windows' })) {
+    run(await ensureZig(), [
+      ...['cc', '-target', target.triple, '-Os', '-s', `-Wl,--subsystem,${subsystem}`],
+      ...['test/windows/fixtures/program.c', '-o', join(tests, `fixtures/${name}.exe`)],
+    ]);
+  }
   const command = [node, '--test', '--test-reporter=tap', '--test-concurrency=1', ...files];
   return { name: 'api', command, passed: tapPassed };
 }
@@ -87,7 +93,7 @@ try {
   const node = files.length > 0 || filters ? await build() : undefined;
   const runs = [
     ...(hasBackend ? [await stageBackend(stage)] : []),
-    ...(files.length > 0 ? [stageApi(stage, node, files)] : []),
+    ...(files.length > 0 ? [await stageApi(stage, node, files)] : []),
     ...(filters ? [await stageSuite(stage, prefix, node, filters)] : []),
   ];
   for (const { name, command, passed, ...options } of runs) {

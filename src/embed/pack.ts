@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { version } from '../../package.json';
 import { builtin } from '../core/builtins.js';
-import { type Build, hostTarget, localBuildsIn, prebuildIn } from '../system/builds.js';
+import { type Build, hostTarget, keeperName, localBuildsIn, prebuildIn } from '../system/builds.js';
 import { hashOf, type PackedBuild, type PackedFile } from './payload.js';
 
 /** How every such file begins, whatever its version. */
@@ -41,8 +41,7 @@ function packFile(name: string, path: string): PackedFile {
 }
 
 function packBuild(target: string, { addon, keeper }: Build): PackedBuild {
-  const files = [packFile('proctable.node', addon)];
-  if (!target.startsWith('win32-')) files.push(packFile('proctable-keeper', keeper));
+  const files = [packFile('proctable.node', addon), packFile(keeperName(target), keeper)];
   return { id: hashOf(files.map((file) => file.sha256).join()).slice(0, 32), files };
 }
 

@@ -12,7 +12,7 @@ export interface PackedFile {
 export interface PackedBuild {
   /** A hash of both files, which names their folder. */
   id: string;
-  /** The addon, and then the keeper if the system has one. */
+  /** The addon, and then the keeper. */
   files: PackedFile[];
 }
 

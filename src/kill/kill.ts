@@ -5,6 +5,7 @@ import { Asked } from './asked.js';
 import { Force } from './force.js';
 import type { KillPlan } from './options.js';
 import { PoliteRound } from './polite.js';
+import { Requests } from './requests.js';
 import type { Roster } from './roster.js';
 import { waitForProof } from './wait.js';
 
@@ -21,12 +22,16 @@ export function* kill(
   const { plan, membership } = roster;
 
   // 2. Ask them to end, and 3. wait: after the caller's own request, then after the polite signal.
-  const isPolite = membership.system.rules.hasPoliteSignal && plan.killSignal !== 'SIGKILL';
   let isProven = yield* askByCallback(roster, asked, isAskOver);
-  if (!isProven && isPolite) isProven = yield* askBySignal(roster, plan, asked);
+  let mayForce = plan.escalate;
+  if (!isProven && plan.killSignal !== 'SIGKILL') {
+    if (membership.system.rules.hasPoliteSignal) isProven = yield* askBySignal(roster, plan, asked);
+    // For one that no request can reach, termination is all that the polite signal can mean.
+    else if (yield* askByRequest(roster, plan, asked)) mayForce = true;
+  }
 
   // 4. Force those that are left.
-  if (!isProven && (plan.escalate || !isPolite)) isProven = yield* force(roster, plan);
+  if (!isProven && mayForce) isProven = yield* force(roster, plan);
 
   // 5. Prove. A wait ends early only when a fresh look finds nobody. Without that, the kill fails.
   return roster.conclude(isProven);
@@ -59,6 +64,19 @@ function* askBySignal(roster: Roster, plan: KillPlan, asked: Asked): Steps<boole
     // Cut short, and with no SIGKILL to follow, whoever is still waiting for a turn gets it now.
     act: (now) =>
       round.advance(plan.force?.aborted && !plan.escalate ? Number.POSITIVE_INFINITY : now),
+  });
+}
+
+/** Returns whether all that were reached have ended. */
+function* askByRequest(roster: Roster, plan: KillPlan, asked: Asked): Steps<boolean> {
+  const { system } = roster.membership;
+  const [requests, startedAt] = [new Requests(roster, asked), system.now()];
+  if (!requests.send()) return true;
+  return yield* waitForProof(roster, {
+    limitMs: plan.graceMs - (system.now() - startedAt),
+    isCutShort: () => plan.force?.aborted === true,
+    awaits: requests.awaits,
+    act: (now) => requests.endPrompts(now),
   });
 }
 

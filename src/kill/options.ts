@@ -15,7 +15,7 @@ import { checkSignal, type Platform, type Signal } from '../core/signals.js';
 /** Who gets the polite signal first. */
 export type KillOrder = 'together' | 'root-first' | 'leaves-first';
 
-/** How to kill. Windows has no polite signal: after `ask` it terminates, whatever these say. */
+/** How to kill. On Windows Ctrl-C and WM_CLOSE take the polite signal's place, in no `order`. */
 export interface KillOptions {
   /**
    * A request to end that is no signal, such as closing stdin. It is called once, after the members

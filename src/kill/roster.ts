@@ -138,12 +138,16 @@ export class Roster {
     const delivery = member.signal(signal);
     if (delivery === 'failed') this.#cause = member.failure;
     if (delivery === 'denied') this.denied.add(member);
-    if (delivery !== 'sent') return delivery;
+    if (delivery === 'sent') this.noteSent(member, signal);
+    return delivery;
+  }
+
+  noteSent(member: Member, signal: Signal): void {
+    this.#hasActed = true;
     this.denied.delete(member);
     if (signal === 'SIGKILL') this.killed.add(member);
     member.tookForce ||= signal === 'SIGKILL';
     this.#publish((id) => ({ id, type: 'signal', signal, process: copyRow(member), group: null }));
-    return delivery;
   }
 
   /** Undefined if the signal could not be tried. */

@@ -22,8 +22,6 @@ export interface KillRequest {
   options?: KillOptions;
   /** Tells those that have had a signal from elsewhere, and are not to get another. */
   wasAsked?: (row: ProcessRow) => boolean;
-  /** The wait after `ask` is for every member, even once the command has exited. */
-  awaitsAll?: boolean;
   /** It decides nothing about those that it spares. */
   isPartial?: boolean;
 }
@@ -165,13 +163,15 @@ export class Life extends Following {
       const endsRoot = root?.exited === false ? roster.isDoomed(root) : plan.includeRoot;
       isFinal = !request.isPartial && (endsRoot || container?.status !== undefined);
       if (isFinal) this.noteCause(cause);
-      const report = this.#vouchFor(yield* this.#carryOut(roster, isFinal, request));
+      const report = this.#vouchFor(yield* this.#carryOut(roster, isFinal));
       log.add(report);
       log.failure = undefined;
       return report;
     } catch (error) {
       if (error instanceof ProcessTreeKillError) log.add(error.report);
       log.failure = { error };
+      // The kill of leftovers outlasts a shortage, but knows nothing of one call's own `spare`.
+      if (mayPass(error) && plan.spare === this.source.defaults.spare) isFinal = false;
       throw error;
     } finally {
       const root = this.membership?.root;
@@ -191,13 +191,13 @@ export class Life extends Following {
   }
 
   /** After each step the container is told how far we have come, should it have to go on alone. */
-  *#carryOut(roster: Roster, isFinal: boolean, { awaitsAll }: KillRequest): Steps<KillReport> {
+  *#carryOut(roster: Roster, isFinal: boolean): Steps<KillReport> {
     const { container } = this;
     // What is left of a command that has exited was not asked, and only the busy need the time.
     const isAskOver = (): boolean =>
       container?.busy !== undefined &&
       (container.pace === 'quiet' || roster.live().every(({ pid }) => !container.busy?.has(pid)));
-    const steps = kill(roster, this.asked, awaitsAll ? undefined : isAskOver);
+    const steps = kill(roster, this.asked, isAskOver);
     for (;;) {
       const step = steps.next();
       if (isFinal) {

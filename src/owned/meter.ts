@@ -91,7 +91,9 @@ export class Meter {
     if (footprints.includes(null)) withheld.push('footprintBytes');
     if (rowsOf(live, times).some((row) => row.cpuTimeMs === null)) withheld.push('cpuTimeMs');
     const { cpuTimeMs } = this;
-    return { processes: live.length, cpuTimeMs, footprintBytes: sum(footprints), withheld };
+    // A console's host comes with the console, and is none of the program's doing.
+    const processes = live.filter((row) => !this.#system.rules.isConsoleHost(row)).length;
+    return { processes, cpuTimeMs, footprintBytes: sum(footprints), withheld };
   }
 
   /** Takes note of rows that were read only once, so that its total may count a child twice. */

@@ -71,21 +71,20 @@ class Vigil {
   #end(tree: Life, signal: NodeJS.Signals, force = new AbortController()): void {
     const group = this.#waiting.get(tree)?.(signal) ?? null;
     const hasHadIt = tree.askedFromOutside(signal);
+    // On Windows the other two are events of the console, which go to all on it.
+    const onConsole = signal === 'SIGTERM' ? [] : tree.system.consolePids();
     // A shell's background jobs ignore SIGINT, so to them nobody has said anything.
     const wasAsked = (row: ProcessRow): boolean =>
-      ((group !== null && row.pgid === group) || hasHadIt(row)) &&
+      ((group !== null && row.pgid === group) || onConsole.includes(row.pid) || hasHadIt(row)) &&
       !tree.system.ignoresSignal(row.pid, signal);
     this.#waiting.delete(tree);
     this.#ending.add(force);
-    const { ask = () => {}, graceMs, force: callersForce } = tree.defaults;
+    const { force: callersForce } = tree.defaults;
     if (callersForce) tree.whenAborted(callersForce, () => force.abort());
     const options: KillOptions = bare({ force: force.signal });
-    // On Windows Ctrl-C has gone to all on the console, and only the wait after `ask` gives them time.
-    const awaitsAll = signal === 'SIGINT' && !tree.system.rules.hasPoliteSignal;
-    if (awaitsAll) Object.assign(options, { ask, askMs: graceMs });
     tree.inBackground(async () => {
       try {
-        await tree.killFor({ cause: { reason: 'kill' }, options, wasAsked, awaitsAll });
+        await tree.killFor({ cause: { reason: 'kill' }, options, wasAsked });
       } catch (error) {
         // No caller will live to hear of it.
         const message = `proctable: could not kill a tree: ${String(error)}\n`;

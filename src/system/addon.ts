@@ -103,4 +103,16 @@ export interface Addon {
   terminateJob(job: NativeJob): void;
   /** Closes it without killing. */
   releaseJob(job: NativeJob): void;
+  /** The first `doomed` of the processes are to end. Returns those that were reached. */
+  requestEnd(
+    helper: string,
+    pids: Int32Array,
+    starts: BigUint64Array,
+    doomed: number,
+    takesNewborns: boolean,
+    limitMs: number,
+  ): Int32Array;
+  listConsole(): Int32Array;
+  /** What `spawn` starts does not ignore Ctrl-C, even if this process does. */
+  withHearingChildren<T>(spawn: () => T): T;
 }

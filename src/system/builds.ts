@@ -7,7 +7,7 @@ import { ownValue } from '../core/own.js';
 import { platform } from './originals.js';
 import { unlessItFails } from './shortage.js';
 
-/** An addon, and the keeper that was built with it. On Windows there is no such file. */
+/** An addon, and the keeper that was built with it. On Windows the helper takes the keeper's place. */
 export interface Build {
   addon: string;
   keeper: string;
@@ -46,10 +46,14 @@ function isMusl(): boolean {
   return report !== undefined && !Object.hasOwn(report.header, 'glibcVersionRuntime');
 }
 
+export function keeperName(target: string): string {
+  return target.startsWith('win32') ? 'proctable-helper.exe' : 'proctable-keeper';
+}
+
 export function localBuildsIn(home: string): Build[] {
   return ['Release', 'Debug'].map((configuration) => ({
     addon: join(home, 'build', configuration, 'proctable.node'),
-    keeper: join(home, 'build', configuration, 'proctable-keeper'),
+    keeper: join(home, 'build', configuration, keeperName(platform)),
   }));
 }
 
@@ -59,6 +63,6 @@ export function prebuildIn(home: string, target: string): Build {
   const libc = system === 'linux' ? `.${musl ?? 'glibc'}` : '';
   return {
     addon: join(folder, `proctable${libc}.node`),
-    keeper: join(folder, musl ? 'proctable-keeper.musl' : 'proctable-keeper'),
+    keeper: join(folder, `${keeperName(target)}${musl ? '.musl' : ''}`),
   };
 }

@@ -29,7 +29,7 @@ export function loadAddon(): Addon {
   return loaded.addon;
 }
 
-/** The path of the keeper that was built with the loaded addon. Windows has none. */
+/** The path of the keeper that was built with the loaded addon, or on Windows of the helper. */
 export function keeperPath(): string {
   loaded ??= load();
   return loaded.keeper;

@@ -1,12 +1,13 @@
 import type { Senders } from '../core/interrupts.js';
 import type { BaseRow, ProcessRef } from '../core/rows.js';
 import { type Platform, type Signal, signalNumber } from '../core/signals.js';
+import { startOf } from '../core/token.js';
 import type { Addon, NativeHost } from './addon.js';
 import { nativeAdoption } from './adoption.js';
 import { type Decoded, Decoder, toReading } from './decode.js';
 import { openExitRecord } from './exit-record.js';
 import { type ListenerQuery, type ListenerReading, toNativeListenerQuery } from './listeners.js';
-import { loadAddon } from './load.js';
+import { loadAddon, readyKeeper } from './load.js';
 import { callNative, translate } from './native-errors.js';
 import { NativeHandles } from './native-handles.js';
 import { toNativeQuery } from './native-query.js';
@@ -14,9 +15,11 @@ import { clearTimeout, dateNow, platform, setImmediate, setTimeout, uptime } fro
 import { PackedTable } from './packed.js';
 import { RULES } from './rules.js';
 import { nativeSenders } from './senders.js';
+import { unlessItFails } from './shortage.js';
 import type {
   Adoption,
   Delivery,
+  EndRequest,
   ExitRecord,
   Handle,
   KinReading,
@@ -159,6 +162,20 @@ export class NativeSystem implements System {
 
   signalGroup(pgid: number, signal: Signal): Delivery {
     return callNative(() => this.#addon.signalGroup(pgid, signalNumber(signal)));
+  }
+
+  requestEnd({ doomed, others, takesNewborns, limitMs }: EndRequest): number[] {
+    const all = [...doomed, ...others];
+    const pids = Int32Array.from(all, ({ pid }) => pid);
+    const starts = BigUint64Array.from(all, ({ startToken }) => startOf(startToken));
+    const helper = unlessItFails(readyKeeper);
+    if (!helper) return [];
+    const terms = [doomed.length, takesNewborns, Math.ceil(limitMs)] as const;
+    return [...callNative(() => this.#addon.requestEnd(helper, pids, starts, ...terms))];
+  }
+
+  consolePids(): number[] {
+    return this.platform === 'win32' ? [...this.#addon.listConsole()] : [];
   }
 
   listeners(query: ListenerQuery): ListenerReading {

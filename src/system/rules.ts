@@ -5,7 +5,7 @@ import type { Platform } from '../core/signals.js';
 export interface Rules {
   /** Whether it has process groups and sessions. */
   hasGroups: boolean;
-  /** Whether a process can be asked to end, stopped and continued, and not only terminated. */
+  /** Whether a signal can ask a process to end, stop it and continue it, and not only terminate it. */
   hasPoliteSignal: boolean;
   /** Whether a process may be the init of others, which the system kills when it dies. */
   hasPidNamespaces: boolean;
@@ -33,6 +33,8 @@ export interface Rules {
   leastPidsPerLap: number;
   /** Whether this process draws the console of its parent, which cannot go on without it. */
   isConsoleHost(row: ProcessRow): boolean;
+  /** Whether this process may answer Ctrl-C with a question, and wait for ever for the reply. */
+  promptsAtCtrlC(row: ProcessRow): boolean;
 }
 
 const POSIX = {
@@ -43,6 +45,7 @@ const POSIX = {
   ignoresCaseInPaths: false,
   initPid: 1,
   isConsoleHost: () => false,
+  promptsAtCtrlC: () => false,
 };
 
 export const RULES: Record<Platform, Rules> = {
@@ -84,6 +87,7 @@ export const RULES: Record<Platform, Rules> = {
     longestName: Number.POSITIVE_INFINITY,
     isThreadName: () => false,
     isConsoleHost: ({ name }) => name.toLowerCase() === 'conhost.exe',
+    promptsAtCtrlC: ({ name }) => name.toLowerCase() === 'cmd.exe',
   },
 };
 

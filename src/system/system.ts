@@ -117,6 +117,17 @@ export interface Handle {
   close(): void;
 }
 
+/** Whom to ask to end, where there is no signal for that. */
+export interface EndRequest {
+  doomed: readonly ProcessRef[];
+  /** The rest of the tree. Like a stranger, each of these keeps Ctrl-C from its console. */
+  others: readonly ProcessRef[];
+  /** Whether one that is in neither list counts as its nearest listed ancestor does. */
+  takesNewborns: boolean;
+  /** How long the call may block. */
+  limitMs: number;
+}
+
 export interface SamplerQuery {
   columns: readonly (AnyColumn | 'name')[];
   /** Undefined for every process. */
@@ -188,6 +199,14 @@ export interface System {
   open(ref: ProcessRef): Handle | null;
   /** By number, so the caller must have proved that the group is the one that it means. */
   signalGroup(pgid: number, signal: Signal): Delivery;
+
+  /**
+   * Windows only. Posts WM_CLOSE to the windows of the doomed, and sends Ctrl-C to each console that
+   * holds nobody else. Returns the PIDs of those that either has reached, newborns included.
+   */
+  requestEnd(request: EndRequest): number[];
+  /** The PIDs of those on the caller's console. Only Windows has any. */
+  consolePids(): number[];
 
   /** False also where the system does not tell. */
   ignoresSignal(pid: number, signal: Signal): boolean;

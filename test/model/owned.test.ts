@@ -95,3 +95,29 @@ on(MACOS, (boot) => {
     expect([living(orphan), durationMs < 50]).toEqual([[], true]);
   });
 });
+
+on(['Windows'], (boot) => {
+  test('leftovers are killed although the kill of the command has failed in a shortage', async () => {
+    const machine = boot();
+    const tree = spawnTree('command', { spare, confirmMs: 50 });
+    const leftover = machine.system.command.fork();
+    starve(machine, 400);
+    await expect(machine.finish(tree.kill())).rejects.toThrow();
+    expect(living(machine.system.command, leftover)).toEqual([leftover.pid]);
+    await machine.idle(8000);
+    expect(living(leftover)).toEqual([]);
+  });
+
+  test("one that a kill of the command has spared outlives the owner's exit", async () => {
+    const machine = boot();
+    const others = process.listeners('exit');
+    const tree = spawnTree('command', { spare });
+    const favourite = machine.system.command.fork({ name: 'favourite' });
+    await machine.finish(tree.kill({ spare: ({ name }) => name === 'favourite' }));
+    const ours = process.listeners('exit').filter((it) => !others.includes(it));
+    expect(ours).toHaveLength(1);
+    ours[0](0);
+    expect(favourite.received).toEqual([]);
+    tree.release();
+  });
+});

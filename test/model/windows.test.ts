@@ -11,7 +11,7 @@ import {
 } from '../../src/index.js';
 import { failureOf } from '../support/failure.mjs';
 import { outcomes } from '../support/report.js';
-import { living, NEVER, on, signalled } from './support.js';
+import { failNext, living, NEVER, on, recordSignals, signalled } from './support.js';
 
 on(['Windows'], (boot) => {
   test('group calls and signals that do not terminate are ENOTSUP', async () => {
@@ -30,15 +30,86 @@ on(['Windows'], (boot) => {
     expect(signalled(child)).toEqual([]);
   });
 
-  test('every handle is opened first, and then all are terminated at once', async () => {
+  test('every handle is opened first, and those that cannot be asked are terminated at once', async () => {
     const machine = boot();
     const root = machine.spawn({ onSignal: 'ignore' });
     root.fork().fork();
     const calls = [];
-    machine.system.on('call', (call) => /open|SIG/.test(call) && calls.push(call));
+    machine.system.on('call', (call) => /open|SIGKILL/.test(call) && calls.push(call));
     const report = await machine.finish(killTree(root.pid, { graceMs: NEVER }));
     expect(calls).toEqual(['open', 'open', 'open', 'SIGKILL', 'SIGKILL', 'SIGKILL']);
     expect(report.escalated).toBe(true);
+  });
+
+  test('one that is asked gets the grace, and one that cannot be is terminated after it', async () => {
+    const machine = boot();
+    const onSignal = (self) => machine.clock.after(700, () => self.exit());
+    const root = machine.spawn({ consoleIs: 'own', onSignal });
+    const [daemon, deaf] = [root.fork({ consoleIs: 'none' }), root.fork({ isDeaf: true })];
+    const log = recordSignals(machine);
+    await machine.finish(killTree(root.pid, { graceMs: NEVER }));
+    expect(
+      log.map(({ process, signal, at }) => [process.pid, signal, Math.round(at / 100)]),
+    ).toEqual([
+      [root.pid, 'SIGTERM', 0],
+      [daemon.pid, 'SIGKILL', 7],
+      [deaf.pid, 'SIGKILL', 7],
+    ]);
+  });
+
+  test('a newborn that `spare` has yet to see is judged before its console is asked', async () => {
+    for (const [name, heard] of [
+      ['precious', 'SIGKILL'],
+      ['process', 'SIGTERM'],
+    ]) {
+      const machine = boot();
+      const root = machine.spawn({ consoleIs: 'own' });
+      machine.before('SIGTERM', () => root.fork({ name }));
+      await machine.finish(killTree(root.pid, { spare: (row) => row.name === 'precious' }));
+      expect(root.received).toEqual([heard]);
+    }
+  });
+
+  test('the kill goes on at once if the helper cannot run', async () => {
+    const machine = boot();
+    const root = machine.spawn({ consoleIs: 'own' });
+    failNext(machine, 'request');
+    await machine.finish(killTree(root.pid, { graceMs: NEVER }));
+    expect([root.received, living(root)]).toEqual([['SIGKILL'], []]);
+  });
+
+  test('a cmd.exe is terminated only if it outlasts its children', async () => {
+    for (const [lagMs, outcome] of [
+      [20, 'exited'],
+      [60_000, 'killed'],
+    ]) {
+      const machine = boot();
+      const exitIn = (ms) => (self) => machine.clock.after(ms, () => self.exit());
+      const cmd = machine.spawn({
+        name: 'CMD.EXE',
+        consoleIs: 'own',
+        onSignal: exitIn(900 + lagMs),
+      });
+      const server = cmd.fork({ onSignal: exitIn(900) });
+      const report = await machine.finish(killTree(cmd.pid, { graceMs: NEVER }));
+      expect(outcomes(report)).toEqual({ [cmd.pid]: outcome, [server.pid]: 'exited' });
+      expect(report.durationMs).toBeLessThan(1100);
+    }
+  });
+
+  test("a console's host is left to end by itself, unless a client has to be forced", async () => {
+    for (const [isDeaf, outcome] of [
+      [false, 'exited'],
+      [true, 'killed'],
+    ]) {
+      const machine = boot();
+      const root = machine.spawn({ consoleIs: 'own' });
+      const host = root.fork({ name: 'conhost.exe', consoleIs: 'none' });
+      root.fork({ isDeaf });
+      machine.clock.after(30, () => host.exit());
+      const report = await machine.finish(killTree(root.pid, { graceMs: NEVER }));
+      expect(outcomes(report)[host.pid]).toBe(outcome);
+    }
   });
 
   test('the child of an earlier holder of the PID is a stranger', async () => {

@@ -62,12 +62,15 @@ for (const [name, node] of Object.entries(nodes)) {
     });
 
     it('MSVC compiles the Windows back end with unwinding', async () => {
-      const { proctable, ...others } = await resolve(node, 'win');
-      assert.deepEqual(others, {});
-      assert(proctable.sources.includes('native/win32/table.cc'));
-      assert.equal(proctable.msvc.ExceptionHandling, '1');
-      assert(proctable.msvc.AdditionalOptions.includes('/utf-8'));
-      assert(!proctable.defines.includes('_HAS_EXCEPTIONS=0'));
+      const targets = await resolve(node, 'win');
+      assert.deepEqual(Object.keys(targets).sort(), ['proctable', 'proctable-helper']);
+      for (const { sources, msvc, defines } of Object.values(targets)) {
+        assert(sources.includes('native/win32/console.cc'));
+        assert.equal(msvc.ExceptionHandling, '1');
+        assert(msvc.AdditionalOptions.includes('/utf-8'));
+        assert(!defines.includes('_HAS_EXCEPTIONS=0'));
+      }
+      assert(!targets['proctable-helper'].sources.some((it) => /delay_load/.test(it)));
     });
   });
 }

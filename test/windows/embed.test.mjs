@@ -24,7 +24,7 @@ test('a bundle with embedded binaries runs alone, three at once, and after damag
 
   await Promise.all([run(), run(), run()]);
   const files = cached();
-  assert.match(files.join(), /^(proctable-\w+),\1\\proctable\.node$/);
+  assert.match(files.join(), /^(proctable-\w+),\1\\proctable-helper\.exe,\1\\proctable\.node$/);
   truncateSync(join(LOCALAPPDATA, files[1]), 1000);
   await run();
   assert.deepEqual(cached(), files);

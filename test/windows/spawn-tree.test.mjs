@@ -7,18 +7,11 @@ import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { contain, identify, killTree, snapshot, spawnTree, waitForExit } from 'proctable';
-import { isAlive, makeFolder, pidsOf, TREE, test } from './support.mjs';
+import { fixture, isAlive, makeFolder, pidsOf, pin, programTest, TREE, test } from './support.mjs';
 
-const OWNER = fileURLToPath(new URL('fixtures/owner.mjs', import.meta.url));
+const OWNER = fixture('owner.mjs');
 const stdio = ['ignore', 'ignore', 'ignore', 'ipc'];
 const closeOf = (child) => new Promise((resolve) => child.on('close', (...all) => resolve(all)));
-
-/** Ends the processes with the test. */
-function pin(t, pids) {
-  const rows = pids.map((pid) => identify(pid));
-  t.after(() => killTree(rows));
-  return rows;
-}
 
 async function startChain(t, options) {
   const tree = spawnTree(process.execPath, [TREE, '2'], { stdio, ...options });
@@ -109,7 +102,7 @@ test('an abort kills the tree', async (t) => {
 
 test('a timeout kills the tree', async () => {
   const tree = spawnTree(process.execPath, [TREE, '0'], { stdio, timeout: 1 });
-  assert.deepEqual(await closeOf(tree.child), [1, null]);
+  await closeOf(tree.child);
   assert.ok(tree.child.killed);
 });
 
@@ -171,7 +164,11 @@ test('result() tells of the status, the leftovers and the reason', async (t) => 
   assert.deepEqual([rest.exitCode, rest.reason, pids.filter(isAlive)], [1, 'exit', []]);
   for (const pid of pids.slice(1)) assert.ok(pidsOf(report.processes).includes(pid));
 
-  const timedOut = spawnTree(process.execPath, [TREE, '0'], { stdio, timeout: 1 });
+  const timedOut = spawnTree(process.execPath, [TREE, '0'], {
+    stdio,
+    timeout: 1,
+    killSignal: 'SIGKILL',
+  });
   assert.equal((await timedOut.result()).reason, 'timeout');
   assert.equal(timedOut.child.exitCode, 1);
 });
@@ -220,21 +217,71 @@ test('contain() learns the exit code of a process that is given by its PID', asy
   assert.equal((await tree.result()).exitCode, 7);
 });
 
-test('proctable run finds a batch file, and its arguments stay text', () => {
-  const folder = makeFolder('bin-');
-  const print = 'console.log(JSON.stringify(process.argv.slice(2)))';
-  writeFileSync(join(folder, 'print.js'), print);
-  writeFileSync(join(folder, 'tool.cmd'), `@"${process.execPath}" "%~dp0print.js" %*\r\n`);
-  const cli = fileURLToPath(new URL('cli.js', import.meta.resolve('proctable')));
-  const env = { ...process.env, PATH: `${folder};${process.env.PATH}` };
-  const run = (...args) =>
-    childProcess.spawnSync(process.execPath, [cli, 'run', '--', ...args], {
-      env,
-      encoding: 'utf8',
-    });
+programTest('a child that asks for breakaway starts, and is held all the same', async (t) => {
+  const line = `"${process.execPath}" -e "setTimeout(() => {}, 60000)"`;
+  const tree = spawnTree(fixture('program.exe'), ['breakaway', line], { leftovers: 'wait' });
+  const exited = once(tree.child, 'exit');
+  tree.child.stdin.end('\n');
+  const pid = Number((await once(tree.child.stdout, 'data'))[0]);
+  assert.notEqual(pid, 0);
+  pin(t, [pid]);
+  await exited;
+  assert.ok(pidsOf(tree.members()).includes(pid));
+  await tree.kill();
+  assert.equal(isAlive(pid), false);
+});
 
-  const words = ['a b', 'c&echo d', '(e)|f'];
-  assert.deepEqual(JSON.parse(run('tool', ...words).stdout), words);
-  assert.equal(run('tool', 'two\nlines').status, 125);
-  assert.equal(run('no-such-tool').status, 127);
+test("a console's host is no leftover, and does not count towards a limit", async () => {
+  const script = 'setTimeout(() => {}, 1000)';
+  const tree = spawnTree(process.execPath, ['-e', script], {
+    limits: { processes: 1 },
+    pollMs: 20,
+  });
+  const { exitCode, reason, report } = await tree.result();
+  assert.deepEqual([exitCode, reason, report?.escalated ?? false], [0, 'exit', false]);
+});
+
+/** As node-pty's is from 1.2: it has no process until `start` is called. */
+function pendingTerminal(t, { command, args }) {
+  const terminal = { pid: 0, onExit() {}, _agent: {} };
+  const start = () => {
+    const child = childProcess.spawn(command, args, { stdio, detached: true });
+    terminal.pid = child.pid;
+    pin(t, [child.pid]);
+    return child;
+  };
+  return { terminal, start };
+}
+
+test('attach() waits for the PID of a terminal, and then puts it in the Job', async (t) => {
+  const tree = contain(process.execPath, [TREE, '2']);
+  const { terminal, start } = pendingTerminal(t, tree);
+  tree.attach(terminal);
+  assert.equal(tree.root, null);
+  const child = start();
+  const [pids] = await once(child, 'message');
+  pin(t, pids);
+  assert.equal(tree.root.pid, child.pid);
+  child.kill();
+  await tree.result();
+  assert.deepEqual(pids.filter(isAlive), []);
+});
+
+test('a terminal whose tree was killed before it had a PID is terminated when it has', async (t) => {
+  const tree = contain(process.execPath, [TREE, '0']);
+  const { terminal, start } = pendingTerminal(t, tree);
+  tree.attach(terminal);
+  await tree.kill();
+  assert.deepEqual(await once(start(), 'exit'), [1, null]);
+  await assert.rejects(tree.result(), { code: 'ERR_NEVER_STARTED' });
+});
+
+test('a terminal that fails to start is a command that never started', async (t) => {
+  const tree = contain('cmd.exe');
+  const { terminal } = pendingTerminal(t, tree);
+  tree.attach(terminal);
+  // Its worker would keep the event loop alive.
+  const worker = setInterval(() => Object.assign(terminal._agent, { _exitCode: 267 }), 10);
+  t.after(() => clearInterval(worker));
+  await assert.rejects(tree.result(), { code: 'ERR_NEVER_STARTED' });
 });

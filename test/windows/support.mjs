@@ -1,15 +1,16 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test as anywhere } from 'node:test';
 import { setTimeout as pause } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { identify, sendSignal, waitForExit } from 'proctable';
+import { identify, killTree, sendSignal, waitForExit } from 'proctable';
 
-export const TREE = fileURLToPath(new URL('fixtures/tree.mjs', import.meta.url));
+export const fixture = (name) => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url));
+export const TREE = fixture('tree.mjs');
 
 /** Set by `npm run test:windows`. */
 export const isWine = process.env.PROCTABLE_TEST_WINE === '1';
@@ -17,6 +18,11 @@ export const isWine = process.env.PROCTABLE_TEST_WINE === '1';
 export function test(name, body) {
   const skip = process.platform !== 'win32' && 'needs Windows: try `npm run test:windows`';
   anywhere(name, { skip, timeout: 120_000 }, body);
+}
+
+export function programTest(name, body) {
+  if (isWine || existsSync(fixture('program.exe'))) test(name, body);
+  else anywhere(name, { skip: 'needs fixtures/program.c to be built' }, body);
 }
 
 /** Asks Windows by way of Node, and not of the code under test. */
@@ -53,6 +59,13 @@ function endWith(t, pid) {
     await waitForExit(row);
   });
   return row;
+}
+
+/** Ends the processes, and their trees, with the test. */
+export function pin(t, pids) {
+  const rows = pids.map((pid) => identify(pid));
+  t.after(() => killTree(rows, { killSignal: 'SIGKILL' }));
+  return rows;
 }
 
 /** Starts fixtures/tree.mjs, and resolves when all of the chain is running. */

@@ -9,7 +9,6 @@ import {
   spawnTree,
   type TreeResult,
 } from '../../index.js';
-import { invocationOf } from '../batch-files.js';
 import type { Command } from '../command.js';
 import { codeOf, Exit, Failure } from '../failure.js';
 import { DURATION_HELP } from '../help.js';
@@ -93,8 +92,7 @@ async function launch(
   // group. But there it could not use our terminal.
   const detached = !hasTerminal();
   try {
-    const { command, args, options } = await invocationOf(program, operands);
-    const tree = spawnTree(command, args, { ...options, ...own, stdio: 'inherit', detached });
+    const tree = spawnTree(program, operands, { ...own, stdio: 'inherit', detached });
     await once(tree.child, 'spawn');
     if (!detached && process.platform !== 'win32') stopWithCommand(tree);
     return tree;

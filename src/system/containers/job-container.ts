@@ -12,11 +12,11 @@ import {
   type Started,
 } from '../container.js';
 import type { System } from '../system.js';
-import { guardedSpawn } from './guarded-spawn.js';
 import { Job } from './job.js';
 import { watchLeftovers } from './job-leftovers.js';
 import { neverStarted } from './spawn-errors.js';
 import { overhear, whenEnded } from './spawned.js';
+import { spawnOnWindows } from './windows-spawn.js';
 
 const MOST_SWEEPS = 8;
 
@@ -103,7 +103,7 @@ export function startInJob(system: System, launch: Launch, plan: Backstop): Star
   const job = new Job();
   let child: ChildProcess | undefined;
   try {
-    child = guardedSpawn(launch.command, launch.args, launch.options);
+    child = spawnOnWindows(launch);
     const { pid } = child;
     if (pid === undefined) {
       job.release();

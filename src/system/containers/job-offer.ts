@@ -7,6 +7,7 @@ import { Job } from './job.js';
 import { JobContainer } from './job-container.js';
 import { neverStarted } from './spawn-errors.js';
 import { whenEnded } from './spawned.js';
+import { commandToOffer } from './windows-spawn.js';
 
 /** On Windows the other library spawns the command itself, and `attach` puts it in a Job. */
 export class JobOffer extends JobContainer implements Offer {
@@ -16,8 +17,7 @@ export class JobOffer extends JobContainer implements Offer {
 
   constructor(system: System, launch: Launch, plan: Backstop) {
     super(system, plan);
-    this.command = launch.command;
-    this.args = launch.args;
+    [this.command, ...this.args] = commandToOffer(launch);
     this.#launch = launch;
   }
 

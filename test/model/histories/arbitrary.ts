@@ -21,6 +21,10 @@ const traits = fc.record({
   precious: oneIn(8),
   redirects: oneIn(3),
   limited: oneIn(16),
+  consoleIs: byName({ shared: 4, own: 3, none: 1 }),
+  hasWindow: oneIn(8),
+  isDeaf: oneIn(12),
+  isCmd: oneIn(10),
 });
 
 function deed(weights) {

@@ -3,6 +3,8 @@ import { Ledger } from './ledger.js';
 import { ADMITTED_RACES } from './races.js';
 
 const DEAD = ['exited', 'killed', 'gone', 'reused'];
+// Longer than the calls of one step take, and shorter than a grace.
+const CALLS_MS = 2;
 
 function isBelow({ parent, creator }, ancestor) {
   return [...new Set([parent, creator])].some(
@@ -23,6 +25,9 @@ export class Judge {
   /** The group with which each has had a polite signal. */
   #askedIn = new Map();
   #groupAtStart;
+  /** When Windows was first asked to end anyone. */
+  #requestedAt;
+  #knownAtRequest = [];
   /** The ancestors of the processes that we have stopped, but for those that were stopped before. */
   #wrappers = new Set();
   /** The unseen children of those that were killed without being stopped, and their groups. */
@@ -46,6 +51,10 @@ export class Judge {
       }
     });
     world.system.on('signal', (process, signal, route) => this.#onSignal(process, signal, route));
+    world.system.once('request', () => {
+      this.#requestedAt = this.#kernel.clock.now;
+      this.#knownAtRequest = [...this.#ledger.taken.keys()].filter((it) => !it?.hidden);
+    });
     // The program may exit at any turn of its event loop.
     world.system.on('turn', () => this.#nothingIsStopped());
   }
@@ -200,7 +209,7 @@ export class Judge {
     ) {
       this.#forbid('A second polite signal', [process]);
     }
-    if (signal === 'SIGKILL' && this.#scope.isGentle) this.#forbid('Force unasked', [process]);
+    if (signal === 'SIGKILL' && this.#scope.isKill) this.#onForce(process);
     if (signal === 'SIGSTOP' && this.#isWatched(process) && this.#hasGroupOfOurs(process)) {
       this.#forbid('A stop that a process outside the tree can see', [process]);
     }
@@ -219,6 +228,30 @@ export class Judge {
       const group = ledger.groupAtPass.get(process) ?? process.group;
       if (isLeftRunning) for (const child of missed) this.#lastChildren.set(child, group);
       else this.#forbid(`${signal} without a freeze orphans a child that no pass has seen`, missed);
+    }
+  }
+
+  /** Windows terminates those that cannot be asked, and a cmd.exe that may be left at its prompt. */
+  #onForce(process) {
+    const { isGentle, graceMs } = this.#scope;
+    if (!this.#kernel.is('win32')) return isGentle && this.#forbid('Force unasked', [process]);
+    const sinceMs = this.#kernel.clock.now - (this.#requestedAt ?? this.#kernel.clock.now);
+    const wasAsked = (it) => it.received.includes('SIGTERM');
+    // One kill may already be forcing when another asks a newborn.
+    if (wasAsked(process) && process.name !== 'cmd.exe' && !this.#world.hasTwoKills) {
+      if (isGentle) this.#forbid('Force unasked', [process]);
+      const isEarly = sinceMs < graceMs - CALLS_MS && !this.#world.hasStalled;
+      if (isEarly) this.#forbid('Force within the grace', [process]);
+    }
+    const isFirst = this.#kernel.born.every(({ received }) => received.length === 0);
+    if (
+      isFirst &&
+      this.#knownAtRequest.includes(process) &&
+      sinceMs > CALLS_MS &&
+      !this.#world.hasStalled &&
+      !this.#ledger.hadFaults
+    ) {
+      this.#forbid('A grace for one that was never asked', [process]);
     }
   }
 

@@ -53,6 +53,8 @@ export class Ledger {
       this.observed.add(process);
       this.#certain.add(process);
     });
+    // So does the helper that asks on Windows.
+    system.on('request', () => grow(this.entitled, kernel.born, (it) => this.#isEntitled(it)));
     // A keeper's own looks admit by the same ties, at other moments.
     system.on('stray', (process) => this.entitled.add(process));
     system.on('failure', () => {

@@ -98,12 +98,12 @@ function toOptions({ gentle, excludeRoot, spares, ...options }) {
 export async function play(system, call, history) {
   const { reach, verdict, run, container } = CALLS[call];
   const world = new World(system, history, container);
-  const { root, kernel } = world;
+  const { root } = world;
   // Every saved member is a root, so that to exclude the roots would leave nothing to kill.
   const excludeRoot = history.options.excludeRoot && call !== 'toJSON';
   const options = toOptions({ ...history.options, excludeRoot });
   const isKill = verdict === 'afterKill';
-  const isGentle = !options.escalate && !kernel.is('win32');
+  const isGentle = !options.escalate;
   const judge = new Judge(world, {
     reach,
     isKill,
@@ -111,6 +111,7 @@ export async function play(system, call, history) {
     spares: isKill && history.options.spares,
     excludeRoot: isKill && excludeRoot,
     isGentle,
+    graceMs: options.graceMs,
     namesAll: call === 'toJSON',
     isHurried: isKill && (isGentle || options.confirmMs === 0),
   });

@@ -14,10 +14,11 @@ const MANNERS = {
   },
 };
 
-export function traitsOf({ manner, precious, ...traits }, clock) {
+export function traitsOf({ manner, precious, isCmd, ...traits }, clock) {
   const act = MANNERS[manner];
   const onSignal = typeof act === 'string' ? act : (self, it) => act(self, it, clock);
-  return { name: precious ? 'precious' : 'process', ...traits, onSignal };
+  const plainName = isCmd ? 'cmd.exe' : 'process';
+  return { name: precious ? 'precious' : plainName, ...traits, onSignal };
 }
 
 export function pick(choices, index) {

@@ -24,7 +24,7 @@ export class Kernel {
     this.rules = rules;
     this.init = this.create(undefined, { name: 'init', denied: true });
     this.lastPid = 400;
-    this.shell = this.init.fork({ name: 'shell' }).setsid();
+    this.shell = this.init.fork({ name: 'shell', consoleIs: 'own' }).setsid();
     this.caller = this.shell.fork({ name: 'caller' }).setpgid();
   }
 

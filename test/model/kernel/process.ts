@@ -25,6 +25,12 @@ const TRAITS = {
   isInit: false,
   /** It has output to pass on, so as a leftover it gets time to finish. */
   busy: false,
+  /** On Windows: whether its console is its parent's ('shared'), its 'own', or 'none'. */
+  consoleIs: 'shared',
+  /** On Windows: it has a window to close. */
+  hasWindow: false,
+  /** On Windows: it ignores Ctrl-C, as do its children. */
+  isDeaf: false,
 };
 
 /** One simulated process. A group or a session is known by the process that founded it. */
@@ -60,6 +66,8 @@ export class Process {
     /** The caller's descriptor of the socket pair whose far end is its stdout, if there is one. */
     this.stdout = this.redirects ? undefined : (traits?.stdout ?? creator?.stdout);
     this.limited ||= creator?.limited ?? false;
+    this.console = { shared: creator?.console, own: this }[this.consoleIs];
+    this.isDeaf ||= creator?.isDeaf ?? false;
     this.version = kernel.forks;
     const inherited = kernel.rules.marks === 'version' ? creator?.version : creator?.mark;
     this.mark = this.limited && kernel.is('linux') ? undefined : inherited;
@@ -132,6 +140,11 @@ export class Process {
     else if (!this.stopped) this.#handle(signal);
     else if (this.onSignal === 'die' && this.#kernel.is('darwin')) this.exit();
     else this.#pending.push(signal);
+  }
+
+  /** Ctrl-C or WM_CLOSE. */
+  hearRequest() {
+    if (this.state === 'running') this.#handle('SIGTERM');
   }
 
   #halt(origin) {

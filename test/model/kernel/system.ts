@@ -7,6 +7,7 @@ import { ModelContainer } from './container.js';
 import { ModelHandle, verify } from './handle.js';
 import { ModelJobContainer } from './job.js';
 import { kinOf, read, SCOPES, writesTo } from './reading.js';
+import { requestEnd } from './requests.js';
 
 const CALL_MS = 0.01;
 const LONGEST_BLOCK_MS = 100;
@@ -15,7 +16,8 @@ const MOST_CALLS = 200_000;
 
 /**
  * The `System` of the model. It emits 'call' (name, process) before each call, which is when the
- * world may change, and 'read', 'open', 'mark', 'writers', 'signal' and 'failure' as those happen.
+ * world may change, and 'read', 'open', 'mark', 'writers', 'request', 'signal' and 'failure' as
+ * those happen.
  */
 export class ModelSystem extends EventEmitter {
   handles = new Set();
@@ -136,6 +138,13 @@ export class ModelSystem extends EventEmitter {
       throw new Error(`There is no group ${pgid} to signal`);
     this.enter(signal === 0 ? 'probe' : 'group', this.#inGroup(pgid).at(-1));
     return this.sendToGroup(this.#inGroup(pgid), signal);
+  }
+
+  /** A failure stands for a helper that cannot run. */
+  requestEnd(request) {
+    this.enter('SIGTERM');
+    this.mayFail('request');
+    return requestEnd(this, request);
   }
 
   startContained(launch, plan) {

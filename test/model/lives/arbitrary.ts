@@ -7,6 +7,7 @@ const traits = fc.record({
   /** The tree's `spare` may name the precious, and that of one call the favourites too. */
   name: byName({ process: 5, precious: 1, favourite: 1 }),
   busy: oneIn(4),
+  consoleIs: byName({ shared: 6, own: 1, none: 1 }),
   exitMs: weighted([0, 2], [0.5, 1]),
 });
 

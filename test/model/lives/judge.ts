@@ -173,7 +173,11 @@ export class Judge {
       this.#checkReason(result.reason);
       this.#checkOutcomes(result.report);
       const reported = new Set(result.report?.processes.map(({ pid }) => pid));
-      const missing = [...this.#asked].filter((it) => it.isDead && !reported.has(it.pid));
+      // Ctrl-C may end a newborn that no look has shown.
+      const isKnown = (it) => !this.#kernel.is('win32') || it.wasHeld;
+      const missing = [...this.#asked].filter(
+        (it) => it.isDead && isKnown(it) && !reported.has(it.pid),
+      );
       this.#forbid('The result leaves out one that a kill has ended', missing);
     } catch (error) {
       const { failedKill, withdrawal } = this.#had;

@@ -34,7 +34,8 @@ class Owner extends Machine {
     const block = this.system.block.bind(this.system);
     this.system.block = (ms) => this.judge.block(() => block(ms));
     this.system.launch = (parent) => {
-      const root = parent.fork(traitsOf({ manner: life.manner }, this.clock));
+      const consoleIs = life.isDetached ? 'none' : 'own';
+      const root = parent.fork(traitsOf({ manner: life.manner, consoleIs }, this.clock));
       if (life.isDetached) root.setsid();
       for (const traits of life.children) root.fork(traitsOf(traits, this.clock));
       this.judge.onStart(root);

@@ -1,0 +1,136 @@
+#include "helper/ask.h"
+
+#include <cwchar>
+#include <map>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "win32/ntdll.h"
+#include "win32/parameters.h"
+#include "win32/process_handle.h"
+
+namespace proctable {
+namespace {
+
+constexpr int kMostGenerations = 64;
+constexpr int kMostListings = 16;
+
+// A console's window gives a client's PID as its own, and to close it ends all on that console.
+bool IsConsoleWindow(HWND window) {
+  wchar_t name[32] = L"";
+  GetClassNameW(window, name, 32);
+  return !std::wcscmp(name, L"ConsoleWindowClass") || !std::wcscmp(name, L"PseudoConsoleWindow");
+}
+
+class Request {
+ public:
+  // Each member is held open from here on, so that its PID cannot come to mean a stranger.
+  Request(Addressee* members, size_t count) : room_(members), end_(members + count) {
+    for (; room_ != end_ && room_->pid != 0; room_++) {
+      ProcessHandle process;
+      if (!process.OpenExactly(room_->pid, room_->start)) Hold(room_, std::move(process));
+    }
+  }
+
+  void CloseWindows() {
+    EnumWindows(
+        [](HWND window, LPARAM self) -> BOOL {
+          reinterpret_cast<Request*>(self)->Close(window);
+          return TRUE;
+        },
+        reinterpret_cast<LPARAM>(this));
+  }
+
+  void InterruptConsoles() {
+    std::set<Pid> visited;
+    for (const auto& [pid, member] : members_) {
+      if (!member->is_to_end || visited.count(pid)) continue;
+      if (!AttachConsole(static_cast<DWORD>(pid))) continue;
+      SetConsoleCtrlHandler(nullptr, TRUE);  // we are among those that it reaches
+      for (Pid client : ListConsole()) visited.insert(client);
+      InterruptOwnConsole();
+      FreeConsole();
+    }
+  }
+
+ private:
+  void Hold(Addressee* member, ProcessHandle process) {
+    members_.emplace(member->pid, member);
+    held_.push_back(std::move(process));
+  }
+
+  Addressee* Find(Pid pid) const {
+    const auto found = members_.find(pid);
+    return found == members_.end() ? nullptr : found->second;
+  }
+
+  // As a user would: not the windows that a program keeps out of sight, nor its dialogs.
+  void Close(HWND window) {
+    DWORD pid = 0;
+    GetWindowThreadProcessId(window, &pid);
+    Addressee* const member = Find(static_cast<Pid>(pid));
+    if (!member || !member->is_to_end || IsConsoleWindow(window)) return;
+    const HWND owner = GetWindow(window, GW_OWNER);
+    if (!IsWindowVisible(window) || (owner && IsWindowVisible(owner))) return;
+    if (PostMessageW(window, WM_CLOSE, 0, 0)) member->was_reached = true;
+  }
+
+  // A busy tree has had children since it was listed, and they are on its console. Each that there
+  // is room for becomes a member, with its parent's fate. Null for a stranger, or one that has
+  // gone.
+  Addressee* FindOrAdmit(Pid pid, int generations = kMostGenerations) {
+    if (Addressee* member = Find(pid)) return member;
+    ProcessHandle process;
+    NtBasicInfo basic;
+    if (generations == 0 || room_ == end_ || process.Open(pid) ||
+        QueryProcess(process.get(), ProcessInfo::kBasic, &basic, sizeof basic) !=
+            NtStatus::kSuccess) {
+      return nullptr;
+    }
+    const Addressee* parent = FindOrAdmit(static_cast<Pid>(basic.ppid), generations - 1);
+    // A parent's PID may have gone to a younger process.
+    if (!parent || parent->start > process.start() || room_ == end_) return nullptr;
+    *room_ = {process.start(), pid, parent->is_to_end};
+    Hold(room_, std::move(process));
+    return room_++;
+  }
+
+  // Ctrl-C cannot be aimed: it goes to all on the console. So it follows straight on a listing that
+  // shows nobody who has yet to be judged.
+  void InterruptOwnConsole() {
+    std::set<Pid> judged{static_cast<Pid>(GetCurrentProcessId())};
+    std::vector<Addressee*> hearers;
+    for (int listings = 0; listings < kMostListings; listings++) {
+      const size_t known = judged.size();
+      const std::vector<Pid> clients = ListConsole();
+      if (clients.empty()) return;
+      for (Pid pid : clients) {
+        if (!judged.insert(pid).second) continue;
+        Addressee* const member = FindOrAdmit(pid);
+        if (!member && ProcessHandle().Open(pid).code == ESRCH) continue;
+        if (!member || !member->is_to_end) return;
+        if (!ProcessParameters(pid, member->start).IgnoresCtrlC()) hearers.push_back(member);
+      }
+      if (judged.size() > known) continue;
+      if (hearers.empty() || !GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0)) return;
+      for (Addressee* member : hearers) member->was_reached = true;
+      return;
+    }
+  }
+
+  std::map<Pid, Addressee*> members_;
+  std::vector<ProcessHandle> held_;
+  Addressee* room_;
+  Addressee* end_;
+};
+
+}  // namespace
+
+void Ask(Addressee* members, size_t count) {
+  Request request(members, count);
+  request.CloseWindows();
+  request.InterruptConsoles();
+}
+
+}  // namespace proctable
