@@ -15,6 +15,7 @@ namespace proctable {
 namespace {
 
 static_assert(offsetof(kinfo_proc, kp_proc.p_xstat) == 280);
+static_assert(offsetof(proc_bsdinfo, pbi_xstatus) == 8);
 
 // Empty if the kernel refuses, or if a descriptor cannot be spared: they are handed out lowest
 // first, so a high one shows a full table.
@@ -47,6 +48,15 @@ Error ReadKinfo(Pid pid, uint64_t start, kinfo_proc& info) {
   return {};
 }
 
+// The kernel keeps more than a byte of an exit code, and a row clamps the status to 16 bits: after
+// exit(256) or exit(-1) it has 0xffff, which is no status. Only our own user's can be had whole.
+int StatusOfZombie(Pid pid, uint64_t start, const kinfo_proc& row) {
+  BsdAndUniqueInfo info;
+  const bool is_told = !ReadPidInfo(pid, kBsdAndUniqueInfoFlavor, info, true) &&
+                       Microseconds(info.bsd.pbi_start_tvsec, info.bsd.pbi_start_tvusec) == start;
+  return is_told ? static_cast<int>(info.bsd.pbi_xstatus & 0xffff) : row.kp_proc.p_xstat;
+}
+
 class DarwinExitRecord final : public ExitRecord {
  public:
   DarwinExitRecord(Pid pid, uint64_t start, Fd queue)
@@ -56,10 +66,9 @@ class DarwinExitRecord final : public ExitRecord {
   Error Read(ExitStatus& status) override {
     kinfo_proc info;
     const Error error = ReadKinfo(pid_, start_, info);
-    if (!error && info.kp_proc.p_stat == SZOMB) {
-      wait_status_ = info.kp_proc.p_xstat;
-    } else {
-      TakeEvent();
+    TakeEvent();
+    if (!wait_status_ && !error && info.kp_proc.p_stat == SZOMB) {
+      wait_status_ = StatusOfZombie(pid_, start_, info);
     }
     status = wait_status_ ? FromWaitStatus(*wait_status_)
                           : ExitStatus{error ? ExitStatus::kWithheld : ExitStatus::kPending};

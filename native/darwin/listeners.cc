@@ -109,12 +109,25 @@ Error LookAgain(const ListenerQuery& query, const std::vector<Row>& searched, So
   return {};
 }
 
+// The list names a flow's owner only by PID, so it is read again now that the rows have been. If
+// the owner is then found with its row's start time, it had the PID when the list was made.
+Error AddFlows(const ListenerQuery& query, const std::vector<Row>& rows,
+               std::vector<Listener>& listeners) {
+  SocketList list;
+  if (Error error = ListSockets(query, list)) return error;
+  for (const Endpoint& flow : list.flows) {
+    Listener& listener = listeners.emplace_back(flow.ToListener());
+    if (const Row* owner = FindRow(rows, flow.last_pid)) listener.Add({owner->pid, owner->start});
+  }
+  return {};
+}
+
 }  // namespace
 
 Error ReadListeners(const ListenerQuery& query, Listeners& found) {
   SocketList list;
   if (Error error = ListSockets(query, list)) return error;
-  if (list.is_whole && list.listening.empty()) return {};
+  if (list.is_whole && list.listening.empty() && list.flows.empty()) return {};
   Sockets sockets;
   for (const Endpoint& endpoint : list.listening) Insert(sockets, endpoint);
 
@@ -131,8 +144,11 @@ Error ReadListeners(const ListenerQuery& query, Listeners& found) {
   }
 
   for (auto& entry : sockets) found.sockets.push_back(std::move(entry.second));
+  if (Error error = list.flows.empty() ? Error{} : AddFlows(query, rows, found.sockets))
+    return error;
   // Only a process that refused the search can hold a socket that is still unknown.
-  if (list.is_whole || query.port == 0 || !sockets.empty() || found.withheld.empty()) return {};
+  if (list.is_whole || query.port == 0 || !found.sockets.empty() || found.withheld.empty())
+    return {};
   if (Error error = ProbePort(query, found.sockets); error || !found.sockets.empty()) return error;
   // The probe has cleared the other users, but may overlook a socket of our own user's.
   const auto is_cleared = [&](Pid pid) { return FindRow(rows, pid)->uid != geteuid(); };

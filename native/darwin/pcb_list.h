@@ -25,6 +25,9 @@ struct Endpoint {
   uint32_t uid = 0;
   Pid last_pid = 0;
 
+  // A flow of the user-space network stack is listed like a socket. No descriptor refers to it, its
+  // uid is 0 whoever owns it, and `last_pid` is its owner.
+  bool IsFlow() const { return generation == 0; }
   bool IsListening() const;
   Listener ToListener() const;
 };

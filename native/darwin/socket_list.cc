@@ -68,8 +68,10 @@ Error ListSockets(const ListenerQuery& query, SocketList& list) {
   const Pid self = getpid();
   for (const Endpoint& endpoint : endpoints) {
     if (!endpoint.IsListening()) continue;
-    if (endpoint.uid != user && endpoint.last_pid != self) list.is_whole = true;
-    if (query.Wants(endpoint.ToListener())) list.listening.push_back(endpoint);
+    const bool is_flow = endpoint.IsFlow();
+    if (!is_flow && endpoint.uid != user && endpoint.last_pid != self) list.is_whole = true;
+    if (!query.Wants(endpoint.ToListener())) continue;
+    (is_flow ? list.flows : list.listening).push_back(endpoint);
   }
   return {};
 }

@@ -10,7 +10,7 @@
 namespace proctable {
 
 struct SocketList {
-  std::vector<Endpoint> listening;  // those that the query asks for
+  std::vector<Endpoint> listening, flows;  // those that the query asks for
   // False if it may lack some. From macOS 27 the kernel lists only the caller's own sockets, unless
   // that is root, and a sandbox may refuse the list altogether.
   bool is_whole = false;

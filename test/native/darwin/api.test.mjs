@@ -4,6 +4,8 @@ import { createRequire } from 'node:module';
 import { test } from 'node:test';
 
 const api = createRequire(import.meta.url)(process.argv[2]);
+const TERMINAL = 4_500_000;
+const LOGIN = TERMINAL + 1;
 const TREE = 5_000_000;
 const LAUNCHER = 5_500_000;
 const ZOMBIES = 6_000_000;
@@ -49,6 +51,23 @@ test('a token from across the wall of a sandbox is foreign, and its process is l
   assert.equal(api.status(TREE), 'alive');
 });
 
+// It is an ancestor of the caller in every other test too.
+test('a protected login is listed without its details, and hides none of the ancestors', async () => {
+  const details = ['argv', 'exe', 'cwd', 'cpuTimeMs', 'footprintBytes', 'descriptors', 'threads'];
+  const table = api.snapshot({ include: [...details, 'program'], env: ['SECRET'] });
+  const login = table.get(LOGIN);
+  assert.deepEqual([table.complete, login.name, api.status(login)], [true, 'login', 'alive']);
+  for (const column of [...details, 'env']) assert.equal(login[column], null, column);
+  const above = table.ancestors(process.pid).map(({ pid }) => pid);
+  assert.deepEqual(above.slice(0, 4), [process.ppid, LOGIN, TERMINAL, 1]);
+
+  for (const name of ['login', 'Terminal']) assert.equal(api.find({ name }).size, 0);
+  for (const pid of [LOGIN, TERMINAL]) {
+    await assert.rejects(api.killTree(pid), { message: /an ancestor of the caller/ });
+    assert.equal(api.status(pid), 'alive');
+  }
+});
+
 test('EPERM from a group of zombies means gone', () => {
   assert.equal(api.signalGroup(ZOMBIES, 'SIGTERM'), 'gone');
 });
@@ -81,6 +100,13 @@ test('a port is found and freed, and its server tells how it ended', async () =>
   await api.killTree(api.find({ port: 3000 }).rows);
   assert.deepEqual(await status, { exitCode: null, signal: 'SIGTERM' });
   assert.deepEqual([api.listeners({ port: 3000 }), api.status(SERVER + 2)], [[], 'alive']);
+});
+
+test("the port of a user-space flow is freed, and another flow's owner lives", async () => {
+  const ports = () => api.listeners({ protocol: 'tcp' }).map(({ port }) => port);
+  assert.deepEqual(ports(), [4000, 4001]);
+  await api.killTree(api.find({ port: 4001 }).rows);
+  assert.deepEqual([ports(), api.status(SERVER + 4)], [[4000], 'alive']);
 });
 
 test('there are no orphans to reap or adopt', () => {

@@ -27,6 +27,44 @@ TEST(AStatusOutlastsReapingAndReuse) {
   CHECK(Tells(*dies, ExitStatus::kSignalled, SIGSEGV));
 }
 
+TEST(AnExitCodeBeyondAByteIsItsLowByte) {
+  int pid = 100;
+  for (const int code : {256, 257, -1, 1 << 24}) {
+    Proc& proc = Fork(1, pid++);
+    Proc& setuid = Fork(1, pid++);
+    setuid.uid = 0;
+    proc.wait_status = setuid.wait_status = static_cast<int>(static_cast<uint32_t>(code) << 8);
+    const auto early = OpenRecord(proc);
+    const auto of_setuid = OpenRecord(setuid);
+    Exit(proc.pid);
+    Exit(setuid.pid);
+    const auto of_zombie = OpenRecord(proc);
+    for (ExitRecord* record : {early.get(), of_setuid.get(), of_zombie.get()}) {
+      CHECK(Tells(*record, ExitStatus::kExited, code & 0xff));
+    }
+  }
+}
+
+TEST(AnotherUsersExitCodeBeyondAByteIsWithheld) {
+  Proc& proc = Fork(1, 100);
+  proc.uid = proc.real_uid = 0;
+  proc.wait_status = 256 << 8;
+  const auto record = OpenRecord(proc);
+  Exit(100);
+  CHECK(Tells(*record, ExitStatus::kWithheld));
+}
+
+TEST(AStatusIsNotTakenFromAPidsNextHolder) {
+  Fork(1, 100).wait_status = 256 << 8;
+  Exit(100);
+  const auto record = OpenRecord(procs.at(100));
+  Before("info18", [] {
+    Recycle(100).wait_status = 3 << 8;
+    Exit(100);
+  });
+  CHECK(Tells(*record, ExitStatus::kWithheld));
+}
+
 TEST(AStatusIsPendingUntilTheExitIsOver) {
   Proc& proc = Fork(1, 100);
   proc.life = kUnfindable;

@@ -71,7 +71,7 @@ kinfo_proc Describe(const Proc& p) {
   info.kp_proc.p_flag = p.life >= kExiting ? P_WEXIT : 0;
   info.kp_proc.p_stat = Status(p);
   info.kp_proc.p_pid = p.pid;
-  info.kp_proc.p_xstat = p.life == kZombie ? p.wait_status : 0;
+  info.kp_proc.p_xstat = p.life == kZombie ? std::min<uint32_t>(p.wait_status, 0xffff) : 0;
   p.name.copy(info.kp_proc.p_comm, 16);
   info.kp_eproc.e_ucred.cr_uid = p.uid;
   info.kp_eproc.e_ppid = p.ppid;
@@ -150,7 +150,16 @@ int ListPcbs(int protocol, void* out, size_t* size) {
   for (const auto& [generation, socket] : open) {
     if (!lists_only_own_sockets || socket.last_pid == getpid()) AppendPcb(reply, socket);
   }
-  if (!open.empty()) AppendXinpgen(reply);
+  bool has_flows = false;
+  for (const auto& [pid, p] : procs) {
+    for (Socket flow : p.flows) {
+      if (p.life == kZombie || flow.protocol != protocol) continue;
+      flow.last_pid = pid;
+      AppendPcb(reply, flow);
+      has_flows = true;
+    }
+  }
+  if (!open.empty() || has_flows) AppendXinpgen(reply);
   if (out && *size < reply.size()) return Fail(ENOMEM);
   *size = out ? reply.copy(static_cast<char*>(out), *size) : reply.size();
   return 0;
@@ -259,7 +268,7 @@ void Exit(int pid) {
     if (found != knotes.end() && (found->second.event.fflags & NOTE_EXIT)) {
       found->second.active = true;
       if (found->second.event.fflags & NOTE_EXITSTATUS) {
-        found->second.event.data = procs.at(pid).wait_status;
+        found->second.event.data = procs.at(pid).wait_status & 0xffff;
       }
     }
   }
@@ -340,7 +349,7 @@ int proc_pidinfo(int pid, int flavor, uint64_t argument, void* buffer, int size)
   if (const int failure = Enter("info" + std::to_string(flavor))) return Fail(failure, 0);
   const Proc* p = Find(pid, argument && (flavor == 17 || flavor == 18));
   if (!p) return Fail(ESRCH, 0);
-  if (flavor != 17 && p->uid != kOurUid) return Fail(EPERM, 0);
+  if (p->is_protected || (flavor != 17 && p->uid != kOurUid)) return Fail(EPERM, 0);
 
   if (flavor == PROC_PIDTASKINFO) {
     const proc_taskinfo task{400ull << 30, 5ull << 30, kUserTicks, kSystemTicks,
@@ -361,6 +370,7 @@ int proc_pidinfo(int pid, int flavor, uint64_t argument, void* buffer, int size)
   proctable::BsdAndUniqueInfo info{};
   info.bsd.pbi_flags = p->life >= kExiting ? PROC_FLAG_INEXIT : 0;
   info.bsd.pbi_status = Status(*p);
+  info.bsd.pbi_xstatus = p->wait_status;
   info.bsd.pbi_start_tvsec = p->start / 1000000;
   info.bsd.pbi_start_tvusec = p->start % 1000000;
   info.unique.id_version = p->id_version;
@@ -401,6 +411,7 @@ int proc_pidpath(int pid, void* buffer, uint32_t size) {
   Enter("path");
   if (size < 1024 || size > 4096) return Fail(size < 1024 ? ENOMEM : EOVERFLOW, 0);
   const Proc* p = Find(pid);
+  if (p && p->is_protected) return Fail(EPERM, 0);
   return p ? std::strlen(std::strcpy(static_cast<char*>(buffer), p->exe.c_str())) : Fail(ESRCH, 0);
 }
 

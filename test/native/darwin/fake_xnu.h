@@ -27,11 +27,13 @@ struct Proc {
   bool running = false, ignores_sigterm = false;
   std::string name = "sh", exe = "/bin/sh", cwd = "/tmp";
   std::vector<std::string> argv = {"sh"}, environment = {"SECRET=1"};
-  std::string title;        // written over the arguments, unless empty
-  bool restricted = false;  // one of Apple's programs, whose environment is withheld
+  std::string title;          // written over the arguments, unless empty
+  bool restricted = false;    // one of Apple's programs, whose environment is withheld
+  bool is_protected = false;  // proc_pidinfo() refuses even what it tells of other users
   std::vector<proc_fdinfo> descriptors = {{0, 1}, {1, 1}, {2, 1}};
   std::map<int, Socket> sockets;  // by descriptor; a copy in another process is the same socket
-  int wait_status = 0;
+  std::vector<Socket> flows;  // of the user-space network stack: no descriptor, generation or uid
+  int wait_status = 0;        // the argument of exit() is shifted into it, and not masked
   std::vector<int> signals;
 };
 

@@ -122,6 +122,34 @@ TEST(ASocketIsFollowedToADaemon) {
   CHECK(Summarize(Listen(3000)) == "tcp 127.0.0.1 3000 101; ");
 }
 
+TEST(EachUserSpaceFlowIsAListenerOfItsOwner) {
+  StartResponder();
+  Fork(1, 100).flows = {{IPPROTO_TCP, "0.0.0.0", 3000}, {IPPROTO_TCP, "::1", 3001}};
+  Fork(1, 101).flows = {{IPPROTO_TCP, "::1", 3000}, {IPPROTO_TCP, "::1", 50000, 3000}};
+  ForkAs(kRootUid, 102).flows = {{IPPROTO_UDP, "0.0.0.0", 3000}};
+  Hold(101, {IPPROTO_TCP, "127.0.0.1", 3002});
+  CHECK(Summarize(Listen(3000)) ==
+        "tcp 0.0.0.0 3000 100; tcp ::1 3000 101; udp 0.0.0.0 3000 102; ");
+  CHECK(Summarize(Listen(0, kTcp)) ==
+        "tcp 127.0.0.1 3002 101; tcp 0.0.0.0 3000 100; tcp ::1 3001 100; tcp ::1 3000 101; ");
+  CHECK(Summarize(Listen(3001, kTcp, {100})) == "tcp ::1 3001 100; ");
+}
+
+TEST(AFlowIsNotGivenToTheNextHolderOfItsOwnersPid) {
+  StartResponder();
+  Fork(1, 100).flows = {{IPPROTO_TCP, "0.0.0.0", 3000}};
+  Before("all", [] { Recycle(100); });
+  CHECK(Listen(3000).sockets.empty());
+}
+
+// It has uid 0 whoever owns it.
+TEST(AFlowDoesNotMakeAFilteredListPassForWhole) {
+  lists_only_own_sockets = true;
+  Fork(1, 100).flows = {{IPPROTO_UDP, "0.0.0.0", 4000}};
+  Hold(Fork(1, 101).pid, {IPPROTO_TCP, "::1", 3000});
+  CHECK(Summarize(Listen(3000)) == "tcp ::1 3000 101; ");
+}
+
 TEST(AListThatOutgrowsItsBufferIsFetchedAgain) {
   StartResponder();
   ForkAs(kRootUid, 100);

@@ -9,7 +9,14 @@ static const bool populated = [] {
   using namespace xnu;
   constexpr int kTree = 5000000, kZombies = 6000000;
   if (std::getenv("FAKE_XNU_SANDBOX")) EnterSandbox();
-  Setsid(Fork(1, getppid()).pid);
+  // As in Terminal, whose shells are started by the set-uid `login`.
+  constexpr int kTerminal = 4500000, kLogin = kTerminal + 1;
+  Setsid(Fork(1, kTerminal).pid).name = "Terminal";
+  Proc& login = Setsid(Fork(kTerminal, kLogin).pid);
+  login.name = "login";
+  login.uid = 0;
+  login.is_protected = true;
+  Fork(kLogin, getppid()).pgid = getppid();
   Fork(getppid(), getpid());
 
   Setsid(Fork(getpid(), kTree).pid).argv = {"", "é"};
@@ -34,6 +41,8 @@ static const bool populated = [] {
   const Socket shared = Hold(kServer, {IPPROTO_TCP, "::", 3000});
   Hold(Fork(kServer, kServer + 1).pid, shared);
   Hold(Fork(getpid(), kServer + 2).pid, {IPPROTO_TCP, "::1", 50000, 3000});
+  Fork(getpid(), kServer + 4).flows = {{IPPROTO_TCP, "::1", 4000}};
+  Fork(getpid(), kServer + 5).flows = {{IPPROTO_TCP, "::1", 4001}};
   Fork(1, kServer + 3).uid = 0;
   Hold(kServer + 3, {IPPROTO_UDP, "0.0.0.0", 5353});
   return true;

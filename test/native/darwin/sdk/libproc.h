@@ -13,7 +13,7 @@ struct audit_token_t {
 };
 
 struct proc_bsdinfo {
-  uint32_t pbi_flags, pbi_status, unused[28];
+  uint32_t pbi_flags, pbi_status, pbi_xstatus, unused[27];
   uint64_t pbi_start_tvsec, pbi_start_tvusec;
 };
 
