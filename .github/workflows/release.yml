@@ -18,11 +18,11 @@ jobs:
     env:
       PROCTABLE_WERROR: "1"
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
           node-version: 22
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
       - name: Allow the tests a PID namespace
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm ci --ignore-scripts
@@ -35,12 +35,12 @@ jobs:
       - run: npm pack
       - run: npm run aliases
       # Only a tarball keeps the keepers executable inside an artifact.
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: tarball
           path: proctable-*.tgz
           if-no-files-found: error
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: aliases
           path: aliases/*.tgz
@@ -57,10 +57,12 @@ jobs:
           - { target: linux-arm64, os: ubuntu-24.04-arm }
           - { target: linux-arm64-musl, os: ubuntu-24.04-arm, image: "node:22-alpine" }
           - { target: darwin-x64, os: macos-15-intel }
+          - { target: darwin-x64, os: macos-26-intel }
           - { target: darwin-arm64, os: macos-15 }
+          - { target: darwin-arm64, os: macos-26 }
           - { target: win32-x64, os: windows-2025 }
           - { target: win32-arm64, os: windows-11-arm }
-    name: ${{ matrix.target }}
+    name: ${{ matrix.target }} on ${{ matrix.os }}
     runs-on: ${{ matrix.os }}
     timeout-minutes: 10
     defaults:
@@ -74,11 +76,11 @@ jobs:
         node require.cjs && node import.mjs && node worker.cjs && node spawn-tree.cjs &&
         node zombie-group.cjs && node addon-exception.cjs
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
           node-version: 22
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: tarball
           path: test/package/consumer
