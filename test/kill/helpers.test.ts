@@ -63,7 +63,9 @@ describe.for([
   linuxTest('gets no SIGTERM', async () => {
     // It inherits the block, which `--default-signal` lifts.
     const helper = `exec env --default-signal ${ACTOR} sleep 200 say saved exit`;
-    const shell = actor(`[ ${words} hold-term say job await-term [ ${helper} ] exit ] await exit`);
+    const shell = actor(
+      `[ ${words} hold-term say job sigwait-term [ ${helper} ] exit ] await exit`,
+    );
     const job = await shell.one('job');
     await until(() => stateOf(job) === 'S');
     await killTree(job, ENDLESS);
@@ -84,7 +86,10 @@ linuxTest('sigwait() is told from another sleep at once, on a busy CPU', async (
   };
   const [busy] = await onOneCpu('4*[ say busy burn 20000 ]').all('busy', 4);
   for (let round = 0; round < 20; round++) {
-    expect([await answerFor('await-term'), await answerFor('sleep 20000')]).toEqual([true, false]);
+    expect([await answerFor('hold-term sigwait-term'), await answerFor('sleep 20000')]).toEqual([
+      true,
+      false,
+    ]);
   }
   expect(currentSystem().mayAwaitSignal(busy)).toBe(false);
 });

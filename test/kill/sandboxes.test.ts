@@ -13,7 +13,7 @@ const SHELL = ['sh', '-c', '"$@"; exit', 'sh'];
 const trap = `trap 'sleep 0.3 && echo saved 0; exit' TERM; echo ready 0; read line`;
 const SERVERS = {
   'a handler': ['sh', '-c', trap],
-  'sigwait()': [ACTOR, ...'hold-term say ready await-term sleep 300 say saved exit'.split(' ')],
+  'sigwait()': [ACTOR, ...'hold-term say ready sigwait-term sleep 300 say saved exit'.split(' ')],
 };
 
 /** Kills with a grace that cannot be waited out, and returns all that the command said. */
