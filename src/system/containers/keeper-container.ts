@@ -44,6 +44,7 @@ export class KeeperContainer extends Container {
   #keeperRow: ProcessRow | undefined;
   #adoptsOrphans = true;
   #cpuTimeMs: number | undefined;
+  #isReleased = false;
   #listed: number[] = [];
   /** For each claim that the keeper has yet to grant. */
   readonly #claims: ((unasked: ReadonlySet<number> | null) => void)[] = [];
@@ -129,6 +130,7 @@ export class KeeperContainer extends Container {
   }
 
   override release(): void {
+    this.#isReleased = true;
     this.#order(['release']);
   }
 
@@ -238,7 +240,8 @@ export class KeeperContainer extends Container {
   /** Only its last word proves the tree empty. Anything else, or anything unknown, loses it. */
   #end(cpuTimeMs: number | undefined): void {
     this.stage = cpuTimeMs === undefined ? 'lost' : 'empty';
-    this.#cpuTimeMs = cpuTimeMs;
+    // Once released, a keeper that adopts no orphans follows only the command, and counts no other.
+    if (this.#adoptsOrphans || !this.#isReleased) this.#cpuTimeMs = cpuTimeMs;
     this.keeper?.hangUp();
     // It is exiting, and the loop should last until it is reaped.
     this.process?.ref();
