@@ -29,8 +29,9 @@ class LinuxAdoption final : public Adoption {
   }
 
   Error SetSubreaper(bool on) override {
-    return prctl(PR_SET_CHILD_SUBREAPER, on ? 1 : 0, 0, 0, 0) == 0 ? Error{}
-                                                                   : Error{errno, "prctl"};
+    if (prctl(PR_SET_CHILD_SUBREAPER, on ? 1 : 0, 0, 0, 0) == 0) return {};
+    if (errno == EINVAL) return {ENOTSUP, "prctl", "this kernel has no subreapers"};
+    return {errno, "prctl"};
   }
 
   Error ListZombies(std::vector<Pid>& zombies) override {
