@@ -1,6 +1,7 @@
 import { availableParallelism, constants } from 'node:os';
 import { parseArgs } from 'node:util';
 import { defineConfig } from 'vitest/config';
+import { likeAMac } from './scripts/test/like-a-mac.mjs';
 import { namespacePool } from './scripts/test/pool.mjs';
 import { SummaryReporter } from './scripts/test/summary-reporter.mjs';
 import { atMost } from './test/support/time.mjs';
@@ -29,7 +30,7 @@ const NOT_REPEATED = [
 // count matches its own namespace's, so these wait until the other files have ended.
 const ALONE = ['test/monitor/sampler-histories.test.ts'];
 
-const { PROCTABLE_IN_NAMESPACE, PROCTABLE_REPEAT, PROCTABLE_UNCONFINED } = process.env;
+const { PROCTABLE_IN_NAMESPACE, PROCTABLE_PASSES, PROCTABLE_UNCONFINED } = process.env;
 const reporters = ['default', new SummaryReporter()];
 const testTimeout = atMost(13_000);
 
@@ -39,16 +40,21 @@ const { exclude: unwanted = [] } = parseArgs({
   strict: false,
 }).values;
 
-/** A vitest project. With `noPidfd`, an errno value, it runs as on an old kernel. */
-function project(name, { include, exclude = [], noPidfd, isAlone = false }) {
+const OLD_KERNEL = {
+  refusals: [`--no-pidfd=${constants.errno.EPERM}`],
+  env: { PROCTABLE_NO_PIDFD: '1' },
+};
+
+/** A vitest project. `kernel` is as for `namespacePool`, with the `env` that tells the tests of it. */
+function project(name, { include, exclude = [], kernel = {}, isAlone = false }) {
   const inNamespace = Boolean(PROCTABLE_IN_NAMESPACE);
   const test = {
     name,
     include,
     // test/windows and test/package have runners of their own.
     exclude: ['test/{windows,package}/**', ...exclude, ...unwanted],
-    env: noPidfd ? { PROCTABLE_NO_PIDFD: '1' } : {},
-    pool: inNamespace ? namespacePool({ noPidfd }) : 'forks',
+    env: kernel.env ?? {},
+    pool: inNamespace ? namespacePool(kernel) : 'forks',
     // Most tests wait more than they compute. With no namespaces, files would see one another.
     maxWorkers: inNamespace && !isAlone ? Math.min(2 * availableParallelism(), 16) : 1,
     sequence: { groupOrder: isAlone ? 2 : 1 },
@@ -59,18 +65,22 @@ function project(name, { include, exclude = [], noPidfd, isAlone = false }) {
   return { test };
 }
 
-function pass(name, { exclude = [], noPidfd } = {}) {
+function pass(name, { exclude = [], kernel } = {}) {
   return [
-    project(name, { include: ['test/**/*.test.ts'], exclude: [...exclude, ...ALONE], noPidfd }),
-    project(`${name}, alone`, { include: ALONE, exclude, noPidfd, isAlone: true }),
+    project(name, { include: ['test/**/*.test.ts'], exclude: [...exclude, ...ALONE], kernel }),
+    project(`${name}, alone`, { include: ALONE, exclude, kernel, isAlone: true }),
   ];
 }
 
 function projects() {
+  if (PROCTABLE_PASSES === 'mac') {
+    if (!PROCTABLE_IN_NAMESPACE) throw new Error('--like-a-mac needs a Linux PID namespace');
+    return pass('like a Mac', { exclude: SIMULATED, kernel: likeAMac() });
+  }
   if (PROCTABLE_UNCONFINED) return [project('unconfined', { include: HARMLESS })];
-  if (!PROCTABLE_IN_NAMESPACE || !PROCTABLE_REPEAT) return pass('as is');
-  const exclude = [...SIMULATED, ...(PROCTABLE_REPEAT === 'all' ? [] : NOT_REPEATED)];
-  return [...pass('as is'), ...pass('no pidfds', { exclude, noPidfd: constants.errno.EPERM })];
+  if (!PROCTABLE_IN_NAMESPACE || !PROCTABLE_PASSES) return pass('as is');
+  const exclude = [...SIMULATED, ...(PROCTABLE_PASSES === 'all' ? [] : NOT_REPEATED)];
+  return [...pass('as is'), ...pass('no pidfds', { exclude, kernel: OLD_KERNEL })];
 }
 
 const unit = { include: SIMULATED, pool: 'threads', isolate: false, maxWorkers: '100%' };

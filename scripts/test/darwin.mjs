@@ -13,6 +13,13 @@ import { targets } from '../targets.mjs';
 import { ensureApt, ensureZig } from '../toolchain.mjs';
 
 const TESTS = 'test/native/darwin';
+const MAC_FIXTURES = [
+  'test/cli/support/pty.c',
+  'test/find/fixtures/ender.c',
+  'test/fixtures/actor.c',
+  'test/hosts/sigwaiter.c',
+  'test/owned/fixtures/terminal.c',
+];
 const macs = targets.filter(({ platform }) => platform === 'darwin');
 const out = mkdtempSync(join(tmpdir(), 'proctable-darwin-'));
 
@@ -109,6 +116,14 @@ const steps = {
     const zig = await ensureZig();
     const files = ['-c', unite('back-end', backEnd), '-o', join(out, 'back-end.o')];
     for (const { triple } of macs) run(zig, ['c++', '-target', triple, ...strict, ...files]);
+  },
+
+  // A Mac builds these during the suite, and no other run compiles them without Linux's headers.
+  async fixtures() {
+    const zig = await ensureZig();
+    const flags = ['-Wall', '-Wextra', '-Werror', '-o', join(out, 'fixture')];
+    for (const source of MAC_FIXTURES)
+      run(zig, ['cc', '-target', macs[0].triple, ...flags, source]);
   },
 
   // Node-API is looked up at load time, and the flag for that lets a misspelt name link as well.

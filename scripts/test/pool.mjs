@@ -7,13 +7,14 @@ import { buildFixtures, unshareArguments } from './sandbox.mjs';
 const NAME = 'namespaces';
 
 /** The command line to run a worker under. */
-function confinement(noPidfd) {
+function confinement({ refusals = [], inside = [] }) {
   const [init, loopback] = ['init', 'loopback'].map((name) => join(buildFixtures(), name));
   // A container may allow a PID namespace and yet refuse to bring up an interface.
   const hasNetwork = spawnSync('unshare', ['--net', loopback, 'true']).status === 0;
   return [
     ...(hasNetwork ? ['unshare', '--net', loopback] : []),
-    ...['unshare', ...unshareArguments(), init, ...(noPidfd ? [`--no-pidfd=${noPidfd}`] : [])],
+    ...['unshare', ...unshareArguments(), init, ...refusals],
+    ...inside,
     // This one only waits. The tests of the guards need a parent that is not PID 1.
     init,
   ];
@@ -56,13 +57,16 @@ function createWorker(under, { distPath, env, execArgv }) {
   };
 }
 
-/** For a vitest that `runSandboxed` has put in a namespace. `noPidfd` is as there. */
-export function namespacePool({ noPidfd } = {}) {
+/**
+ * For a vitest that `runSandboxed` has put in a namespace. A kernel's `refusals` are options of
+ * test/fixtures/init.c, and `inside` is a command line to run under within the file's namespace.
+ */
+export function namespacePool(kernel) {
   let under;
   return {
     name: NAME,
     createPoolWorker(options) {
-      under ??= confinement(noPidfd);
+      under ??= confinement(kernel);
       return createWorker(under, options);
     },
   };

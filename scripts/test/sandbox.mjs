@@ -8,20 +8,26 @@ import { fileURLToPath } from 'node:url';
 
 const UNSHARE = ['-pf', '--mount-proc', '--kill-child'];
 
+/** Those that every POSIX system builds. */
+export const PORTABLE_FIXTURES = ['actor'];
+const LINUX_PROGRAMS = ['crowd', 'init', 'loopback', 'neighbour', 'puppet', 'spawner'];
+const LINUX_LIBRARIES = ['faults', 'like-a-mac'];
+
 /** Compiles the C fixtures, once, into a folder that every user can read, and returns it. */
 export function buildFixtures() {
   if (process.env.PROCTABLE_FIXTURES) return process.env.PROCTABLE_FIXTURES;
   const folder = mkdtempSync(join(tmpdir(), 'proctable-'));
   chmodSync(folder, 0o755);
   process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
-  const names = {
-    linux: ['actor', 'crowd', 'faults', 'init', 'loopback', 'neighbour', 'puppet', 'spawner'],
-    win32: [],
-  }[process.platform] ?? ['actor'];
+  const names =
+    {
+      linux: [...PORTABLE_FIXTURES, ...LINUX_PROGRAMS, ...LINUX_LIBRARIES],
+      win32: [],
+    }[process.platform] ?? PORTABLE_FIXTURES;
   for (const name of names) {
     const source = fileURLToPath(new URL(`../../test/fixtures/${name}.c`, import.meta.url));
     const flags = ['-O1', '-Wall', '-Wextra', '-pthread', source, '-o', join(folder, name)];
-    if (name === 'faults') flags.push('-shared', '-fPIC', '-ldl'); // for LD_PRELOAD
+    if (LINUX_LIBRARIES.includes(name)) flags.push('-shared', '-fPIC', '-ldl');
     execFileSync(process.env.CC ?? 'cc', flags, { stdio: 'inherit' });
   }
   process.env.PROCTABLE_FIXTURES = folder;
@@ -59,7 +65,7 @@ export function runSandboxed(command, { noPidfd, noMark, env } = {}) {
   const fixtures = buildFixtures();
   const unshare = unshareArguments();
   const init = [join(fixtures, 'init'), ...(noPidfd ? [`--no-pidfd=${noPidfd}`] : [])];
-  if (noMark) init.splice(1, 0, '--no-mark');
+  if (noMark) init.push('--no-mark');
   const [program, ...args] = [
     ...(unshare ? ['unshare', ...unshare] : []),
     ...(process.platform === 'linux' ? init : []),

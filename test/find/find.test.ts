@@ -10,7 +10,7 @@ import { currentSystem } from '../../src/system/current.js';
 import { failureOf } from '../support/failure.mjs';
 import { ACTOR, actor, listenTo, nodeTree, release } from '../support/fixtures.mjs';
 import { living, stateOf, until } from '../support/kernel.mjs';
-import { linuxTest, namespaceTest, posixTest, rootTest } from '../support/needs.js';
+import { isLinux, linuxTest, namespaceTest, posixTest, rootTest } from '../support/needs.js';
 import { NEW_NAMESPACE, NOBODY, scenario } from '../support/scenario.js';
 
 const pidsOf = (table) => table.rows.map((row) => row.pid);
@@ -95,7 +95,7 @@ posixTest('a folder takes in those under it, through links, and after its deleti
     expect(pidsOf(find({ cwd })), cwd).toEqual(inside);
   }
   expect(pidsOf(find({ cwd: '/', root: inside[0] }))).toEqual([inside[0]]);
-  if (process.platform !== 'linux') return;
+  if (!isLinux) return;
   rmSync(app, { recursive: true });
   expect(pidsOf(find({ cwd: join(base, 'link/app') }))).toEqual(inside);
 });
@@ -217,11 +217,15 @@ posixTest('arguments and variables are read only where the cheaper conditions ho
   const cwd = makeFolder();
   const near = actor('say ready', { cwd });
   const match = actor('say ready await wanted', { cwd, env: { MARK: '1' } });
-  await Promise.all([near, match, actor('say ready await wanted')].map((it) => it.one('ready')));
+  const far = actor('say ready await wanted');
+  const ours = await Promise.all([near, match, far].map((it) => it.one('ready')));
   const read = spyOn('read');
   expect(pidsOf(find({ cwd, command: 'wanted', env: { MARK: '1' } }))).toEqual([match.pid]);
+  // Other users' processes are read too, unless we are root: their folders cannot rule them out.
   const readFor = (wants) =>
-    read.mock.calls.flatMap(([query]) => (wants(query) ? [[query.scope, ...query.pids]] : []));
+    read.mock.calls.flatMap(([query]) =>
+      wants(query) ? [[query.scope, ...query.pids.filter((pid) => ours.includes(pid))]] : [],
+    );
   expect(readFor((query) => query.columns?.includes('argv'))).toEqual([
     ['pids', ...ascending([near.pid, match.pid])],
   ]);

@@ -6,7 +6,7 @@ import { keeperPath } from '../../src/system/load.js';
 import { compiled, copyPackage } from '../owned/settings.js';
 import { isLinux, linuxTest, posixTest } from '../support/needs.js';
 
-const library = (name) => compiled(name, '-shared', '-fPIC', '-ldl');
+const LIKE_A_MAC = join(process.env.PROCTABLE_FIXTURES, 'like-a-mac');
 
 /** Runs `body`, which is sent as text, in a Node of its own. One that spins ends by SIGKILL. */
 function outcomeOf(body, input, env) {
@@ -30,11 +30,11 @@ function outcomeOf(body, input, env) {
 }
 
 describe.each([
-  ['on this system', posixTest, () => ({})],
-  ['where SA_RESETHAND is hidden', linuxTest, () => ({ LD_PRELOAD: library('hide-resethand') })],
+  ['on this system', posixTest, {}],
+  ['where SA_RESETHAND is hidden', linuxTest, { LD_PRELOAD: LIKE_A_MAC }],
 ])('%s', (_, test, environment) => {
   const outcome = (body, input = null, env = {}) =>
-    outcomeOf(body, input, { ...environment(), ...env });
+    outcomeOf(body, input, { ...environment, ...env });
 
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     test(`the program dies of ${signal} after kills that froze`, () => {

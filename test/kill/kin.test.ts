@@ -4,10 +4,9 @@ import { NO_TRACES } from '../../src/members/traces.js';
 import { currentSystem } from '../../src/system/current.js';
 import { actor } from '../support/fixtures.mjs';
 import { allStats, statOf, until } from '../support/kernel.mjs';
-import { linuxTest, testIf } from '../support/needs.js';
+import { hasPidfds, linuxTest, testIf } from '../support/needs.js';
 
-const isOldKernel = Boolean(process.env.PROCTABLE_NO_PIDFD);
-const kinTest = testIf(process.platform === 'linux' && !isOldKernel, 'a kernel that can read kin');
+const kinTest = testIf(hasPidfds, 'a kernel that can read kin');
 
 function kinInProc(id) {
   const all = allStats();
@@ -57,5 +56,5 @@ kinTest('it finds the session of a leader that has been reaped', async () => {
 });
 
 linuxTest('it is refused where the kernel cannot tell that a number is unused', () => {
-  expect(currentSystem().readKin([process.pid], 'adopters', NO_TRACES) === null).toBe(isOldKernel);
+  expect(currentSystem().readKin([process.pid], 'adopters', NO_TRACES) === null).toBe(!hasPidfds);
 });

@@ -89,9 +89,7 @@ describe.each(EVERY_SETTING)('$name', ({ test, containment }) => {
       const seen = await run(
         async ({ contain, listenTo, ACTOR, living, until, require, input, ...tools }) => {
           const sockets = () =>
-            process.platform === 'linux'
-              ? tools.openDescriptors().filter((it) => /socket/.test(it)).length
-              : 0;
+            input.isLinux ? tools.openDescriptors().filter((it) => /socket/.test(it)).length : 0;
           const before = sockets();
           const timeout = input.how === 'timeout' ? input.ms : 0;
           const options = { graceMs: input.ms, leftovers: 'wait', timeout };
@@ -109,7 +107,7 @@ describe.each(EVERY_SETTING)('$name', ({ test, containment }) => {
           return { left, signals: [signal, child.signalCode], containment: report?.containment };
         },
         // The keeper's grace runs from the time-out, however long the owner takes to send its signal.
-        { how, ms: atMost(250) },
+        { how, isLinux, ms: atMost(250) },
       );
       const isKilled = how.startsWith('SIGKILL');
       expect(seen).toMatchObject({

@@ -345,10 +345,10 @@ describe(WITHOUT_SUBREAPER.name, () => {
 
   // That the keeper has not adopted it also shows that the setting is what it claims.
   WITHOUT_SUBREAPER.test(
-    'a daemon that detaches between two looks is found by its mark',
+    'a daemon that detaches between two looks is found by its traces',
     async (run) => {
       const seen = await run(async ({ spawnTree, listenTo, release, ACTOR, ...tools }) => {
-        const { isAlive, stateOf, statOf, snapshot, until } = tools;
+        const { isAlive, stateOf, snapshot, until } = tools;
         const script = 'say ready await [ [ setsid say daemon ] exit ]';
         const tree = spawnTree(ACTOR, script.split(' '));
         const fixture = listenTo(tree.child);
@@ -360,7 +360,7 @@ describe(WITHOUT_SUBREAPER.name, () => {
         const hasDetached = () => snapshot().children(fixture.pid)[0]?.zombie;
         while (!hasDetached());
         const daemon = await fixture.one('daemon');
-        const isKept = statOf(daemon).ppid === tree.root.ppid;
+        const isKept = snapshot().get(daemon).ppid === tree.root.ppid;
         const { containment } = await tree.kill();
         return { containment, isKept, lives: isAlive(daemon) };
       });

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { keeperPath } from '../../src/system/load.js';
 import { compiledOnce } from '../support/made-once.mjs';
 import { isLinux, linuxTest, posixTest, rootTest } from '../support/needs.js';
-import { NOBODY, scenario } from '../support/scenario.js';
+import { INIT, NOBODY, scenario } from '../support/scenario.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const scratch = process.env.PROCTABLE_FIXTURES;
@@ -66,7 +66,7 @@ function setting(name, test, containment, start) {
 }
 
 const asIs = (body, input) => scenario(body, { input });
-const unadopted = (body, input) => scenario(body, { input, under: [compiled('no-subreaper')] });
+const unadopted = (body, input) => scenario(body, { input, under: [INIT, '--no-subreaper'] });
 
 export const WITH_SUBREAPER = [
   setting('as this user', linuxTest, 'kernel', asIs),

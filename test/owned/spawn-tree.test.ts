@@ -1,7 +1,7 @@
 // spawnTree's own edges: bad input, a keeper that will not run, and what it leaves behind in us.
 import { spawnSync } from 'node:child_process';
 import { getEventListeners, once } from 'node:events';
-import { chmodSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
@@ -189,7 +189,7 @@ describe('a keeper that cannot run is an error, and the command does not run wit
         { input: args, from: copy },
       );
       expect(error).toMatchObject({ name: 'ProcessTableError', code: 'ERR_KEEPER_FAILED' });
-      expect(error.message).toContain(copy);
+      expect(error.message).toContain(realpathSync(copy));
       expect(hasRun()).toBe(false);
     });
   }

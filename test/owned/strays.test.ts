@@ -3,11 +3,10 @@
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { linuxTest, rootTest } from '../support/needs.js';
-import { scenario } from '../support/scenario.js';
+import { INIT, scenario } from '../support/scenario.js';
 import { atMost } from '../support/time.mjs';
-import { compiled, makeFolder } from './settings.js';
+import { makeFolder } from './settings.js';
 
-const init = join(process.env.PROCTABLE_FIXTURES, 'init');
 // For a longer run: PROCTABLE_ROUNDS=300.
 const ROUNDS = Number(process.env.PROCTABLE_ROUNDS ?? 10);
 const TIME = atMost(12_000) * Math.ceil(ROUNDS / 10);
@@ -31,11 +30,11 @@ const API = join(import.meta.dirname, '../../dist/index.js');
 
 describe.each([
   ['with the mark', []],
-  ['with the mark refused', [init, '--no-mark']],
+  ['with the mark refused', ['--no-mark']],
 ])('without a subreaper, %s', (_, refusal) => {
   const run = (body, input = {}) =>
     scenario(body, {
-      under: [...refusal, compiled('no-subreaper')],
+      under: [INIT, '--no-subreaper', ...refusal],
       input: { ROUNDS, ...input },
       timeout: TIME,
     });

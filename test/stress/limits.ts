@@ -1,12 +1,12 @@
 // Command lines that run a scenario with little of something.
 import { release } from 'node:os';
-import { testIf } from '../support/needs.js';
+import { isLinux, testIf } from '../support/needs.js';
 import { NEW_NAMESPACE } from '../support/scenario.js';
 
 const [major, minor] = release().split('.').map(Number);
 
 /** Before Linux 6.14 there is one `pid_max`, and to set it in a namespace sets the machine's. */
-export const hasOwnPidMax = process.platform === 'linux' && major * 1000 + minor >= 6014;
+export const hasOwnPidMax = isLinux && major * 1000 + minor >= 6014;
 
 export const pidMaxTest = testIf(
   hasOwnPidMax && Boolean(process.env.PROCTABLE_IN_NAMESPACE),

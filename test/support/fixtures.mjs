@@ -1,12 +1,13 @@
 // Starts real process trees, and hears what they announce. Plain JavaScript, so that scenarios,
 // benchmarks and stress runs can use it too.
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { statOf } from './kernel.mjs';
+import { isLinux, isWindows } from './platform.mjs';
 
 /** The compiled test/fixtures/actor.c, whose header lists the words of its scripts. */
 export const ACTOR = join(process.env.PROCTABLE_FIXTURES ?? '', 'actor');
@@ -24,12 +25,23 @@ function unlessRefused(call) {
 }
 
 function startOf(pid) {
-  return process.platform === 'linux' ? unlessRefused(() => statOf(pid)?.start) : undefined;
+  return isLinux ? unlessRefused(() => statOf(pid)?.start) : undefined;
 }
 
-function childrenOf(pid) {
-  const list = unlessRefused(() => readFileSync(`/proc/${pid}/task/${pid}/children`, 'latin1'));
-  return (list?.match(/\d+/g) ?? []).map(Number);
+/** Returns a function that gives the children of a PID. */
+function readLinks() {
+  if (isLinux) {
+    return (pid) => {
+      const list = unlessRefused(() => readFileSync(`/proc/${pid}/task/${pid}/children`, 'latin1'));
+      return (list?.match(/\d+/g) ?? []).map(Number);
+    };
+  }
+  const { stdout } = spawnSync('/bin/ps', ['-A', '-o', 'pid=', '-o', 'ppid='], {
+    encoding: 'utf8',
+  });
+  const links = [...(stdout ?? '').matchAll(/(\d+) +(\d+)/g)];
+  return (pid) =>
+    links.flatMap(([, child, parent]) => (Number(parent) === pid ? Number(child) : []));
 }
 
 class Fixture {
@@ -93,11 +105,15 @@ class Fixture {
     return this.signalsOf(pid).filter((signal) => signal !== constants.signals.SIGCONT);
   }
 
-  /** Kills what it started. Where identity cannot be checked, they are left to their time limit. */
+  /** Kills what it started. Orphans whose identity cannot be checked are left to their time limit. */
   stop() {
     running.delete(this);
     const known = [...this.#starts].filter(([pid, start]) => start && startOf(pid) === start);
     const pids = new Set(known.map(([pid]) => pid));
+    // macOS gives no start here, but a child keeps its PID until it has been reaped.
+    const isUnreaped = this.pid && this.child.exitCode === null && this.child.signalCode === null;
+    if (!isLinux && !isWindows && isUnreaped) pids.add(this.pid);
+    const childrenOf = pids.size > 0 && readLinks();
     for (const pid of pids) for (const child of childrenOf(pid)) pids.add(child);
     for (const pid of pids) unlessRefused(() => process.kill(pid, 'SIGKILL'));
     unlessRefused(() => this.child.kill('SIGKILL'));

@@ -2,10 +2,17 @@
 import { spawnSync } from 'node:child_process';
 import { closeSync, openSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
+import { isLinux, isWindows } from './platform.mjs';
 import { atMost } from './time.mjs';
+
+// Elsewhere a missing file would pass for a process that is gone.
+function requireLinux() {
+  if (!isLinux) throw new Error('Only a test for Linux may read /proc');
+}
 
 /** Linux only. Undefined if the process is gone. */
 export function statOf(pid) {
+  requireLinux();
   try {
     const text = readFileSync(`/proc/${pid}/stat`, 'latin1');
     const [state, ...fields] = text.slice(text.lastIndexOf(')') + 2).split(' ');
@@ -24,8 +31,8 @@ export function allStats() {
 
 /** The state letter of ps, or undefined if the process is gone. Windows has only 'R'. */
 export function stateOf(pid) {
-  if (process.platform === 'linux') return statOf(pid)?.state;
-  if (process.platform !== 'win32') {
+  if (isLinux) return statOf(pid)?.state;
+  if (!isWindows) {
     return spawnSync('/bin/ps', ['-o', 'stat=', '-p', `${pid}`], {
       encoding: 'utf8',
     }).stdout.trim()[0];
@@ -39,7 +46,7 @@ export function stateOf(pid) {
 }
 
 export function isAlive(pid) {
-  if (process.platform !== 'linux') return !['Z', undefined].includes(stateOf(pid));
+  if (!isLinux) return !['Z', undefined].includes(stateOf(pid));
   const stat = statOf(pid);
   return stat !== undefined && stat.state !== 'X' && (stat.state !== 'Z' || stat.threads > 1);
 }
@@ -59,6 +66,7 @@ const READ_BY_MALLOC = '/proc/sys/vm/overcommit_memory';
 
 /** Linux only: what this process's open descriptors refer to. */
 export function openDescriptors() {
+  requireLinux();
   return readdirSync('/proc/self/fd').flatMap((fd) => {
     try {
       const link = readlinkSync(`/proc/self/fd/${fd}`);

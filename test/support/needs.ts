@@ -1,9 +1,9 @@
 // A test that needs more than the machine gives is skipped with the reason, except in CI on Linux.
 import { readFileSync } from 'node:fs';
 import { test } from 'vitest';
+import { isLinux, isWindows } from './platform.mjs';
 
-export const isLinux = process.platform === 'linux';
-export const isWindows = process.platform === 'win32';
+export { isLinux, isWindows };
 export const hasPidfds = isLinux && !process.env.PROCTABLE_NO_PIDFD;
 
 const inNamespace = Boolean(process.env.PROCTABLE_IN_NAMESPACE);

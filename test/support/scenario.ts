@@ -6,10 +6,11 @@ import { fileURLToPath } from 'node:url';
 import { atMost } from './time.mjs';
 
 const checkout = fileURLToPath(new URL('../..', import.meta.url));
-const init = join(process.env.PROCTABLE_FIXTURES, 'init');
 
+/** Linux only: the compiled test/fixtures/init.c, whose options take things away from a command. */
+export const INIT = join(process.env.PROCTABLE_FIXTURES, 'init');
 export const NOBODY = 65534;
-export const NEW_NAMESPACE = ['unshare', '-pf', '--mount-proc', '--kill-child', init];
+export const NEW_NAMESPACE = ['unshare', '-pf', '--mount-proc', '--kill-child', INIT];
 
 /**
  * Runs `body` in a new Node process, on the built package, and returns its result through JSON.

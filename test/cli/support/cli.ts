@@ -8,12 +8,17 @@ import { stateOf, until } from '../../support/kernel.mjs';
 import { PROCTABLE, PTY, scratchPath } from './install.js';
 
 // Extra certificates would double the time that each Node takes to start.
-const ENV = { NODE_EXTRA_CA_CERTS: undefined, NO_COLOR: '', TERM: 'xterm', LC_ALL: 'en_US.UTF-8' };
+const ENV = { NODE_EXTRA_CA_CERTS: undefined, NO_COLOR: '', TERM: 'xterm' };
+// By LANG, as bash complains if either of the others names a locale that is not installed.
+const LOCALE = { LC_ALL: undefined, LC_CTYPE: undefined, LANG: 'en_US.UTF-8' };
 
 /** `under` is a command line to run it under. The other options are those of `spawn`. */
 export function start(args, { under = [], env, ...options } = {}) {
   const [program, ...rest] = [...under, ...PROCTABLE, ...args].map(String);
-  const child = spawn(program, rest, { ...options, env: { ...process.env, ...ENV, ...env } });
+  const child = spawn(program, rest, {
+    ...options,
+    env: { ...process.env, ...ENV, ...LOCALE, ...env },
+  });
   onTestFinished(() => void child.kill('SIGKILL'));
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {
