@@ -1,13 +1,15 @@
 // The socket at which the stand-ins of contain() fetch their commands, and others who call there.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { expect, onTestFinished } from 'vitest';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { describe, expect, onTestFinished } from 'vitest';
 import { contain } from '../../src/index.js';
 import { listenTo } from '../support/fixtures.mjs';
 import { openDescriptors, stateOf, until } from '../support/kernel.mjs';
-import { linuxTest, posixTest } from '../support/needs.js';
-import { compiled } from './settings.js';
+import { isLinux, linuxTest, posixTest } from '../support/needs.js';
+import { scenario } from '../support/scenario.js';
+import { compiled, makeFolder } from './settings.js';
 
 /** Keeps the socket open for this test, and returns its address. */
 function openReception() {
@@ -103,4 +105,43 @@ posixTest('hundreds of stand-ins that arrive at once are all served', async () =
   const codes = await Promise.all(children.map(async (child) => (await once(child, 'exit'))[0]));
   expect(codes).toEqual(trees.map(() => 0));
   await Promise.all(trees.map((tree) => tree.result()));
+});
+
+describe('where the socket must be a file, a command starts though TMPDIR', () => {
+  const LD_PRELOAD = isLinux ? join(process.env.PROCTABLE_FIXTURES, 'like-a-mac') : '';
+
+  async function addressUnder(TMPDIR, cwd = '/') {
+    const { address, ...seen } = await scenario(
+      async ({ contain, require, input }) => {
+        process.chdir(input);
+        const tree = contain('sh', ['-c', 'exit 3']);
+        const { command, args } = tree;
+        const wasThere = require('node:fs').existsSync(args[1]);
+        const { status } = require('node:child_process').spawnSync(command, args, { cwd: '/' });
+        await tree.result();
+        return { address: args[1], wasThere, status };
+      },
+      { env: { LD_PRELOAD, TMPDIR }, input: cwd },
+    );
+    expect({ ...seen, isLeft: existsSync(address) }).toEqual({
+      wasThere: true,
+      status: 3,
+      isLeft: false,
+    });
+    return address;
+  }
+
+  posixTest('is too long for an address', async () => {
+    const folder = join(makeFolder(), 'x'.repeat(100));
+    mkdirSync(folder);
+    expect(dirname(await addressUnder(folder))).toBe('/tmp');
+  });
+
+  posixTest('is missing', async () => {
+    expect(dirname(await addressUnder('/no/such/folder'))).toBe('/tmp');
+  });
+
+  posixTest('is relative, and the stand-in has another working folder', async () => {
+    expect(dirname(await addressUnder('tmp', '/var'))).toMatch(/\/var\/tmp$/);
+  });
 });

@@ -1,17 +1,39 @@
 import { rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { resolve } from 'node:path';
+import { attempt } from '../../core/attempt.js';
 import { builtin } from '../../core/builtins.js';
 import { loadAddon } from '../load.js';
 import { callNative } from '../native-errors.js';
 import { platform, uptime } from '../originals.js';
+import { unlessItFails } from '../shortage.js';
 
-/** New each time, as a process that has just forked may still hold the last one open. */
-function newAddress(): string {
+/** Best first. New each time, as a process that has just forked may still hold the last one open. */
+function newAddresses(): string[] {
   const unique = `${Math.trunc(uptime() * 1e6).toString(36)}${Math.random().toString(36).slice(2, 8)}`;
   const name = `proctable-${process.pid}-${unique}`;
-  // Linux has addresses that are no files, and so vanish with us.
-  return platform === 'linux' ? `@${name}` : join(tmpdir(), name);
+  // A stand-in may have another working folder.
+  const inTmpdir = unlessItFails(() => resolve(tmpdir(), name));
+  return [
+    // Linux has addresses that are no files, and so vanish with us.
+    ...(platform === 'linux' ? [`@${name}`] : []),
+    ...(inTmpdir ? [inTmpdir] : []),
+    // TMPDIR may be missing, or too long: on macOS an address has at most 103 bytes.
+    `/tmp/${name}`,
+  ];
+}
+
+/** Opens the first address that can be had, or throws the first failure. */
+function openFirst(open: (address: string) => number): { address: string; id: number } {
+  const failures: unknown[] = [];
+  for (const address of newAddresses()) {
+    const { value: id, failure } = attempt(() => callNative(() => open(address)));
+    if (!failure) return { address, id };
+    failures.push(failure);
+    // Only a failed bind is the address's fault, and leaves no file behind.
+    if (failure.syscall !== 'bind') break;
+  }
+  throw failures[0];
 }
 
 /**
@@ -20,14 +42,16 @@ function newAddress(): string {
  */
 export class Reception {
   static #open: Reception | undefined;
-  readonly address = newAddress();
+  readonly address: string;
   readonly #addon = loadAddon();
   readonly #id: number;
   /** By ticket. */
   readonly #listeners = new Map<number, (fd: number) => void>();
 
   private constructor() {
-    this.#id = callNative(() => this.#addon.openReception(this.address, () => this.catchUp()));
+    const opened = openFirst((address) => this.#addon.openReception(address, () => this.catchUp()));
+    this.address = opened.address;
+    this.#id = opened.id;
     if (!this.address.startsWith('@')) process.on('exit', this.#unlink);
   }
 
