@@ -1,4 +1,4 @@
-// Programs written in Rust take their random bytes from this function, whose library Wine 8 lacks.
+// Programs in Rust and Go take their random bytes from this function, whose library Wine 8 lacks.
 #include <windows.h>
 // This needs windows.h first.
 #include <ntsecapi.h>

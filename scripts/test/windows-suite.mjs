@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { root } from '../prebuild/stamp.mjs';
 import { targetNamed } from '../targets.mjs';
-import { ensureCached, ensureZig } from '../toolchain.mjs';
+import { ensureCached } from '../toolchain.mjs';
 import { addDrive, onDriveZ } from './wine.mjs';
 
 const target = targetNamed('win32-x64');
@@ -28,15 +28,10 @@ async function ensureModules() {
   return join(cached, 'node_modules');
 }
 
-/** A folder with bcryptprimitives.dll, which vitest's bundler imports and Wine 8 lacks. */
-async function ensureMissingLibrary() {
-  const source = join(root, 'scripts/test/bcryptprimitives.c');
-  const zig = await ensureZig();
-  return ensureCached('bcryptprimitives', fs.readFileSync(source, 'utf8'), (folder) => {
-    fs.mkdirSync(folder);
-    const output = ['-o', join(folder, 'bcryptprimitives.dll')];
-    execFileSync(zig, ['cc', '-target', target.triple, '-shared', '-Os', source, ...output]);
-  });
+/** npm's own npm.cmd begins with a comment, which Wine's cmd.exe prints as if npm had. */
+function writeNpmCommand(folder, node) {
+  const npm = join(dirname(node), 'node_modules/npm/bin/npm-cli.js');
+  fs.writeFileSync(join(folder, 'npm.cmd'), `@"${onDriveZ(node)}" "${onDriveZ(npm)}" %*\r\n`);
 }
 
 /** Whether vitest's summary is there, and counts some tests as passed and nothing as failed. */
@@ -53,17 +48,17 @@ export async function stageSuite(stage, prefix, node, filters) {
   const checkout = join(drive, 'proctable');
   const filter = (path) => !LEFT_OUT.includes(relative(root, path));
   fs.cpSync(root, checkout, { recursive: true, filter });
-  fs.cpSync(join(root, target.folder), join(checkout, target.folder), { recursive: true });
+  fs.cpSync(join(root, target.folder), join(checkout, 'build/Release'), { recursive: true });
   // A copy, because vitest writes in it. A link would also lead back to the machine's own drive.
   execFileSync('cp', ['-a', await ensureModules(), checkout]);
   addDrive(prefix, 'd:', drive);
+  writeNpmCommand(drive, node);
 
-  const path = [dirname(node), await ensureMissingLibrary()].map(onDriveZ).join(';');
   return {
     name: 'suite',
     command: [node, 'scripts/test/suite.mjs', ...filters],
     cwd: checkout,
-    env: { WINEPATH: path, NO_COLOR: '1' },
+    env: { WINEPATH: `D:\\;${onDriveZ(dirname(node))}`, NO_COLOR: '1' },
     minutes: 30,
     passed,
   };

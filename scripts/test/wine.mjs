@@ -1,8 +1,12 @@
 // Sets up Wine, and runs programs under it.
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { ensureApt, ensureCached } from '../toolchain.mjs';
+import { fileURLToPath } from 'node:url';
+import { targetNamed } from '../targets.mjs';
+import { ensureApt, ensureCached, ensureZig } from '../toolchain.mjs';
+
+const MISSING_LIBRARY = fileURLToPath(new URL('bcryptprimitives.c', import.meta.url));
 
 const SET_UP = [
   // Node refuses to start on Wine 8's default, Windows 7.
@@ -54,16 +58,26 @@ export function isolated(
   return { ok: status === 0, text: fs.readFileSync(log, 'utf8') + (error?.message ?? '') };
 }
 
+/** The suite's bundlers and type checker need it. Those in Go look only in the system's folder. */
+async function addMissingLibrary(prefix) {
+  const library = join(prefix, 'drive_c/windows/system32/bcryptprimitives.dll');
+  if (fs.existsSync(library)) return;
+  const flags = ['-target', targetNamed('win32-x64').triple, '-shared', '-Os'];
+  execFileSync(await ensureZig(), ['cc', ...flags, MISSING_LIBRARY, '-o', library]);
+}
+
 /**
  * A Wine prefix for this run. Wine has one server for each prefix, and two runs must not share one
- * across their namespaces; but the drive, which is slow to fill, comes from the cache.
+ * across their namespaces; but most of the drive, which is slow to fill, comes from the cache.
  */
 export async function makePrefix(stage) {
   if (spawnSync('wine', ['--version']).status !== 0) await ensureApt(['wine', 'wine64']);
   const { stdout: version } = spawnSync('wine', ['--version'], { encoding: 'utf8' });
-  const cached = await ensureCached('wine', [version, SET_UP], (folder) => {
+  const key = [version, SET_UP, fs.readFileSync(MISSING_LIBRARY, 'utf8')];
+  const cached = await ensureCached('wine', key, async (folder) => {
     const { ok, text } = isolated(stage, folder, SET_UP);
     if (!ok) throw new Error(`Cannot set up Wine in a PID namespace:\n${text}`);
+    await addMissingLibrary(folder);
   });
 
   const prefix = join(stage, 'wine');
@@ -71,7 +85,13 @@ export async function makePrefix(stage) {
   for (const name of ['.update-timestamp', 'system.reg', 'user.reg', 'userdef.reg']) {
     fs.copyFileSync(join(cached, name), join(prefix, name));
   }
-  fs.symlinkSync(join(cached, 'drive_c'), join(prefix, 'drive_c'));
+  fs.mkdirSync(join(prefix, 'drive_c'));
+  for (const name of fs.readdirSync(join(cached, 'drive_c'))) {
+    const [from, to] = [cached, prefix].map((folder) => join(folder, 'drive_c', name));
+    // The temporary folder is in there, and what a run leaves in it must go with the run.
+    if (name === 'users') fs.cpSync(from, to, { recursive: true });
+    else fs.symlinkSync(from, to);
+  }
   addDrive(prefix, 'c:', '../drive_c');
   addDrive(prefix, 'z:', '/');
   return prefix;
