@@ -4,6 +4,7 @@ import { answer, type Callback } from './answer.js';
 import { readFamily } from './descendants.js';
 import { optionOf } from './options.js';
 import { parsePid } from './pids.js';
+import { isListed } from './ps.js';
 
 type Options = pidtree.Options & { advanced?: boolean };
 type Link = { ppid?: number | undefined; pid: number };
@@ -11,7 +12,7 @@ type Link = { ppid?: number | undefined; pid: number };
 const EVERY_PROCESS = -1;
 
 async function readLinks(pid: number, withRoot: boolean): Promise<readonly Link[]> {
-  if (pid === EVERY_PROCESS) return (await snapshotAsync()).rows;
+  if (pid === EVERY_PROCESS) return (await snapshotAsync()).rows.filter(isListed);
   const { root, descendants } = await readFamily(pid);
   if (!root && descendants.length === 0) throw new Error('No matching pid found');
   return withRoot ? [root ?? { pid, ppid: undefined }, ...descendants] : descendants;

@@ -11,6 +11,7 @@ import {
   snapshot,
 } from '../index.js';
 import { callBack, nextTurn } from './answer.js';
+import { rowsBelow } from './descendants.js';
 
 type Callback = (error?: Error) => void;
 type ExecCallback = (error: Error | null, stdout: string, stderr: string) => void;
@@ -23,10 +24,11 @@ const NOT_FOUND = 128;
  * The caller and its ancestors come last, since the death of one of them can take the caller with it
  * before it has signalled the rest.
  */
-function inOrder(table: ProcessTable, root: ProcessRow): ProcessRow[] {
+function inOrder(table: ProcessTable, pid: number, root: ProcessRow | null): ProcessRow[] {
   const caller = table.get(process.pid);
   const line = new Set(caller ? [caller, ...table.ancestors(caller)].reverse() : []);
-  const tree = [table.get(root) ?? root, ...table.descendants(root)];
+  const top = table.get(pid) ?? root;
+  const tree = [...(top ? [top] : []), ...rowsBelow(table, pid)];
   return [...tree.filter((row) => !line.has(row)), ...line];
 }
 
@@ -41,14 +43,15 @@ function sweepGroup(leader: ProcessRow | number, signal: Signal): boolean {
 async function sweep(pid: number, signal: Signal): Promise<boolean> {
   sendSignal({ pid: undefined }, signal); // reaches nobody, but throws on an unknown signal
   const root = identify(Math.abs(pid));
+  // On Windows a child that has exited leads to its orphans. With no token, they must be read now.
+  const orphans = root || pid < 0 ? undefined : snapshot({ root: pid });
   // As in the original, the code after the call runs before any signal is sent.
   await nextTurn();
   if (pid < 0) return sweepGroup(root ?? -pid, signal);
-  if (!root) return false;
   const failures: unknown[] = [];
-  let found = !root.zombie;
+  let found = root?.zombie === false;
   // Read on this thread: a job that has used up the limit on processes leaves no room for another.
-  for (const row of inOrder(snapshot({ root }), root)) {
+  for (const row of inOrder(orphans ?? snapshot({ root: root ?? pid }), pid, root)) {
     try {
       if (sendSignal(row, signal) === 'sent') found = true;
     } catch (error) {

@@ -1,7 +1,9 @@
+import { bare } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
-import { checkTarget, type Target } from '../core/target.js';
+import { type Claim, checkTarget, type Target } from '../core/target.js';
+import { isCollected } from '../system/collected.js';
 import { currentSystem } from '../system/current.js';
-import { lookUpOne } from './look-up.js';
+import { type Finding, lookUpOne } from './look-up.js';
 import { orUnknown } from './or-unknown.js';
 
 /**
@@ -10,9 +12,17 @@ import { orUnknown } from './or-unknown.js';
  */
 export type ProcessStatus = 'alive' | 'zombie' | 'gone' | 'reused' | 'foreign' | 'unknown';
 
+function findingOf(claim: Claim): Finding {
+  const system = currentSystem();
+  const finding = lookUpOne(system, claim);
+  return finding.row && isCollected(system, finding.row)
+    ? bare({ claim, status: 'gone' })
+    : finding;
+}
+
 /** The target's row; null if it is proven gone or its PID reused. Throws when it cannot tell. */
 export function identify(target: Target): ProcessRow | null {
-  const finding = lookUpOne(currentSystem(), checkTarget(target, 'target'));
+  const finding = findingOf(checkTarget(target, 'target'));
   if (finding.error) throw finding.error;
   return finding.row ?? null;
 }
@@ -20,5 +30,5 @@ export function identify(target: Target): ProcessRow | null {
 /** What has become of the target. Throws only on a bad argument, or where no call can work. */
 export function status(target: Target): ProcessStatus {
   const claim = checkTarget(target, 'target');
-  return orUnknown(() => lookUpOne(currentSystem(), claim).status);
+  return orUnknown(() => findingOf(claim).status);
 }

@@ -1,5 +1,6 @@
 import type { BaseRow } from '../core/rows.js';
 import { placeToken } from '../core/token.js';
+import { isCollected } from '../system/collected.js';
 import { isComplete, type Reading, type System } from '../system/system.js';
 import type { ConfirmExits } from './diff.js';
 import { everyMissingRowExited, ProcessTable } from './table.js';
@@ -38,13 +39,14 @@ export function partialTable<Row extends BaseRow>(
   return ProcessTable.adopt(rows, complete, askSystem(system));
 }
 
-/** `isWhole`: the reading's rows are those of every process. */
+/** The table that a caller gets. `isWhole`: the reading's rows are those of every process. */
 export function tableOf<Row extends BaseRow>(
   system: System,
   reading: Reading<Row>,
   isWhole: boolean,
 ): ProcessTable<Row> {
+  const rows = reading.rows.filter((row) => !isCollected(system, row));
   return isWhole
-    ? wholeTable(system, reading)
-    : partialTable(system, reading.rows, isComplete(reading));
+    ? wholeTable(system, { ...reading, rows })
+    : partialTable(system, rows, isComplete(reading));
 }
