@@ -1,5 +1,6 @@
 // Windows lists every socket to every user, with the process that bound it. It does not know who
 // else has a handle to one.
+#include <algorithm>
 #include <set>
 #include <unordered_map>
 #include <vector>
@@ -17,6 +18,11 @@ namespace proctable {
 namespace {
 
 constexpr int kMaxGrowths = 8;
+
+// Windows has a precise clock, and one that moves only at each timer interrupt, at most 15.625 ms
+// apart. It does not promise which of them dates a bind or a process, so two dates that are this
+// close may be in either order.
+constexpr uint64_t kClockTick = 156'250;
 
 // Loaded at first use, so that a program that never asks about ports does not pay for them.
 template <typename Function>
@@ -51,7 +57,7 @@ uint64_t Now() {
 struct Binding {
   Listener listener;
   Pid pid;
-  uint64_t bound_by;  // no earlier than the bind, in the unit of Row::start
+  uint64_t bound_by;  // at most a tick before the bind, in the unit of Row::start
 };
 
 // The OWNER_MODULE tables, unlike the OWNER_PID ones, say when each socket was bound. `reply` is in
@@ -126,6 +132,23 @@ Error ListBindings(const ListenerQuery& query, std::vector<Binding>& bindings) {
       *calls, query, kUdp, &MIB_UDP6ROW_OWNER_MODULE::ucLocalAddr, bindings);
 }
 
+// A socket that a child has inherited goes on naming its dead binder. Whoever has that PID by now
+// is younger than the socket, and a stranger.
+Error IsBinder(const Binding& binding, uint64_t start, bool& is_binder) {
+  is_binder = start <= binding.bound_by + kClockTick;
+  if (!is_binder || start + kClockTick < binding.bound_by) return {};
+
+  // The dates cannot tell, but the heir of a dead binder can: it names that PID as its parent, was
+  // born after the bind, and is older than the process that has the PID now.
+  Table tree;
+  if (Error error = ReadTable({Scope::kTrees, {binding.pid}}, tree)) return error;
+  is_binder = std::none_of(tree.rows.begin(), tree.rows.end(), [&](const Row& row) {
+    return row.ppid == binding.pid && row.start + kClockTick >= binding.bound_by &&
+           row.start < start;
+  });
+  return {};
+}
+
 }  // namespace
 
 // The lists name the binders at no cost, so `query.among` would save nothing.
@@ -146,11 +169,10 @@ Error ReadListeners(const ListenerQuery& query, Listeners& found) {
   for (const Unreadable& entry : binders.unreadable) found.withheld.push_back(entry.pid);
 
   for (Binding& binding : bindings) {
-    // A socket that a child has inherited goes on naming its dead binder. Whoever has that PID by
-    // now is younger than the socket, and a stranger.
-    const auto binder = starts.find(binding.pid);
-    if (binder != starts.end() && binder->second <= binding.bound_by) {
-      binding.listener.Add({binding.pid, binder->second});
+    if (const auto start = starts.find(binding.pid); start != starts.end()) {
+      bool is_binder = false;
+      if (Error error = IsBinder(binding, start->second, is_binder)) return error;
+      if (is_binder) binding.listener.Add({binding.pid, start->second});
     }
     found.sockets.push_back(std::move(binding.listener));
   }

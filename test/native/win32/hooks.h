@@ -4,7 +4,10 @@
 #define PROCTABLE_TEST_WIN32_HOOKS_H_
 
 #include <functional>
+#include <string>
+#include <vector>
 
+#include "reply.h"
 #include "win32/ntdll.h"
 
 struct Hooks {
@@ -23,6 +26,15 @@ BOOL ReallyTerminate(HANDLE process, UINT exit_code);
 
 inline void ForceToolhelp() {
   hooks.list = [](void*, ULONG, ULONG&) { return proctable::NtStatus{0xc0000022}; };  // denied
+}
+
+inline void FakeList(const std::vector<Entry>& entries) {
+  hooks.list = [entries](void* buffer, ULONG size, ULONG& length) {
+    const std::string reply = Reply(entries, reinterpret_cast<uintptr_t>(buffer));
+    length = reply.size();
+    const bool fits = reply.copy(static_cast<char*>(buffer), size) == length;
+    return fits ? proctable::NtStatus::kSuccess : proctable::NtStatus::kInfoLengthMismatch;
+  };
 }
 
 #endif  // PROCTABLE_TEST_WIN32_HOOKS_H_

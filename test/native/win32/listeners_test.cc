@@ -4,6 +4,7 @@
 
 #include "../harness.h"
 #include "backend.h"
+#include "hooks.h"
 #include "win32/process_handle.h"
 // These need the definitions above, and each other's in this order.
 #include <winsock2.h>
@@ -18,6 +19,8 @@ extern "C" NTSTATUS NTAPI LdrGetProcedureAddress(HMODULE, ANSI_STRING*, ULONG, F
 namespace {
 
 using namespace proctable;
+
+constexpr int64_t kTick = 156'250;  // the longest of Windows's coarse clock
 
 std::vector<MIB_TCPROW_OWNER_MODULE> tcp_rows;
 DWORD tcp_failure = NO_ERROR;
@@ -54,6 +57,26 @@ void SupplyListener(uint16_t port, DWORD pid, uint64_t bound_at) {
   row.liCreateTimestamp.QuadPart = static_cast<LONGLONG>(bound_at);
 }
 
+// Whether this process is taken to hold a socket that names it, and was bound `after` its start.
+bool HoldsSocketBound(int64_t after) {
+  ProcessHandle self;
+  CHECK(!self.Open(static_cast<Pid>(GetCurrentProcessId())));
+  tcp_rows.clear();
+  SupplyListener(3000, GetCurrentProcessId(), self.start() + after);
+  Listeners found;
+  CHECK(!ReadListeners({kTcp}, found) && found.sockets.size() == 1);
+  return !found.sockets[0].holders.empty();
+}
+
+// Lists a process that names this one's PID as its parent, and was born `after` this one's start.
+void SupplyChild(int64_t after) {
+  const auto pid = static_cast<Pid>(GetCurrentProcessId());
+  ProcessHandle self;
+  CHECK(!self.Open(pid));
+  FakeList({{pid, 0, self.start(), u"self", {Thread(5)}},
+            {0x7ffffff0, pid, self.start() + after, u"child", {Thread(5)}}});
+}
+
 }  // namespace
 
 extern "C" {
@@ -65,8 +88,8 @@ TEST(AProcessYoungerThanASocketIsNotItsHolder) {
   ProcessHandle self;
   CHECK(!self.Open(static_cast<Pid>(pid)));
   tcp_rows.clear();
-  SupplyListener(3000, pid, self.start() + 1);
-  SupplyListener(3001, pid, self.start() - 1);
+  SupplyListener(3000, pid, self.start() + 2 * kTick);
+  SupplyListener(3001, pid, self.start() - kTick - 1);
   SupplyListener(3002, 0x7ffffff0, self.start());
   SupplyListener(3003, 0, self.start());
 
@@ -76,6 +99,21 @@ TEST(AProcessYoungerThanASocketIsNotItsHolder) {
   CHECK(own.address == "127.0.0.1" && own.port == 3000);
   CHECK(own.holders.size() == 1 && own.holders[0].start == self.start());
   for (size_t i = 1; i < 4; i++) CHECK(found.sockets[i].holders.empty());
+}
+
+TEST(ABindThatACoarseClockDatesBeforeItsProcessStillHasItsHolder) {
+  CHECK(HoldsSocketBound(-1) && HoldsSocketBound(-kTick));
+  SupplyChild(1);  // its own
+  CHECK(HoldsSocketBound(-1));
+  SupplyChild(-3 * kTick);  // an earlier holder's, too old to have inherited the socket
+  CHECK(HoldsSocketBound(-1));
+}
+
+TEST(WithinATickTheHeirOfADeadBinderGivesAStrangerAway) {
+  SupplyChild(-1);
+  CHECK(!HoldsSocketBound(-kTick / 2));  // the bind has the coarse date
+  CHECK(!HoldsSocketBound(kTick / 2));   // the processes have
+  CHECK(HoldsSocketBound(2 * kTick));
 }
 
 TEST(ALongTableOfSocketsIsReadWholeAndAFailedOneIsAnError) {

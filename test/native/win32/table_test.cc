@@ -32,15 +32,6 @@ Row ReadOne(Pid pid, uint32_t columns = 0) {
   return Read({Scope::kPids, {pid}, columns}).rows.at(0);
 }
 
-void FakeList(const std::vector<Entry>& entries) {
-  hooks.list = [entries](void* buffer, ULONG size, ULONG& length) {
-    const std::string reply = Reply(entries, reinterpret_cast<uintptr_t>(buffer));
-    length = reply.size();
-    const bool fits = reply.copy(static_cast<char*>(buffer), size) == length;
-    return fits ? NtStatus::kSuccess : NtStatus::kInfoLengthMismatch;
-  };
-}
-
 }  // namespace
 
 TEST(GrowsTheBufferWhileTheListGrows) {
