@@ -108,6 +108,16 @@ void SortByPid(std::vector<Row>& rows) {
   rows.erase(rows.begin(), std::unique(rows.rbegin(), rows.rend(), same_pid).base());
 }
 
+// Wine lists a process that is still being created, with this filler for its creation time. A token
+// made of that would change at the next read, so the process counts as a birth that is under way.
+void LeaveOutUnborn(Table& table) {
+  constexpr uint64_t kFiller = 0x5555555555555555;
+  const auto born_end = std::remove_if(table.rows.begin(), table.rows.end(),
+                                       [](const Row& row) { return row.start == kFiller; });
+  if (born_end != table.rows.end()) table.settled = false;
+  table.rows.erase(born_end, table.rows.end());
+}
+
 Error ReadFromList(const Query& query, Table& table) {
   if (ListWithNtdll(table)) {
     if (Error error = ListWithToolhelp(query.columns, table)) return error;
@@ -127,6 +137,7 @@ Error ReadTable(const Query& query, Table& table) {
   if (!only_named || !LookUpAll(query, table)) {
     if (Error error = ReadFromList(query, table)) return error;
   }
+  LeaveOutUnborn(table);
   CompleteRows(query, table.rows);
   return {};
 }

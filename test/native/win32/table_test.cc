@@ -135,6 +135,15 @@ TEST(NoThreadsIsNoProofOfDeath) {
   CHECK(Find(table.rows, dead.pid).value().state == State::kZombie);
 }
 
+TEST(AProcessWithNoCreationTimeYetIsABirthUnderWay) {
+  FakeList({{8, 0, 1, u"parent", {Thread(5)}},
+            {12, 8, 0x5555555555555555, u"", {Thread(5)}},
+            {16, 0, 1, u"other", {Thread(5)}}});
+  const Table all = Read();
+  CHECK(all.rows.size() == 2 && !Find(all.rows, 12) && !all.settled);
+  CHECK(!Read({Scope::kTrees, {8}}).settled && Read({Scope::kTrees, {16}}).settled);
+}
+
 TEST(SortsRowsAndKeepsTheLaterHolderOfAPid) {
   FakeList({{12, 0, 1, u"old", {Thread(5)}},
             {8, 0, 2, u"", {Thread(5)}},
