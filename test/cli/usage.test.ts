@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { readDuration } from '../../src/cli/input/values.js';
 import { nodeTree } from '../support/fixtures.mjs';
 import { isAlive, until } from '../support/kernel.mjs';
-import { linuxTest } from '../support/needs.js';
+import { isWindows, linuxTest } from '../support/needs.js';
 import { fullPipe, inShell, linesOf, proctable, start, tokenOf } from './support/cli.js';
 
 const COMMANDS = [
@@ -66,7 +66,7 @@ test('a bad command line names the cause, and nothing is signalled', async () =>
     [['kill', pid, '--dryrun'], 'unknown option "--dryrun"'],
     [['kill', pid, '--dry-run=no'], '--dry-run takes no value'],
     [['kill', pid, '-9'], 'One signal goes before the targets'],
-    [['kill', '-HUP', pid], "use 'proctable signal HUP'"],
+    [['kill', '-HUP', pid], isWindows ? 'not supported on Windows' : "use 'proctable signal HUP'"],
     [['kill', '-0', pid], "use 'proctable status'"],
     [['kill', '-TREM', pid], 'must be a signal such as TERM, SIGINT or 9, not "TREM"'],
     [['kill', `${pid},`], 'is not a PID or a token'],
@@ -80,7 +80,7 @@ test('a bad command line names the cause, and nothing is signalled', async () =>
     // What a shell makes of "$A $B", `$APP -9` and "$DIR/" when they are not set.
     [['list', '--command', ' '], '--command must not be empty'],
     [['kill', '--dry-run', '--command', '-9'], 'write --command=TEXT'],
-    ...(process.platform === 'win32' ? [] : [[['list', '--cwd', '/'], 'not be the root folder']]),
+    ...(isWindows ? [] : [[['list', '--cwd', '/'], 'not be the root folder']]),
     [['list', '--env', 'RUN_ID='], '--env must be NAME=VALUE'],
     [['list', '--env', 'A=1', '--env', 'A=2'], '--env names A twice'],
     [['list', '--name', 'a', '--name', 'b'], '--name can be given only once'],

@@ -14,7 +14,8 @@ import { copyPackage } from './settings.js';
 test('with timers and nextTick faked, every event still comes', async () => {
   const events = await scenario(({ spawnTree }) => {
     const never = () => ({ unref() {} });
-    process.nextTick = never;
+    // On Windows the child is Node's own, which announces its start through this very function.
+    if (process.platform !== 'win32') process.nextTick = never;
     Object.assign(globalThis, { setTimeout: never, setImmediate: never, queueMicrotask: never });
     const eventsOf = ({ child }) =>
       new Promise((resolve) => {
@@ -31,6 +32,21 @@ test('with timers and nextTick faked, every event still comes', async () => {
     return Promise.all(trees.map(eventsOf));
   });
   expect(events).toEqual([['spawn', 'exit'], ['spawn', 'exit'], ['error']]);
+});
+
+test('with timers and nextTick faked, every tree still comes to its end', async () => {
+  const endings = await scenario(({ spawnTree }) => {
+    const never = () => ({ unref() {} });
+    process.nextTick = never;
+    Object.assign(globalThis, { setTimeout: never, setImmediate: never, queueMicrotask: never });
+    const forever = ['-e', 'setTimeout(() => {}, 60_000)'];
+    const trees = [
+      spawnTree(process.execPath, ['--version'], { stdio: 'ignore' }),
+      spawnTree(process.execPath, forever, { stdio: 'ignore', timeout: 1 }),
+    ];
+    return Promise.all(trees.map(async (tree) => (await tree.result()).reason));
+  });
+  expect(endings).toEqual(['exit', 'timeout']);
 });
 
 posixTest('nothing is taken from a polluted Object.prototype', async () => {

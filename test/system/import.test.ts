@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import * as source from '../../src/index.js';
-import { posixTest } from '../support/needs.js';
+import { isWindows, posixTest } from '../support/needs.js';
 
 const cwd = fileURLToPath(new URL('../..', import.meta.url));
 const evaluate = (code) =>
@@ -78,7 +78,7 @@ const CALL_EACH = `Promise.all(
     ...Object.fromEntries(['listeners', 'listenersAsync'].map((name) => [name, []])),
     ...Object.fromEntries(['find', 'findAsync'].map((name) => [name, [{ name: 'nobody' }]])),
     ...Object.fromEntries(['groupStatus', 'identify', 'killGroup', 'killTree', 'killTreeSync', 'status', 'track', 'waitForExit'].map((name) => [name, [2 ** 31 - 1]])),
-    ...Object.fromEntries(['sendSignal', 'signalGroup', 'signalTree'].map((name) => [name, [2 ** 31 - 1, 'SIGCONT']])),
+    ...Object.fromEntries(['sendSignal', 'signalGroup', 'signalTree'].map((name) => [name, [2 ** 31 - 1, 'SIGTERM']])),
     spawnTree: ['true'],
   }).map(async ([name, args]) => {
     const told = (how) => (error) => [name, [how, error instanceof api.ProcessTableError, error.code].join(' ')];
@@ -135,10 +135,17 @@ test('without the addon, every call says so in its own manner', () => {
     const api = require(${JSON.stringify(folder)});
     ${CALL_EACH}.then((results) => console.log(JSON.stringify(results)));`);
   const lost = failingWith('ERR_DLOPEN_FAILED');
+  // Windows has no groups, whether or not there is an addon.
+  const noGroups = {
+    groupStatus: 'throws false ENOTSUP',
+    killGroup: 'rejects false ENOTSUP',
+    signalGroup: 'throws false ENOTSUP',
+  };
   expect(results).toEqual({
     ...lost,
     capabilities: false,
     groupStatus: lost.identify,
     status: lost.identify,
+    ...(isWindows ? noGroups : {}),
   });
 });
