@@ -1,11 +1,11 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import * as api from '../../src/index.js';
 import { isAlive } from '../support/kernel.mjs';
-import { posixTest } from '../support/needs.js';
+import { isWindows } from '../support/needs.js';
 import { typeErrors } from '../support/tsc.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
@@ -52,15 +52,21 @@ test('every example in the manual and in examples/ type-checks', () => {
   expect(typeErrors(folder)).toBe('');
 }, 120_000);
 
-posixTest("the README's first example prints what the README shows", () => {
+test("the README's first example prints what the README shows", () => {
   const [[code], [shown]] = [blocksOf('README.md', 'js'), blocksOf('README.md', 'text')];
-  const { stdout } = spawnSync(process.execPath, ['--input-type=module', '-e', code], {
-    cwd: root,
-    encoding: 'utf8',
-  });
-  // A Mac's sh goes by another name.
-  const shape = (text) => text.replace(/\d+/g, 'N').replace(/\bbash\b/g, 'sh');
-  expect(shape(stdout)).toBe(shape(shown));
+  const args = ['--input-type=module', '-e', code];
+  const stdout = execFileSync(process.execPath, args, { cwd: root, encoding: 'utf8' });
+  const shape = (text) => text.replace(/\d+/g, 'N');
+  if (isWindows) {
+    // Who can be asked to end depends on the consoles, and each console adds a process to its tree.
+    const ended = 'N (exited|killed)';
+    const lines = `found: N( N)+\ntree: ${ended}(, ${ended})+\nleft behind: ${ended}(, ${ended})*\n`;
+    expect(shape(stdout)).toMatch(new RegExp(`^${lines}$`));
+  } else {
+    expect(shape(stdout)).toBe(shape(shown));
+  }
+  const [found, killed] = stdout.split('\n').map((line) => line.match(/\d+/g)?.sort());
+  expect(killed).toEqual(found);
   expect(stdout.match(/\d+/g).map(Number).filter(isAlive)).toEqual([]);
 });
 
