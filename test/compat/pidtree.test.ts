@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { failureOf } from '../support/failure.mjs';
 import { nodeTree } from '../support/fixtures.mjs';
 import { allStats, until } from '../support/kernel.mjs';
-import { linuxTest, namespaceTest, rootTest } from '../support/needs.js';
+import { isWine, linuxTest, namespaceTest, rootTest, testIf } from '../support/needs.js';
 import { NOBODY, scenario, withHidepid } from '../support/scenario.js';
 import { callbackOf, mixedTree, NO_SUCH_PID, require, wrappedChain } from './support.js';
 
@@ -19,8 +19,11 @@ const OPTIONS = [
   { root: 1, advanced: 1 },
 ];
 
+const NO_WMIC = "Windows's wmic: Wine's prints UTF-16";
+const originalTest = testIf(!isWine, NO_WMIC);
+
 describe('answers as the original does', () => {
-  test('on a tree of Node processes', async () => {
+  originalTest('on a tree of Node processes', async () => {
     const tree = nodeTree({ children: [{ count: 2, children: [{}] }] });
     const pids = await tree.all('ready', 5);
     const found = await pidtree(tree.pid, { root: true });
@@ -63,10 +66,14 @@ describe('answers as the original does', () => {
     }
   });
 
-  test.for([null, undefined, [], 'invalid', -2, NO_SUCH_PID, 2 ** 40])('for %j', async (pid) => {
-    expect(await failureOf(() => pidtree(pid))).toEqual(await failureOf(() => original(pid)));
-    expect(await callbackOf(pidtree, pid)).toEqual(await callbackOf(original, pid));
-  });
+  test.for([null, undefined, [], 'invalid', -2, NO_SUCH_PID, 2 ** 40])(
+    'for %j',
+    async (pid, { skip }) => {
+      skip(isWine && pid > 0, `needs ${NO_WMIC}`);
+      expect(await failureOf(() => pidtree(pid))).toEqual(await failureOf(() => original(pid)));
+      expect(await callbackOf(pidtree, pid)).toEqual(await callbackOf(original, pid));
+    },
+  );
 });
 
 linuxTest('a process without children has none: no ps is among them', async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { actor, nodeTree } from '../support/fixtures.mjs';
-import { linuxTest, namespaceTest, posixTest } from '../support/needs.js';
+import { isWine, linuxTest, namespaceTest, posixTest, testIf } from '../support/needs.js';
 import { scenario } from '../support/scenario.js';
 import {
   callbackOf,
@@ -66,7 +66,7 @@ describe('answers as the original does', () => {
   });
 });
 
-test('everything descends from 0', async () => {
+testIf(!isWine, 'the System process, which Wine lacks')('everything descends from 0', async () => {
   const tree = nodeTree({});
   await tree.one('ready');
   const pids = pidsOf(await childrenOf(psTree, 0));

@@ -4,7 +4,7 @@ import { inspect } from 'node:util';
 import { describe, expect, test, vi } from 'vitest';
 import { ACTOR, actor, listenTo, nodeTree, release } from '../support/fixtures.mjs';
 import { living, until } from '../support/kernel.mjs';
-import { namespaceTest, posixTest, rootTest } from '../support/needs.js';
+import { isWine, namespaceTest, posixTest, rootTest, testIf } from '../support/needs.js';
 import { NEW_NAMESPACE, NOBODY, scenario, withHidepid } from '../support/scenario.js';
 import {
   callbackOf,
@@ -21,7 +21,10 @@ const { SIGHUP, SIGINT, SIGTERM } = constants.signals;
 describe.each(['tree-kill', 'proctable/tree-kill'])('%s', (name) => {
   const kill = require(name);
 
-  test('kills the root and every descendant', async () => {
+  const canRun = !isWine || name !== 'tree-kill';
+  const treeTest = testIf(canRun, 'taskkill /T, which Wine 8 lacks');
+
+  treeTest('kills the root and every descendant', async () => {
     const tree = nodeTree({ children: [{ count: 2, children: [{}] }] });
     const pids = await tree.all('ready', 5);
     expect(kill(tree.pid)).toBeUndefined();

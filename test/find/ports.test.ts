@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, expect, test } from 'vitest';
 import { find, listeners, listenersAsync } from '../../src/index.js';
-import { namespaceTest, rootTest } from '../support/needs.js';
+import { isWine, namespaceTest, rootTest } from '../support/needs.js';
 import { NOBODY, withHidepid } from '../support/scenario.js';
 import { compiled } from './compiled.mjs';
 import { withOwnNetwork } from './own-network.js';
@@ -10,6 +10,8 @@ import { withOwnNetwork } from './own-network.js';
 test("lists the caller's own server, which find leaves out unless asked", async () => {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
+  // Wine names a socket's owner only once that process has used it, which listening is not.
+  if (isWine) server._handle.setNoDelay(true);
   const { port } = server.address();
   const holders = [expect.objectContaining({ pid: process.pid })];
   const expected = [{ protocol: 'tcp', address: '127.0.0.1', port, holders }];

@@ -4,6 +4,8 @@ import { test } from 'vitest';
 import { isLinux, isWindows } from './platform.mjs';
 
 export { isLinux, isWindows };
+/** Set by `npm run test:windows`. */
+export const isWine = process.env.PROCTABLE_TEST_WINE === '1';
 export const hasPidfds = isLinux && !process.env.PROCTABLE_NO_PIDFD;
 
 const inNamespace = Boolean(process.env.PROCTABLE_IN_NAMESPACE);

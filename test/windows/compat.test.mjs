@@ -89,16 +89,19 @@ test('pidusage measures the CPU used between two calls', async (t) => {
 });
 
 test('a process that has exited is missing, though a handle to it is open', async (t) => {
-  const { pids, child, behead } = await startChain(t, 0);
-  const held = track(child);
+  // A grandchild, because the caller's own child is gone as soon as it has exited.
+  const [, pid] = (await startChain(t, 1)).pids;
+  const held = track(pid);
   t.after(() => held.release());
-  await behead();
+  process.kill(pid);
+  // The tree closes its handle in the event loop, so this must not return there.
+  for (const end = Date.now() + 30_000; isAlive(pid); ) assert.ok(Date.now() < end);
   assert.equal(status(held.root), 'zombie');
 
   const message = 'No matching pid found';
-  await assert.rejects(pidusage(pids), { message, code: 'ENOENT' });
-  await assert.rejects(pidtree(child.pid), { message });
-  assert.deepEqual(Object.keys(await pidusage([child.pid, process.pid])), [String(process.pid)]);
-  assert.deepEqual(among(pids, pidsOf(await psList())), []);
-  assert.equal((await kill(child.pid))[0].code, 128);
+  await assert.rejects(pidusage([pid]), { message, code: 'ENOENT' });
+  await assert.rejects(pidtree(pid), { message });
+  assert.deepEqual(Object.keys(await pidusage([pid, process.pid])), [String(process.pid)]);
+  assert.deepEqual(among([pid], pidsOf(await psList())), []);
+  assert.equal((await kill(pid))[0].code, 128);
 });

@@ -101,7 +101,7 @@ test('a root that has exited leads to its orphans while Node still holds it', as
   const { child, pids } = await startChain(t, 2);
   child.kill();
   // Node closes its handle in the event loop, so this must not return there.
-  for (const end = Date.now() + 30_000; !api.identify(child).zombie; ) {
+  for (const end = Date.now() + 30_000; api.status(child) !== 'gone'; ) {
     assert.ok(Date.now() < end);
   }
   killTreeSync(child);
