@@ -1,8 +1,10 @@
 #include "helper/ask.h"
 
+#include <algorithm>
 #include <cwchar>
 #include <map>
 #include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -21,6 +23,20 @@ bool IsConsoleWindow(HWND window) {
   wchar_t name[32] = L"";
   GetClassNameW(window, name, 32);
   return !std::wcscmp(name, L"ConsoleWindowClass") || !std::wcscmp(name, L"PseudoConsoleWindow");
+}
+
+// Another kill's helper may be on the same console just now. It ignores Ctrl-C.
+bool IsGoneOrHelper(Pid pid) {
+  ProcessHandle process;
+  if (Error error = process.Open(pid)) return error.code == ESRCH;
+  const std::string path = process.ImagePath(0);
+  return path.substr(path.rfind('\\') + 1) == "proctable-helper.exe";
+}
+
+// False if a kill that is still under way has asked it.
+bool ClaimFirstRequest(const Addressee* member) {
+  const Handle unasked = OpenUnasked(*member);
+  return !unasked || WaitForSingleObject(unasked.get(), 0) == WAIT_OBJECT_0;
 }
 
 class Request {
@@ -108,12 +124,14 @@ class Request {
       for (Pid pid : clients) {
         if (!judged.insert(pid).second) continue;
         Addressee* const member = FindOrAdmit(pid);
-        if (!member && ProcessHandle().Open(pid).code == ESRCH) continue;
+        if (!member && IsGoneOrHelper(pid)) continue;
         if (!member || !member->is_to_end) return;
         if (!ProcessParameters(pid, member->start).IgnoresCtrlC()) hearers.push_back(member);
       }
       if (judged.size() > known) continue;
-      if (hearers.empty() || !GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0)) return;
+      if (hearers.empty()) return;
+      const bool is_first = std::all_of(hearers.begin(), hearers.end(), ClaimFirstRequest);
+      if (is_first && !GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0)) return;
       for (Addressee* member : hearers) member->was_reached = true;
       return;
     }

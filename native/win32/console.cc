@@ -35,6 +35,12 @@ Error Run(const std::wstring& program, std::wstring command_line, DWORD limit_ms
 
 }  // namespace
 
+Handle OpenUnasked(const Addressee& member) {
+  const std::wstring name =
+      L"proctable-unasked-" + std::to_wstring(member.pid) + L"-" + std::to_wstring(member.start);
+  return Handle(CreateEventW(nullptr, FALSE, TRUE, name.c_str()));
+}
+
 Error RequestEnd(const std::wstring& helper, std::vector<Addressee>& members, DWORD limit_ms) {
   // A thread makes one request at a time, but an earlier helper may still be on its way out.
   LARGE_INTEGER now;

@@ -19,6 +19,11 @@ struct Addressee {
   bool was_reached = false;  // the helper's answer
 };
 
+// An event that is set until a helper has sent the process Ctrl-C. It lasts while anyone has it
+// open, so kills that overlap, in whichever programs, send one Ctrl-C between them: a second often
+// forces.
+Handle OpenUnasked(const Addressee& member);
+
 // Runs the helper, and waits for it up to `limit_ms`. What it has done by then stands.
 Error RequestEnd(const std::wstring& helper, std::vector<Addressee>& members, DWORD limit_ms);
 

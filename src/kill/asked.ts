@@ -7,6 +7,7 @@ export class Asked {
   /** Each tells those that have had a signal from someone else, such as a terminal. */
   readonly elsewhere: ((row: ProcessRow) => boolean)[] = [];
   readonly #members = new Set<Member>();
+  readonly #helpers = new Set<Member>();
 
   /** Whether it needs no polite signal: it has had one, or is the helper of one that has. */
   has(member: Member): boolean {
@@ -15,5 +16,14 @@ export class Asked {
 
   add(member: Member): void {
     this.#members.add(member);
+  }
+
+  addHelper(member: Member): void {
+    this.add(member);
+    this.#helpers.add(member);
+  }
+
+  isHelper(member: Member): boolean {
+    return this.#helpers.has(member);
   }
 }

@@ -71,13 +71,17 @@ function* askBySignal(roster: Roster, plan: KillPlan, asked: Asked): Steps<boole
 function* askByRequest(roster: Roster, plan: KillPlan, asked: Asked): Steps<boolean> {
   const { system } = roster.membership;
   const [requests, startedAt] = [new Requests(roster, asked), system.now()];
-  if (!requests.send()) return true;
-  return yield* waitForProof(roster, {
-    limitMs: plan.graceMs - (system.now() - startedAt),
-    isCutShort: () => plan.force?.aborted === true,
-    awaits: requests.awaits,
-    act: (now) => requests.endPrompts(now),
-  });
+  try {
+    if (!requests.send()) return true;
+    return yield* waitForProof(roster, {
+      limitMs: plan.graceMs - (system.now() - startedAt),
+      isCutShort: () => plan.force?.aborted === true,
+      awaits: requests.awaits,
+      act: (now) => requests.endPrompts(now),
+    });
+  } finally {
+    requests.close();
+  }
 }
 
 function* force(roster: Roster, plan: KillPlan): Steps<boolean> {

@@ -87,7 +87,7 @@ export class PoliteRound {
         this.#waiting.set(member, turn);
       } else {
         this.#answering.set(member, null);
-        this.#asked.add(member);
+        this.#asked.addHelper(member);
       }
     }
   }

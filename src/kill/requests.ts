@@ -2,6 +2,7 @@
 // Neither reaches every process, so the grace is only for those that one of them has reached.
 import { attempt } from '../core/attempt.js';
 import type { Member } from '../members/member.js';
+import type { SentRequest } from '../system/system.js';
 import type { Asked } from './asked.js';
 import type { Roster } from './roster.js';
 
@@ -19,6 +20,7 @@ export class Requests {
   readonly #tried = new Set<Member>();
   /** The PIDs that our requests have reached, of which some may be too new for us to know. */
   readonly #reached = new Set<number>();
+  readonly #sent: SentRequest[] = [];
   /** Since when each shell that may be at its prompt has had no child to wait for. */
   #idleSince = new Map<Member, number>();
   #isAnyAsked = false;
@@ -58,10 +60,9 @@ export class Requests {
     if (this.#tried.has(member)) return false;
     // What a member has started since it was asked may be its clean-up.
     const { pid, parent } = member;
-    const isAwaited =
-      this.#reached.has(pid) || (parent?.isConsoleHost === false && this.awaits(parent));
-    if (isAwaited) this.#asked.add(member);
-    return isAwaited;
+    if (this.#reached.has(pid)) this.#asked.add(member);
+    else if (parent?.isConsoleHost === false && this.awaits(parent)) this.#asked.addHelper(member);
+    return this.#asked.has(member);
   };
 
   /**
@@ -83,6 +84,10 @@ export class Requests {
     return Math.min(...this.#idleSince.values()) + PROMPT_MS;
   }
 
+  close(): void {
+    for (const request of this.#sent) request.close();
+  }
+
   #clients(): Member[] {
     return this.#roster.live().filter(({ isConsoleHost }) => !isConsoleHost);
   }
@@ -101,7 +106,8 @@ export class Requests {
         limitMs,
       }),
     );
-    for (const pid of value ?? []) this.#reached.add(pid);
+    if (value) this.#sent.push(value);
+    for (const pid of value?.reached ?? []) this.#reached.add(pid);
     for (const member of due) {
       this.#tried.add(member);
       if (!this.#reached.has(member.pid)) continue;
@@ -114,7 +120,8 @@ export class Requests {
     const { killed, denied, membership } = this.#roster;
     const awaited = this.#clients().filter(this.awaits);
     const parents = new Set(awaited.map(({ parent }) => parent));
-    const mayPrompt = (it: Member): boolean => membership.system.rules.promptsAtCtrlC(it.row);
+    const mayPrompt = (it: Member): boolean =>
+      membership.system.rules.promptsAtCtrlC(it.row) && !this.#asked.isHelper(it);
     return awaited.filter(
       (it) => mayPrompt(it) && !parents.has(it) && !killed.has(it) && !denied.has(it),
     );

@@ -261,7 +261,7 @@ export class Roster {
     if (member.isPartOfRoot && !this.plan.includeRoot) return 'excluded';
     const inherited = parent && this.#roles.get(parent);
     if (inherited === 'spared' || inherited === 'undecided') return inherited;
-    if (member.isConsoleHost && parent && this.#sparesAnyBelow(parent)) return 'spared';
+    if (member.mayHostAny(this.#spared())) return 'spared';
     try {
       return this.plan.spare?.(member.row) ? 'spared' : 'doomed';
     } catch (error) {
@@ -270,9 +270,8 @@ export class Roster {
     }
   }
 
-  /** Those below a process inherit its console. */
-  #sparesAnyBelow(top: Member): boolean {
-    return [...this.#roles].some(([member, role]) => role === 'spared' && member.isAtOrBelow(top));
+  *#spared(): Iterable<Member> {
+    for (const [member, role] of this.#roles) if (role === 'spared') yield member;
   }
 }
 

@@ -66,6 +66,13 @@ export class Member extends Pin {
     if (parent !== this.parent && !parent.isAtOrBelow(this)) this.parent = parent;
   }
 
+  /** Whether it draws a console that one of these may be on. Those below a process inherit its console. */
+  mayHostAny(members: Iterable<Member | undefined>): boolean {
+    const { isConsoleHost, parent } = this;
+    if (!isConsoleHost || !parent) return false;
+    return [...members].some((it) => it !== this && it?.isAtOrBelow(parent));
+  }
+
   isAtOrBelow(other: Member): boolean {
     for (let above: Member | undefined = this; above; above = above.parent) {
       if (above === other) return true;

@@ -43,6 +43,7 @@ export class Sparing {
       this.#judged.add(member);
       if (this.has(member.parent) || this.#ask(member)) this.#spared.add(member);
     }
+    this.#spareHosts(members);
   }
 
   /**
@@ -62,6 +63,12 @@ export class Sparing {
       if (apart.has(member)) traces?.markApart(member);
       else if (!container) traces?.mark(member, member.parent);
     }
+    this.#spareHosts(members);
+  }
+
+  /** A console's host lives as long as anyone is on it. */
+  #spareHosts(members: readonly Member[]): void {
+    for (const member of members) if (member.mayHostAny(this.#spared)) this.#spared.add(member);
   }
 
   /** Undefined if `spare` throws. It will do so again in a kill, where someone can hear of it. */

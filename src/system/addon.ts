@@ -10,6 +10,8 @@ export type NativeHold = { readonly __brand: 'NativeHold' };
 
 export type NativeJob = { readonly __brand: 'NativeJob' };
 
+export type NativeRequest = { readonly __brand: 'NativeRequest' };
+
 export interface NativeHost extends Host {
   /** The unit of raw start times. */
   ticksPerMs: number;
@@ -103,7 +105,7 @@ export interface Addon {
   terminateJob(job: NativeJob): void;
   /** Closes it without killing. */
   releaseJob(job: NativeJob): void;
-  /** The first `doomed` of the processes are to end. Returns those that were reached. */
+  /** The first `doomed` of the processes are to end. */
   requestEnd(
     helper: string,
     pids: Int32Array,
@@ -111,7 +113,8 @@ export interface Addon {
     doomed: number,
     takesNewborns: boolean,
     limitMs: number,
-  ): Int32Array;
+  ): [reached: Int32Array, NativeRequest];
+  closeRequest(request: NativeRequest): void;
   listConsole(): Int32Array;
   /** What `spawn` starts does not ignore Ctrl-C, even if this process does. */
   withHearingChildren<T>(spawn: () => T): T;

@@ -29,6 +29,7 @@ import type {
   Reading,
   SamplerQuery,
   SamplerSource,
+  SentRequest,
   System,
   TraceSearch,
 } from './system.js';
@@ -164,14 +165,17 @@ export class NativeSystem implements System {
     return callNative(() => this.#addon.signalGroup(pgid, signalNumber(signal)));
   }
 
-  requestEnd({ doomed, others, takesNewborns, limitMs }: EndRequest): number[] {
+  requestEnd({ doomed, others, takesNewborns, limitMs }: EndRequest): SentRequest | undefined {
     const all = [...doomed, ...others];
     const pids = Int32Array.from(all, ({ pid }) => pid);
     const starts = BigUint64Array.from(all, ({ startToken }) => startOf(startToken));
     const helper = unlessItFails(readyKeeper);
-    if (!helper) return [];
+    if (!helper) return undefined;
     const terms = [doomed.length, takesNewborns, Math.ceil(limitMs)] as const;
-    return [...callNative(() => this.#addon.requestEnd(helper, pids, starts, ...terms))];
+    const [reached, sent] = callNative(() =>
+      this.#addon.requestEnd(helper, pids, starts, ...terms),
+    );
+    return { reached: [...reached], close: () => this.#addon.closeRequest(sent) };
   }
 
   consolePids(): number[] {

@@ -128,6 +128,13 @@ export interface EndRequest {
   limitMs: number;
 }
 
+export interface SentRequest {
+  /** The PIDs of those that have had it, newborns included. */
+  reached: number[];
+  /** Until this is called, no kill in any program sends them another Ctrl-C. */
+  close(): void;
+}
+
 export interface SamplerQuery {
   columns: readonly (AnyColumn | 'name')[];
   /** Undefined for every process. */
@@ -202,9 +209,9 @@ export interface System {
 
   /**
    * Windows only. Posts WM_CLOSE to the windows of the doomed, and sends Ctrl-C to each console that
-   * holds nobody else. Returns the PIDs of those that either has reached, newborns included.
+   * holds nobody else. Undefined if the helper that does so is not to be had.
    */
-  requestEnd(request: EndRequest): number[];
+  requestEnd(request: EndRequest): SentRequest | undefined;
   /** The PIDs of those on the caller's console. Only Windows has any. */
   consolePids(): number[];
 

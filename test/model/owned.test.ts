@@ -108,6 +108,25 @@ on(['Windows'], (boot) => {
     expect(living(leftover)).toEqual([]);
   });
 
+  test.for(['kill', 'wait'])(
+    "with leftovers: '%s' the host of the spared is not waited for",
+    async (leftovers) => {
+      const machine = boot();
+      const tree = spawnTree('command', { spare, leftovers });
+      const { command } = machine.system;
+      const left = [
+        command.fork({ name: 'conhost.exe' }),
+        command.fork({ name: 'daemon', busy: true }),
+      ];
+      command.exit();
+      const startedAt = machine.clock.now;
+      await machine.finish(tree.result());
+      expect(machine.clock.now - startedAt).toBeLessThan(1000);
+      expect(living(...left)).toHaveLength(2);
+      tree.release();
+    },
+  );
+
   test("one that a kill of the command has spared outlives the owner's exit", async () => {
     const machine = boot();
     const others = process.listeners('exit');

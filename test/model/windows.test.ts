@@ -97,6 +97,17 @@ on(['Windows'], (boot) => {
     }
   });
 
+  test('a cmd.exe that is started to clean up has had no Ctrl-C, and gets the grace', async () => {
+    const machine = boot();
+    let cmd = null;
+    const onSignal = (self) => {
+      cmd = self.fork({ name: 'cmd.exe' });
+      machine.clock.after(900, () => cmd.exit().parent.exit());
+    };
+    await machine.finish(killTree(machine.spawn({ consoleIs: 'own', onSignal }).pid));
+    expect([cmd.isDead, cmd.received]).toEqual([true, []]);
+  });
+
   test("a console's host is left to end by itself, unless a client has to be forced", async () => {
     for (const [isDeaf, outcome] of [
       [false, 'exited'],

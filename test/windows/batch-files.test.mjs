@@ -109,6 +109,19 @@ test('contain offers a batch file in a form that any library can spawn', async (
   }
 });
 
+test("a name that needs quotes is sought in the library's folder, and not in ours", async (t) => {
+  const [ours, theirs, before] = [makeFolder('ours-'), makeFolder('theirs-'), process.cwd()];
+  writeFileSync(join(ours, 'my tool.cmd'), '@echo 1\r\n');
+  writeFileSync(join(theirs, 'my tool.cmd'), '@echo 2\r\n');
+  process.chdir(ours);
+  t.after(() => process.chdir(before));
+  const tree = contain('my tool.cmd');
+  const child = spawn(tree.command, tree.args, { cwd: theirs });
+  tree.attach(child);
+  assert.equal(await printed(child), 2);
+  await tree.result();
+});
+
 test('proctable run does as spawnTree does', () => {
   const cli = fileURLToPath(new URL('cli.js', import.meta.resolve('proctable')));
   const options = { env: withPath(makeTool('found')), encoding: 'utf8' };

@@ -157,6 +157,19 @@ programTest("with killOnSignal, the owner's Ctrl-C reaches each command once", a
   ]);
 });
 
+test('kills that overlap send one Ctrl-C, also from two programs', async (t) => {
+  const { child, log } = await startSaver(t, spawn, {}, hidden);
+  await Promise.all([killTree(child, ENDLESS), killTree(child, ENDLESS)]);
+  assert.deepEqual(log.lines(), ['top asked', 'top saved']);
+
+  const nested = newLog();
+  const owner = spawnTree(process.execPath, [fixture('asker.mjs'), nested.path, 'nested']);
+  await once(owner.child.stdout, 'data');
+  pin(t, [owner.child.pid]);
+  await owner.kill(ENDLESS);
+  assert.deepEqual(nested.lines(), ['own asked', 'own saved', 'owner asked']);
+});
+
 test('a kill goes on if the helper is missing, or is no program', async (t) => {
   const copy = join(makeFolder('copy-'), 'proctable');
   cpSync(fileURLToPath(new URL('..', import.meta.resolve('proctable'))), copy, { recursive: true });

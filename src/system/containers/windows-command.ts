@@ -12,7 +12,7 @@ import { unlessItFails } from '../shortage.js';
 const BATCH_FILE = /\.(bat|cmd)[.\s]*$/i;
 const PLAIN_NAME = /^[\w.+-]+$/;
 const LONGEST_LINE = 8191;
-const SUBSYSTEM_GUI = 2;
+const SUBSYSTEM_CONSOLE = 3;
 
 /** A program, and the arguments that it is to be given with no further quoting. */
 export interface Verbatim {
@@ -65,8 +65,8 @@ export function isBatchFile(file: string): boolean {
   return BATCH_FILE.test(file);
 }
 
-/** Whether the program's header says that it wants no console. */
-export function isWindowed(program: string): boolean {
+/** Whether the program's header says that it wants a console. That of a Store app cannot be read. */
+export function isConsoleProgram(program: string): boolean {
   const readSubsystem = (): number => {
     const [fd, bytes] = [openSync(program, 'r'), Buffer.alloc(4)];
     try {
@@ -77,7 +77,7 @@ export function isWindowed(program: string): boolean {
       closeSync(fd);
     }
   };
-  return unlessItFails(readSubsystem) === SUBSYSTEM_GUI;
+  return unlessItFails(readSubsystem) === SUBSYSTEM_CONSOLE;
 }
 
 function checkForCmd(text: string, name: string): string {
@@ -117,7 +117,8 @@ export function batchFileFor(launch: Launch): string | undefined {
   const found = findCommand(launch);
   if (!isBatchFile(found ?? command)) return undefined;
   const name = isBatchFile(command) ? command : command + path.extname(found ?? '');
-  if (isBare(name)) return PLAIN_NAME.test(name) ? name : (found ?? name);
+  const isOnPath = isBare(name) && found !== undefined && found !== path.resolve(name);
+  if (isOnPath && !PLAIN_NAME.test(name)) return found;
   // Normalising would turn `./tool.cmd` into a name to be sought on the PATH.
   return name.replaceAll('/', '\\');
 }

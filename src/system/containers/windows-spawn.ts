@@ -12,7 +12,7 @@ import {
   batchFileFor,
   findCommand,
   isBatchFile,
-  isWindowed,
+  isConsoleProgram,
   throughCmd,
 } from './windows-command.js';
 
@@ -45,7 +45,8 @@ export function spawnOnWindows(launch: Launch): ChildProcess {
     !options.shell && isBatchFile(found ?? command)
       ? spawnBatchFile({ ...launch, options: chosen }, found)
       : guardedSpawn(command, args, chosen);
-  if (!mayHaveOwnConsole(launch) || (found && isWindowed(found))) return spawn(options);
+  const wantsConsole = !found || isBatchFile(found) || isConsoleProgram(found);
+  if (!mayHaveOwnConsole(launch) || !wantsConsole) return spawn(options);
   return loadAddon().withHearingChildren(() => spawn(bare({ ...options, windowsHide: true })));
 }
 

@@ -144,7 +144,9 @@ export class ModelSystem extends EventEmitter {
   requestEnd(request) {
     this.enter('SIGTERM');
     this.mayFail('request');
-    return requestEnd(this, request);
+    const sent = { reached: requestEnd(this, request), close: () => this.handles.delete(sent) };
+    this.handles.add(sent);
+    return sent;
   }
 
   startContained(launch, plan) {
