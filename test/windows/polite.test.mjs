@@ -94,9 +94,11 @@ test('nor one that has a spared member on it', async (t) => {
 
 test('a tree that keeps forking is asked all the same', async (t) => {
   for (let round = 0; round < 5; round++) {
-    const { started, log } = await startSaver(t, spawnTree, { forks: true });
-    await started.kill(ENDLESS);
-    assert.deepEqual(log.lines(), ['top asked', 'top saved']);
+    const children = [{ name: 'forker', forks: true }];
+    const { started, log } = await startSaver(t, spawnTree, { children });
+    // Under Wine a process that gets Ctrl-C as it starts may hang, and its parent with it.
+    await started.kill({ graceMs: 15_000 });
+    assert.deepEqual(log.lines().slice(-2), ['top asked', 'top saved']);
   }
 });
 
