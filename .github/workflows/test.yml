@@ -44,4 +44,7 @@ jobs:
         run: node test/package/consumer/addon-exception.cjs
       - name: Run the Windows tests without Wine
         if: runner.os == 'Windows'
-        run: node --test --test-concurrency=1 test/windows/*.test.mjs
+        run: |
+          gcc test/windows/fixtures/program.c -o test/windows/fixtures/program.exe
+          gcc test/windows/fixtures/program.c -o test/windows/fixtures/windowed.exe -mwindows
+          node --test --test-concurrency=1 test/windows/*.test.mjs

@@ -174,9 +174,11 @@ test('kills that overlap send one Ctrl-C, also from two programs', async (t) => 
 
 test('a kill goes on if the helper is missing, or is no program', async (t) => {
   const copy = join(makeFolder('copy-'), 'proctable');
-  cpSync(fileURLToPath(new URL('..', import.meta.resolve('proctable'))), copy, { recursive: true });
+  for (const part of ['dist', 'prebuilds', 'package.json']) {
+    const from = fileURLToPath(new URL(`../${part}`, import.meta.resolve('proctable')));
+    cpSync(from, join(copy, part), { recursive: true });
+  }
   const helper = join(copy, `prebuilds/win32-${process.arch}/proctable-helper.exe`);
-  rmSync(join(copy, 'build'), { recursive: true, force: true });
   for (const spoil of [() => rmSync(helper), () => writeFileSync(helper, 'MZ')]) {
     spoil();
     const { pids, log } = await startSaver(t, spawn, {}, hidden);
