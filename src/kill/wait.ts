@@ -50,7 +50,9 @@ export function* waitForProof(roster: Roster, phase: Phase): Steps<boolean> {
     const isIdle = awaited().length === 0;
     if (!isIdle || roster.unverifiable().length > 0) busyAt = now;
     if (isOver || now - busyAt > MOST_UNPROVEN_MS) return false;
-    const nextPollAt = needsPolling || isIdle ? now + pollDelay(now - startedAt) : nextLookAt;
+    // The look may have found newcomers, of whose exits no event will tell.
+    const mustPoll = isIdle || awaited().some(({ watched }) => !watched);
+    const nextPollAt = mustPoll ? now + pollDelay(now - startedAt) : nextLookAt;
     sleptAt = system.now();
     yield Math.max(Math.min(deadline, nextActAt, nextLookAt, nextPollAt) - sleptAt, 0);
   }

@@ -278,3 +278,18 @@ on(LINUX, (boot) => {
     expect(orphan.received).toContain('SIGTERM');
   });
 });
+
+on(['Linux without pidfds'], (boot) => {
+  test('a newcomer that a slow look finds is polled, and not left until the next look', async () => {
+    const machine = boot();
+    const { clock } = machine;
+    const leaveHelper = (self) => {
+      const helper = self.fork({ onSignal: 'ignore' });
+      clock.after(700, () => helper.exit());
+      machine.before('pass', () => clock.pass(600));
+      self.exit();
+    };
+    const root = machine.spawn({ onSignal: leaveHelper }).setsid();
+    expect((await machine.finish(killTree(root.pid))).durationMs).toBeLessThan(1000);
+  });
+});
