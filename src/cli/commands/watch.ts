@@ -42,9 +42,13 @@ const OPTIONS = { interval: { read: readInterval }, json: {}, ...TARGET_OPTIONS 
 /** Turns updates into events. Arguments are costly to read, and gone by the time of the exit. */
 class Chronicle {
   readonly #argvs = new Map<string, string[] | null>();
+  /** A process has no arguments in the middle of an exec, so these are read once more. */
+  #blank: ProcessRow[] = [];
 
   eventsOf({ table, started, exited, changed }: WatchUpdate): Event[] {
-    this.#readArguments([...started, ...changed.map(({ after }) => after)]);
+    const fresh = [...started, ...changed.map(({ after }) => after)];
+    this.#readArguments([...this.#blank, ...fresh]);
+    this.#blank = fresh.filter((row) => !this.#argvs.has(row.startToken));
     const tell = (event: Event['event'], row: ProcessRow): Event => {
       const argv = this.#argvs.get(row.startToken) ?? null;
       if (event === 'exit') this.#argvs.delete(row.startToken);
