@@ -13,6 +13,10 @@ function fieldAt(object: unknown, ...keys: string[]): unknown {
   return keys.reduce((value, key) => fieldOf(Object(value), key), object);
 }
 
+function isTerminal(target: unknown): boolean {
+  return typeof fieldAt(target, 'onExit') === 'function';
+}
+
 /** Undefined for any other object, such as `process`, whose streams are not its own. */
 export function asChild(target: object): Child | undefined {
   const stdio = fieldOf(target, 'stdio');
@@ -22,15 +26,14 @@ export function asChild(target: object): Child | undefined {
     const isOpen = (fd: unknown): fd is number => typeof fd === 'number' && fd >= 0;
     return { streams: () => stdio.slice(1, 3).map(descriptorOf).filter(isOpen), isHungUp: false };
   }
-  if (typeof fieldOf(target, 'onExit') !== 'function') return undefined;
+  if (!isTerminal(target)) return undefined;
   const isHungUp = fieldOf(target, '_emittedClose') === true && !hasEnded(target);
   return { streams: () => [], isHungUp };
 }
 
 /** From node-pty 1.2 a terminal on Windows starts its process some turns after it is returned. */
 export function isYetToStart(target: unknown): target is object {
-  const isTerminal = typeof fieldAt(target, 'onExit') === 'function';
-  return isTerminal && fieldAt(target, 'pid') === 0;
+  return isTerminal(target) && fieldAt(target, 'pid') === 0;
 }
 
 /** node-pty tells of an exit only by an event, so what is left of that lies in private fields. */

@@ -46,6 +46,7 @@ export class Requests {
       if (leftMs <= 0 || due.every((it) => this.#tried.has(it))) break;
       this.#request(due, leftMs);
       this.#roster.lookAgain(false);
+      // This notes the newcomers that were reached, or are helpers, so that no round asks them.
       for (const member of this.#clients()) this.awaits(member);
     }
     this.#isAnyAsked = this.#reached.size > 0 || this.#clients().some(this.awaits);

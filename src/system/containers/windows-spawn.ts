@@ -45,8 +45,9 @@ export function spawnOnWindows(launch: Launch): ChildProcess {
     !options.shell && isBatchFile(found ?? command)
       ? spawnBatchFile({ ...launch, options: chosen }, found)
       : guardedSpawn(command, args, chosen);
-  const wantsConsole = !found || isBatchFile(found) || isConsoleProgram(found);
-  if (!mayHaveOwnConsole(launch) || !wantsConsole) return spawn(options);
+  const getsConsole =
+    mayHaveOwnConsole(launch) && (!found || isBatchFile(found) || isConsoleProgram(found));
+  if (!getsConsole) return spawn(options);
   return loadAddon().withHearingChildren(() => spawn(bare({ ...options, windowsHide: true })));
 }
 
