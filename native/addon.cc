@@ -18,6 +18,7 @@ Napi::Object Init(Napi::Env env, Napi::Object exports) {
   proctable::ExportHandles(exports);
   proctable::ExportInterrupts(exports);
   proctable::ExportListeners(exports);
+  proctable::ExportFiles(exports);
   proctable::ExportExitRecords(exports);
   proctable::ExportAdoption(exports);
   proctable::ExportSockets(exports);

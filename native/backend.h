@@ -201,47 +201,12 @@ class Sampler {
 // `max_handles` of kUnknown asks for a safe share of the system's limit.
 std::unique_ptr<Sampler> OpenSampler(const Query& query, int64_t max_handles);
 
-enum Protocol : uint32_t { kTcp = 1 << 0, kUdp = 1 << 1 };
-
+// A process that was seen to hold a socket (listeners.h) or a file (files.h). It counts only if it
+// is then found alive, with the same start: otherwise its PID may have changed hands meanwhile.
 struct Holder {
   Pid pid = 0;
   uint64_t start = 0;
 };
-
-// A listening TCP socket, or a UDP socket that is bound and, where the system tells, not connected.
-struct Listener {
-  Protocol protocol = kTcp;
-  std::string address;  // as inet_ntop() writes it
-  uint16_t port = 0;
-  // Those that were seen to hold it, in any order. One counts only if it is then found alive, with
-  // the same start: otherwise its PID may have changed hands during the search.
-  std::vector<Holder> holders;
-
-  // A process is searched in one go, so a second descriptor of its own comes right after the first.
-  void Add(Holder holder) {
-    if (holders.empty() || holders.back().pid != holder.pid) holders.push_back(holder);
-  }
-};
-
-struct ListenerQuery {
-  uint32_t protocols = kTcp | kUdp;
-  uint16_t port = 0;            // 0 for any
-  std::vector<Pid> among = {};  // ascending; if there are any, other holders may be left out
-  bool in_background = false;
-
-  bool Wants(const Listener& listener) const {
-    return (protocols & listener.protocol) && (port == 0 || port == listener.port);
-  }
-};
-
-struct Listeners {
-  std::vector<Listener> sockets;
-  std::vector<Pid> withheld;  // would not show their sockets, and so may hold any
-  bool hidden = false;        // the system may have left processes out without a trace
-};
-
-// The sockets of the caller's network namespace. If the system lists none, no process is read.
-Error ReadListeners(const ListenerQuery& query, Listeners& found);
 
 struct ExitStatus {
   enum Kind { kWithheld, kPending, kExited, kSignalled };  // kPending: the system may yet tell

@@ -1,5 +1,7 @@
 // Who holds a socket. The kernel's list names only the last process to use each, which may be dead
 // or one of several, so every process's descriptors are searched.
+#include "listeners.h"
+
 #include <netinet/in.h>
 #include <sys/proc_info.h>
 #include <unistd.h>
@@ -10,7 +12,6 @@
 #include <map>
 #include <utility>
 
-#include "backend.h"
 #include "darwin/descriptors.h"
 #include "darwin/kinfo.h"
 #include "darwin/socket_list.h"
@@ -58,13 +59,9 @@ Error ReadHeld(const ListenerQuery& query, Pid pid, std::vector<Endpoint>& held)
   for (const proc_fdinfo& descriptor : descriptors) {
     if (descriptor.proc_fdtype != PROX_FDTYPE_SOCKET) continue;
     socket_fdinfo info;
-    errno = EIO;
-    const int size =
-        proc_pidfdinfo(pid, descriptor.proc_fd, PROC_PIDFDSOCKETINFO, &info, sizeof info);
-    if (size != static_cast<int>(sizeof info)) {
-      if (errno == EBADF || errno == ENOTSOCK) continue;  // closed since it was listed
-      return {errno, "proc_pidfdinfo"};
-    }
+    const Error error = ReadDescriptorInfo(pid, descriptor.proc_fd, PROC_PIDFDSOCKETINFO, info);
+    if (error.code == EBADF || error.code == ENOTSOCK) continue;  // closed since it was listed
+    if (error) return error;
     Endpoint endpoint;
     if (ToEndpoint(info.psi, endpoint) && endpoint.IsListening() &&
         query.Wants(endpoint.ToListener())) {

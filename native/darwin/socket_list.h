@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "backend.h"
 #include "darwin/pcb_list.h"
+#include "listeners.h"
 
 namespace proctable {
 

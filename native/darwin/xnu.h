@@ -5,6 +5,7 @@
 #include <libproc.h>
 #include <sys/event.h>
 #include <sys/proc.h>
+#include <sys/proc_info.h>
 #include <sys/sysctl.h>
 
 #include <cerrno>
@@ -44,13 +45,22 @@ constexpr int32_t kNoDevice = -1;
 // How a sandbox answers a call that its profile does not allow.
 constexpr bool IsRefusal(int code) { return code == EPERM || code == EACCES; }
 
-// `find_zombies` applies to the flavours that describe the process, not its task.
+// `argument` is an address for the flavours that describe a mapping. Those that describe the
+// process, not its task, find a zombie too unless it is 0.
 template <typename Info>
-Error ReadPidInfo(Pid pid, int flavor, Info& info, bool find_zombies = false) {
+Error ReadPidInfo(Pid pid, int flavor, Info& info, uint64_t argument = 0) {
   errno = 0;
-  const int size = proc_pidinfo(pid, flavor, find_zombies, &info, sizeof info);
+  const int size = proc_pidinfo(pid, flavor, argument, &info, sizeof info);
   if (size == static_cast<int>(sizeof info)) return {};
   return {size <= 0 && errno != 0 ? errno : EIO, "proc_pidinfo"};
+}
+
+template <typename Info>
+Error ReadDescriptorInfo(Pid pid, int fd, int flavor, Info& info) {
+  errno = 0;
+  const int size = proc_pidfdinfo(pid, fd, flavor, &info, sizeof info);
+  if (size == static_cast<int>(sizeof info)) return {};
+  return {size <= 0 && errno != 0 ? errno : EIO, "proc_pidfdinfo"};
 }
 
 constexpr uint64_t Microseconds(uint64_t seconds, uint64_t microseconds) {

@@ -14,6 +14,7 @@ void ExportKin(Napi::Object exports);
 void ExportHandles(Napi::Object exports);
 void ExportInterrupts(Napi::Object exports);  // POSIX only
 void ExportListeners(Napi::Object exports);
+void ExportFiles(Napi::Object exports);
 void ExportExitRecords(Napi::Object exports);
 void ExportAdoption(Napi::Object exports);  // Linux only
 void ExportSockets(Napi::Object exports);   // POSIX only

@@ -1,7 +1,8 @@
+#include "listeners.h"
+
 #include <string>
 #include <utility>
 
-#include "backend.h"
 #include "glue/background.h"
 #include "glue/errors.h"
 #include "glue/exports.h"

@@ -1,6 +1,7 @@
 // Who holds a socket. The kernel keeps no such list, so every process's descriptors are searched.
+#include "listeners.h"
+
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <charconv>
@@ -8,10 +9,8 @@
 #include <iterator>
 #include <thread>
 
-#include "backend.h"
-#include "linux/pid_source.h"
-#include "linux/pidfd.h"
 #include "linux/row.h"
+#include "linux/search.h"
 #include "linux/socket_list.h"
 #include "linux/threads.h"
 
@@ -49,50 +48,22 @@ class Searcher {
 
   Searcher(const Procfs& proc, std::vector<Socket>& sockets) : proc_(proc), sockets_(sockets) {}
 
-  Error Search(PidSource& source) try {
-    for (std::vector<Pid> pids;;) {
-      if (Error error = source.Take(pids); error || pids.empty()) return error;
-      for (const Pid pid : pids) {
-        const Error error = SearchProcess(pid);
-        if (IsShortage(error)) return error;
-        if (error && IsProcess(pid)) withheld.push_back(pid);
-      }
-    }
-  } catch (const std::bad_alloc&) {
-    return {ENOMEM, "malloc"};
-  }
-
-  std::vector<Holding> holdings;
-  std::vector<Pid> withheld;
-
- private:
-  Error SearchProcess(Pid pid) {
+  Error Search(Pid pid) {
     numbers_.clear();
     const Error error = SearchFolder(pid, PidPath(pid, "fd"));
     if (IsShortage(error) || (!error && numbers_.size() > 1)) return error;
-
-    // A main thread that has exited shows no descriptors, while the other threads still have them.
-    // The link count of `task` is two more than the number of threads.
-    struct stat task;
-    if (fstatat(proc_.fd(), PidPath(pid, "task").c_str(), &task, 0) < 0 || task.st_nlink <= 3) {
-      return error;
-    }
-    std::vector<Pid> threads;
-    if (Error unlisted = ListThreads(proc_.fd(), pid, threads)) return unlisted;
-    const auto other =
-        std::find_if(threads.begin(), threads.end(), [pid](Pid id) { return id != pid; });
-    return other == threads.end() ? error : SearchFolder(pid, PidPath(pid, *other, "fd"));
+    Pid thread = 0;
+    if (Error unlisted = FindOtherThread(proc_, pid, thread)) return unlisted;
+    return thread == 0 ? error : SearchFolder(pid, PidPath(pid, thread, "fd"));
   }
 
+  std::vector<Holding> holdings;
+
+ private:
   Error SearchFolder(Pid pid, const PidPath& path) {
     Fd dir;
     if (Error error = OpenAt(proc_.fd(), path.c_str(), O_DIRECTORY, dir)) return error;
-    // The listing leaves out 0, which is no PID, but is where inetd puts a server's socket.
-    numbers_.assign(1, 0);
-    for (size_t before = 0; numbers_.size() != before;) {
-      before = numbers_.size();
-      if (Error error = ListMorePids(dir.get(), SIZE_MAX, numbers_)) return error;
-    }
+    if (Error error = ListDescriptors(dir.get(), numbers_)) return error;
 
     Row row;
     for (const int number : numbers_) {
@@ -118,15 +89,12 @@ class Searcher {
 
 Error SearchAmong(const Procfs& proc, const ListenerQuery& query, const std::vector<Pid>& pids,
                   std::vector<Socket>& sockets, std::vector<Pid>& withheld) {
-  PidSource source(pids);
   const size_t count = CountThreads(pids.size(), query.in_background ? 1 : 0);
   std::vector<Searcher> searchers(count, Searcher(proc, sockets));
-  std::vector<Error> errors(count);
-  RunOnThreads(count, [&](size_t i) { errors[i] = searchers[i].Search(source); });
-  for (size_t i = 0; i < count; i++) {
-    if (errors[i]) return errors[i];
-    for (const auto& [socket, holder] : searchers[i].holdings) socket->listener.Add(holder);
-    withheld.insert(withheld.end(), searchers[i].withheld.begin(), searchers[i].withheld.end());
+  const auto search = [&](size_t thread, Pid pid) { return searchers[thread].Search(pid); };
+  if (Error error = SearchProcesses(pids, count, search, withheld)) return error;
+  for (const Searcher& searcher : searchers) {
+    for (const auto& [socket, holder] : searcher.holdings) socket->listener.Add(holder);
   }
   return {};
 }

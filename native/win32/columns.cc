@@ -50,16 +50,9 @@ int ReadNice(const ProcessHandle& process) {
   }
 }
 
-std::wstring ToUtf16(std::string_view utf8) {
-  std::wstring utf16(utf8.size(), L'\0');
-  const int size = static_cast<int>(utf8.size());
-  utf16.resize(MultiByteToWideChar(CP_UTF8, 0, utf8.data(), size, utf16.data(), size));
-  return utf16;
-}
-
 // To Windows, Path and PATH are one variable.
 bool IsSameVariable(std::string_view a, std::string_view b) {
-  return CompareStringOrdinal(ToUtf16(a).c_str(), -1, ToUtf16(b).c_str(), -1, TRUE) == CSTR_EQUAL;
+  return CompareStringOrdinal(Widen(a).c_str(), -1, Widen(b).c_str(), -1, TRUE) == CSTR_EQUAL;
 }
 
 void ReadThroughHandle(uint32_t columns, AccountNames& accounts, Row& row) {

@@ -1,11 +1,12 @@
 // Windows lists every socket to every user, with the process that bound it. It does not know who
 // else has a handle to one.
+#include "listeners.h"
+
 #include <algorithm>
 #include <set>
 #include <unordered_map>
 #include <vector>
 
-#include "backend.h"
 #include "win32/win32.h"
 // These need the definitions above, and each other's in this order.
 #include <winsock2.h>

@@ -11,6 +11,8 @@
 #include <windows.h>
 
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include "backend.h"
 
@@ -21,6 +23,13 @@ struct HandleCloser {
 };
 
 using Handle = std::unique_ptr<void, HandleCloser>;
+
+inline std::wstring Widen(std::string_view utf8) {
+  std::wstring utf16(utf8.size(), L'\0');
+  const int size = static_cast<int>(utf8.size());
+  utf16.resize(MultiByteToWideChar(CP_UTF8, 0, utf8.data(), size, utf16.data(), size));
+  return utf16;
+}
 
 // Never ESRCH, which only a caller can prove, and never success: calls do fail with error 0.
 inline Error LastError(const char* syscall) {

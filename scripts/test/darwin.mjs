@@ -16,6 +16,7 @@ const TESTS = 'test/native/darwin';
 const MAC_FIXTURES = [
   'test/cli/support/pty.c',
   'test/find/fixtures/ender.c',
+  'test/find/fixtures/holder.c',
   'test/fixtures/actor.c',
   'test/hosts/sigwaiter.c',
   'test/owned/fixtures/terminal.c',

@@ -1,7 +1,7 @@
 import type { ProcessRow } from '../core/rows.js';
+import { type Reads, readRows } from '../system/reads.js';
 import { isAlive, type Reading } from '../system/system.js';
 import type { Answer, Condition, TestedRow } from './conditions.js';
-import { type Reads, readRows } from './reads.js';
 
 interface Candidate {
   /** Undefined until its row has been read. */
@@ -35,6 +35,11 @@ export class Candidates {
     return !this.#mayLackSome && [...(this.#byPid?.values() ?? [])].every(({ isSure }) => isSure);
   }
 
+  /** Undefined while it is still everyone. */
+  get pids(): number[] | undefined {
+    return this.#byPid && [...this.#byPid.keys()];
+  }
+
   get isEmpty(): boolean {
     return this.#byPid?.size === 0;
   }
@@ -60,7 +65,7 @@ export class Candidates {
     const variables = conditions.flatMap((condition) => condition.variables);
     const reading = yield* readRows({
       scope: this.#byPid ? 'pids' : 'all',
-      pids: [...(this.#byPid?.keys() ?? [])],
+      pids: this.pids ?? [],
       columns,
       env: variables.length > 0 ? variables : undefined,
     });

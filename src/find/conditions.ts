@@ -1,6 +1,4 @@
 // The conditions that a row can answer, grouped by what their columns cost to read.
-import { realpathSync } from 'node:fs';
-import { basename, dirname, join, resolve, sep } from 'node:path';
 import type { Column } from '../core/columns.js';
 import { ownValue } from '../core/own.js';
 import type { RowWith, Variables } from '../core/rows.js';
@@ -71,25 +69,6 @@ function hasCommand(command: string | RegExp): Condition {
   });
 }
 
-/** The kernel reports a path without its links. The folder may have been deleted, or be closed to us. */
-function withoutLinks(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return dirname(path) === path ? path : join(withoutLinks(dirname(path)), basename(path));
-  }
-}
-
-function worksIn(folder: string, rules: Rules): Condition {
-  const toPrefix = (path: string) => {
-    const prefix = path.endsWith(sep) ? path : path + sep;
-    return rules.ignoresCaseInPaths ? prefix.toUpperCase() : prefix;
-  };
-  // Windows reports the path as the process spelt it, which may be with its links.
-  const prefixes = [resolve(folder), withoutLinks(resolve(folder))].map(toPrefix);
-  return onColumn('cwd', (cwd) => prefixes.some((prefix) => toPrefix(cwd).startsWith(prefix)));
-}
-
 function hasVariables(wanted: NonNullable<CheckedQuery['env']>): Condition {
   return {
     columns: [],
@@ -115,7 +94,6 @@ export function stagesOf(query: CheckedQuery, rules: Rules): Condition[][] {
       ...given(query.olderThanMs, isOlderThan),
       ...given(query.user, hasUser),
       ...given(query.name, (name) => hasName(name, rules)),
-      ...given(query.cwd, (folder) => worksIn(folder, rules)),
     ],
     given(query.command, hasCommand),
     given(query.env, hasVariables),

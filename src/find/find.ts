@@ -2,15 +2,16 @@ import type { Column } from '../core/columns.js';
 import { ProcessTableError } from '../core/errors.js';
 import type { AskedRow, ProcessRow } from '../core/rows.js';
 import { currentSystem } from '../system/current.js';
+import { type Reads, readInBackground, readNow } from '../system/reads.js';
 import type { System } from '../system/system.js';
 import { partialTable } from '../table/from-reading.js';
 import type { ProcessTable } from '../table/table.js';
 import { callerAndAncestors } from './caller.js';
 import { Candidates } from './candidates.js';
 import { stagesOf } from './conditions.js';
+import { keepUsers } from './files.js';
 import { searchListeners } from './holders.js';
 import { type CheckedQuery, checkQuery, type FindQuery } from './query.js';
-import { type Reads, readInBackground, readNow } from './reads.js';
 import { membersOf } from './root.js';
 
 const MOST_SEARCHES = 4;
@@ -47,11 +48,14 @@ function* searchOnce(system: System, query: CheckedQuery): Reads<Result> {
     candidates.keepOnly(rows, [], complete);
   }
   if (query.port !== undefined) yield* keepHolders(candidates, query.port);
+  if (query.file !== undefined) yield* keepUsers(candidates, 'file', query.file);
+  if (query.cwd !== undefined) yield* keepUsers(candidates, 'cwd', query.cwd);
   // Even with no other condition, a look at the rows rules out zombies and the kernel's threads.
   for (const stage of stages.length > 0 ? stages : [[]]) yield* candidates.narrow(stage);
   if (!query.includeCaller && !candidates.isEmpty) candidates.remove(callerAndAncestors(system));
   candidates.dropUnsure();
-  const strangersLost = query.port === undefined ? candidates.exits : 0;
+  const areHolders = [query.port, query.file, query.cwd].some((it) => it !== undefined);
+  const strangersLost = areHolders ? 0 : candidates.exits;
 
   // One last read, so that each row is one observation, with the columns that were asked for alone.
   const variables = query.env?.map(([name]) => name) ?? [];

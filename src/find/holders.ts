@@ -1,7 +1,7 @@
 // Joins the system's sockets to the rows of the processes that hold them.
 import type { ProcessRow } from '../core/rows.js';
 import { isHolder, type ListenerQuery, type Socket } from '../system/listeners.js';
-import { type Reads, readListeners, readRows } from './reads.js';
+import { type Reads, readListeners, readRows } from '../system/reads.js';
 
 /** A listening TCP socket, or a bound UDP socket. */
 export interface Listener {

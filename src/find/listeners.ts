@@ -1,9 +1,9 @@
 import { type Check, type Checks, checkOptions, integerFrom, oneOf } from '../core/checks.js';
 import type { Target, TreeTarget } from '../core/target.js';
 import { currentSystem } from '../system/current.js';
+import { type Reads, readInBackground, readNow } from '../system/reads.js';
 import type { System } from '../system/system.js';
 import { type Listener, searchListeners } from './holders.js';
-import { type Reads, readInBackground, readNow } from './reads.js';
 import { checkRoot, membersOf, type Root } from './root.js';
 
 /** Which sockets `listeners` gives. A socket must satisfy all of these. */

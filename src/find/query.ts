@@ -33,6 +33,8 @@ export interface FindQuery<C extends Column = never, E extends string = string> 
   user?: string | number;
   /** It works in this folder, or in one under it. */
   cwd?: string;
+  /** It holds this file or Unix socket, or anything under this folder. */
+  file?: string;
   /** Each variable has exactly this value, or for `true` any. Rows get these, and no others. */
   env?: Record<E, string | true>;
   /** It holds a TCP or UDP socket that listens on this port. */
@@ -51,6 +53,7 @@ interface Fields {
   command: string | RegExp;
   user: string | number;
   cwd: string;
+  file: string;
   env: [name: string, value: string | true][];
   port: number;
   olderThanMs: number;
@@ -109,6 +112,7 @@ const CONDITIONS = {
   command: checkPattern,
   user: checkUser,
   cwd: checkText,
+  file: checkText,
   env: checkVariables,
   port: checkPort,
   olderThanMs: checkDuration,

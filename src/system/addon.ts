@@ -1,3 +1,4 @@
+import type { NativeFileQuery } from './files.js';
 import type { NativeListenerQuery } from './listeners.js';
 import type { NativeQuery } from './native-query.js';
 import type { Delivery, Host, PidClock } from './system.js';
@@ -51,6 +52,10 @@ export interface Addon {
   /** Returns a `ListenerReading` as JSON. */
   listeners(...query: NativeListenerQuery): string;
   listenersAsync(...query: NativeListenerQuery): Promise<string>;
+
+  /** Returns a `FileReading` as JSON. */
+  fileUsers(...query: NativeFileQuery): string;
+  fileUsersAsync(...query: NativeFileQuery): Promise<string>;
 
   openExitRecord(pid: number, start: bigint): NativeExitRecord | null;
   /** The exit code, or the signal's number negated; null if withheld, and undefined if pending. */

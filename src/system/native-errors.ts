@@ -22,3 +22,11 @@ export function callNative<T>(call: () => T): T {
     throw translate(error);
   }
 }
+
+export async function awaitNative<T>(call: () => Promise<T>): Promise<T> {
+  try {
+    return await call();
+  } catch (error) {
+    throw translate(error);
+  }
+}

@@ -6,9 +6,10 @@ import type { Addon, NativeHost } from './addon.js';
 import { nativeAdoption } from './adoption.js';
 import { type Decoded, Decoder, toReading } from './decode.js';
 import { openExitRecord } from './exit-record.js';
+import { type FileQuery, type FileReading, toNativeFileQuery } from './files.js';
 import { type ListenerQuery, type ListenerReading, toNativeListenerQuery } from './listeners.js';
 import { loadAddon, readyKeeper } from './load.js';
-import { callNative, translate } from './native-errors.js';
+import { awaitNative, callNative } from './native-errors.js';
 import { NativeHandles } from './native-handles.js';
 import { toNativeQuery } from './native-query.js';
 import { clearTimeout, dateNow, platform, setImmediate, setTimeout, uptime } from './originals.js';
@@ -82,10 +83,7 @@ export class NativeSystem implements System {
   async readAsync(query: Query): Promise<Reading> {
     const decoder = this.#decoder;
     const request = toNativeQuery(query);
-    const reading = callNative(() => this.#addon.readAsync(request));
-    const buffer = await reading.catch((error: unknown) => {
-      throw translate(error);
-    });
+    const buffer = await awaitNative(() => this.#addon.readAsync(request));
     const packed = new PackedTable(buffer, request);
     const rows: BaseRow[] = [];
     while (packed.size - rows.length > ROWS_PER_TURN) {
@@ -189,11 +187,19 @@ export class NativeSystem implements System {
 
   async listenersAsync(query: ListenerQuery): Promise<ListenerReading> {
     const addon = this.#addon;
-    try {
-      return JSON.parse(await addon.listenersAsync(...toNativeListenerQuery(query)));
-    } catch (error) {
-      throw translate(error);
-    }
+    return JSON.parse(
+      await awaitNative(() => addon.listenersAsync(...toNativeListenerQuery(query))),
+    );
+  }
+
+  fileUsers(query: FileQuery): FileReading {
+    const addon = this.#addon;
+    return JSON.parse(callNative(() => addon.fileUsers(...toNativeFileQuery(query))));
+  }
+
+  async fileUsersAsync(query: FileQuery): Promise<FileReading> {
+    const addon = this.#addon;
+    return JSON.parse(await awaitNative(() => addon.fileUsersAsync(...toNativeFileQuery(query))));
   }
 
   openExitRecord(ref: ProcessRef): ExitRecord | null {

@@ -21,8 +21,6 @@ export interface Rules {
   chargeColumn: 'chargeBytes' | 'footprintBytes';
   /** At least as much as that, and cheap enough to poll. */
   ceilingColumn: 'ceilingBytes' | 'footprintBytes';
-  /** Whether it reports a path in whichever case the process spelt it. */
-  ignoresCaseInPaths: boolean;
   /** A `name` of this length may have been cut short. */
   longestName: number;
   /** Whether a `name` is one that a runtime gives its first thread, and so says nothing of the program. */
@@ -42,7 +40,6 @@ const POSIX = {
   hasPoliteSignal: true,
   keepsStaleParentIds: false,
   handleReservesPid: false,
-  ignoresCaseInPaths: false,
   initPid: 1,
   isConsoleHost: () => false,
   promptsAtCtrlC: () => false,
@@ -83,7 +80,6 @@ export const RULES: Record<Platform, Rules> = {
     ceilingColumn: 'footprintBytes',
     initPid: 4,
     leastPidsPerLap: 0,
-    ignoresCaseInPaths: true,
     longestName: Number.POSITIVE_INFINITY,
     isThreadName: () => false,
     isConsoleHost: ({ name }) => name.toLowerCase() === 'conhost.exe',

@@ -7,6 +7,7 @@ import type { Senders } from '../core/interrupts.js';
 import type { BaseRow, ProcessRef, ProcessRow } from '../core/rows.js';
 import type { Platform, Signal } from '../core/signals.js';
 import type { TokenScope } from '../core/token.js';
+import type { FileQuery, FileReading } from './files.js';
 import type { ListenerQuery, ListenerReading } from './listeners.js';
 import type { Rules } from './rules.js';
 
@@ -224,6 +225,8 @@ export interface System {
 
   listeners(query: ListenerQuery): ListenerReading;
   listenersAsync(query: ListenerQuery): Promise<ListenerReading>;
+  fileUsers(query: FileQuery): FileReading;
+  fileUsersAsync(query: FileQuery): Promise<FileReading>;
   /** Null when the process is gone, or will tell us nothing. A zombie still opens. */
   openExitRecord(ref: ProcessRef): ExitRecord | null;
   /** Null on a system that gives no orphan to an ordinary program. */

@@ -109,6 +109,17 @@ test("the port of a user-space flow is freed, and another flow's owner lives", a
   assert.deepEqual([ports(), api.status(SERVER + 4)], [[4000], 'alive']);
 });
 
+test("a folder's users die, and its watcher and its neighbour live", async () => {
+  const WORKER = 8_000_000;
+  const found = await api.findAsync({ file: '/usr/lib' });
+  // Root's processes will not show their files.
+  assert.deepEqual([found.size, found.complete], [2, false]);
+  assert.equal(api.find({ cwd: '/usr/lib' }).size, 1);
+  await api.killTree(found.rows);
+  const states = [0, 1, 2, 3].map((offset) => api.status(WORKER + offset));
+  assert.deepEqual(states, ['zombie', 'zombie', 'alive', 'alive']);
+});
+
 test('there are no orphans to reap or adopt', () => {
   api.reapOrphans().close();
   assert.throws(() => api.reapOrphans({ adopt: true }), { code: 'ENOTSUP' });

@@ -15,7 +15,8 @@ struct Socket {
   int port = 0, foreign_port = 0;
   int uid = 0, last_pid = 0;
   uint64_t generation = 0;
-  uint64_t id = 0, peer_id = 0;  // of a Unix socket, whose protocol is 0
+  uint64_t id = 0, peer_id = 0;           // of a Unix socket, whose protocol is 0
+  std::string name = {}, peer_name = {};  // the paths that those were bound to
 
   int TcpState() const { return foreign_port ? 4 : 1; }
 
@@ -110,7 +111,11 @@ inline socket_fdinfo ToFdInfo(const Socket& socket) {
   in.insi_gencnt = socket.generation;
   in.insi_vflag = socket.WriteAddress(in.insi_laddr);
   info.psi.soi_so = socket.id;
-  if (!socket.protocol) info.psi.soi_proto.pri_un.unsi_conn_so = socket.peer_id;
+  if (!socket.protocol) {
+    un_sockinfo& un = info.psi.soi_proto.pri_un = {socket.peer_id, 0, {}, {}};
+    socket.name.copy(un.unsi_addr.ua_dummy + 2, 253);
+    socket.peer_name.copy(un.unsi_caddr.ua_dummy + 2, 253);
+  }
   if (is_tcp) info.psi.soi_proto.pri_tcp.tcpsi_state = socket.TcpState();
   return info;
 }

@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <condition_variable>
 #include <cstdio>
 #include <cstring>
 #include <mutex>
+#include <optional>
 
 #include "darwin/xnu.h"
 
@@ -193,6 +195,34 @@ int Reply(const Info& info, void* buffer, int size) {
   return sizeof info;
 }
 
+vnode_info_path DescribeFile(const std::string& path) {
+  vnode_info_path file{};
+  struct stat info {};
+  stat(path.c_str(), &info);
+  file.vip_vi.vi_stat = {uint32_t(info.st_dev), 0, uint16_t(info.st_nlink), info.st_ino, {}};
+  if (path.size() < sizeof file.vip_path) path.copy(file.vip_path, path.size());
+  return file;
+}
+
+// Each has one page, with a gap before it.
+int DescribeMapping(const Proc& p, uint64_t address, void* buffer, int size) {
+  constexpr uint64_t kPage = 1 << 14;
+  const size_t index = address / (2 * kPage);
+  if (index > p.mapped.size()) return Fail(EINVAL, 0);
+  const File file = index == 0 ? File{p.exe} : p.mapped[index - 1];
+  const proc_regionwithpathinfo info{{{}, (2 * index + 1) * kPage, kPage}, DescribeFile(file.path)};
+  return file.error ? Fail(file.error, 0) : Reply(info, buffer, size);
+}
+
+// The caller's descriptors are real ones.
+std::optional<File> FindFile(int pid, int fd) {
+  if (Find(pid) && Find(pid)->files.count(fd)) return Find(pid)->files.at(fd);
+  char path[PATH_MAX];
+  const std::string link = "/proc/self/fd/" + std::to_string(fd);
+  if (pid != getpid() || !realpath(link.c_str(), path)) return std::nullopt;
+  return File{spellings.count(path) ? spellings.at(path) : path};
+}
+
 int ApplyChange(int queue, const struct kevent& change) {
   auto& knotes = queues.at(queue);
   const std::pair<int, uintptr_t> key{change.filter, change.ident};
@@ -228,6 +258,7 @@ std::map<int, Proc> procs = [] {
 bool has_token_signals = true;
 bool tells_original_parents = true;
 bool lists_only_own_sockets = false;
+std::map<std::string, std::string> spellings;
 std::map<std::string, int> calls, failures;
 
 void Before(const std::string& call, std::function<void()> action) { actions[call] = action; }
@@ -300,6 +331,13 @@ Socket& Hold(int pid, Socket socket) {
   return p.sockets[fd] = socket;
 }
 
+void OpenFile(int pid, File file) {
+  Proc& p = procs.at(pid);
+  const int fd = p.descriptors.size();
+  p.descriptors.push_back({fd, PROX_FDTYPE_VNODE});
+  p.files[fd] = file;
+}
+
 size_t CountAttachments() {
   const Lock lock(mutex);
   size_t count = 0;
@@ -363,10 +401,9 @@ int proc_pidinfo(int pid, int flavor, uint64_t argument, void* buffer, int size)
     return count * sizeof(proc_fdinfo);
   }
   if (flavor == PROC_PIDVNODEPATHINFO) {
-    proc_vnodepathinfo paths{};
-    p->cwd.copy(paths.pvi_cdir.vip_path, 1023);
-    return Reply(paths, buffer, size);
+    return Reply(proc_vnodepathinfo{DescribeFile(p->cwd), {}}, buffer, size);
   }
+  if (flavor == 22) return DescribeMapping(*p, argument, buffer, size);
   proctable::BsdAndUniqueInfo info{};
   info.bsd.pbi_flags = p->life >= kExiting ? PROC_FLAG_INEXIT : 0;
   info.bsd.pbi_status = Status(*p);
@@ -385,6 +422,10 @@ int proc_pidfdinfo(int pid, int fd, int flavor, void* buffer, int size) {
   if (const int failure = Enter("fdinfo")) return Fail(failure, 0);
   const Proc* p = Find(pid);
   if (!p || p->uid != kOurUid) return Fail(p ? EPERM : ESRCH, 0);
+  if (const auto file = flavor == PROC_PIDFDVNODEPATHINFO ? FindFile(pid, fd) : std::nullopt) {
+    const vnode_fdinfowithpath info{{file->flags, {}}, DescribeFile(file->path)};
+    return file->error ? Fail(file->error, 0) : Reply(info, buffer, size);
+  }
   if (flavor != PROC_PIDFDSOCKETINFO || !p->sockets.count(fd)) return Fail(EBADF, 0);
   return Reply(ToFdInfo(p->sockets.at(fd)), buffer, size);
 }

@@ -1,3 +1,5 @@
+#include "listeners.h"
+
 #include <unistd.h>
 
 #include "support.h"

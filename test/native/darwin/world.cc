@@ -45,5 +45,12 @@ static const bool populated = [] {
   Fork(getpid(), kServer + 5).flows = {{IPPROTO_TCP, "::1", 4001}};
   Fork(1, kServer + 3).uid = 0;
   Hold(kServer + 3, {IPPROTO_UDP, "0.0.0.0", 5353});
+
+  // Any real folder will do, since nothing in it is touched.
+  constexpr int kWorker = 8000000;
+  Fork(getpid(), kWorker).cwd = "/usr/lib";
+  OpenFile(Fork(getpid(), kWorker + 1).pid, {"/usr/lib/log"});
+  OpenFile(Fork(getpid(), kWorker + 2).pid, {"/usr/lib", O_EVTONLY});
+  Fork(getpid(), kWorker + 3).cwd = "/usr/libexec";
   return true;
 }();

@@ -56,6 +56,16 @@ export const SEEDS = {
     ]),
     'socket:[4242]',
   ],
+  files: [
+    '20 1 8:1 /a\\040b /c\\134 rw shared:1 - ext4 /dev/sda1 rw\n21 20 0:5 / / rw - overlay o rw\n',
+    '1000-2000 r-xp 00000000 fe:01 42     /a\\012b (deleted)\n3000-4000 rw-p 00000000 00:00 0 \n',
+    'Num RefCount Protocol Flags Type St Inode Path\n00: 02 00 00010000 0001 01  4242 /run/a b\n',
+    // A socket with a name and a file from unix_diag, and the end of the dump.
+    Buffer.concat([
+      record(52, { 4: 20, 20: 4242, 32: 7, 36: 0x612f, 40: 0x1000c, 44: 42, 48: 0x800001 }),
+      record(20, { 4: 3 }),
+    ]),
+  ],
   pcb_list: [
     Buffer.concat([
       record(24),

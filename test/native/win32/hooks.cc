@@ -57,10 +57,16 @@ BOOL WINAPI HookedRead(HANDLE process, LPCVOID address, void* buffer, SIZE_T siz
                                                                read);
 }
 
+DWORD WINAPI HookedName(HANDLE file, wchar_t* name, DWORD size, DWORD flags) {
+  if (hooks.name_file) hooks.name_file(file);
+  return InKernel32<decltype(HookedName)>("GetFinalPathNameByHandleW")(file, name, size, flags);
+}
+
 }  // namespace
 
 // Calls to a DLL go through these slots, and the linker prefers ours to the import library's.
 extern "C" {
+auto* __imp_GetFinalPathNameByHandleW = HookedName;
 auto* __imp_OpenProcess = HookedOpen;
 auto* __imp_ReadProcessMemory = HookedRead;
 auto* __imp_TerminateProcess = HookedTerminate;
@@ -80,6 +86,15 @@ NtStatus ReallyQuery(HANDLE process, ProcessInfo info, void* reply, ULONG size) 
 
 NtStatus proctable::QueryProcessList(void* reply, ULONG size, ULONG& length) {
   return hooks.list ? hooks.list(reply, size, length) : ReallyList(reply, size, length);
+}
+
+NtStatus proctable::QueryHandleList(void* reply, ULONG size) {
+  if (hooks.handles) return hooks.handles(reply, size);
+  return NtStatus(NtQuerySystemInformation(SYSTEM_INFORMATION_CLASS(64), reply, size, nullptr));
+}
+
+NtStatus proctable::QueryFileUsers(HANDLE file, void* reply, ULONG size) {
+  return hooks.file_users ? hooks.file_users(file, reply, size) : NtStatus::kNotImplemented;
 }
 
 NtStatus proctable::QueryProcess(HANDLE process, ProcessInfo info, void* reply, ULONG size) {

@@ -13,6 +13,9 @@
 struct Hooks {
   std::function<decltype(proctable::QueryProcessList)> list;
   std::function<decltype(proctable::QueryProcess)> query;
+  std::function<decltype(proctable::QueryHandleList)> handles;
+  std::function<decltype(proctable::QueryFileUsers)> file_users;
+  std::function<void(HANDLE file)> name_file;      // runs before the call
   std::function<DWORD(DWORD pid)> open;            // the error to fail with, or 0
   std::function<DWORD(HANDLE process)> terminate;  // the error to fail with
   std::function<void()> read_memory;               // runs before the read

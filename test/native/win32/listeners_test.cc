@@ -1,9 +1,10 @@
 // Wine neither dates a socket nor keeps a dead binder's id, so these tests supply the table.
+#include "listeners.h"
+
 #include <cstring>
 #include <vector>
 
 #include "../harness.h"
-#include "backend.h"
 #include "hooks.h"
 #include "win32/process_handle.h"
 // These need the definitions above, and each other's in this order.

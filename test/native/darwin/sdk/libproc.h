@@ -35,10 +35,22 @@ struct rusage_info_v2 {
   uint64_t ri_diskio_bytesread, ri_diskio_byteswritten;
 };
 
-struct proc_vnodepathinfo {
+struct vinfo_stat {
+  uint32_t vst_dev;
+  uint16_t vst_mode, vst_nlink;
+  uint64_t vst_ino, unused[15];
+};
+
+struct vnode_info_path {
   struct {
-    char unused[152], vip_path[1024];
-  } pvi_cdir, pvi_rdir;
+    vinfo_stat vi_stat;
+    char unused[16];
+  } vip_vi;
+  char vip_path[1024];
+};
+
+struct proc_vnodepathinfo {
+  vnode_info_path pvi_cdir, pvi_rdir;
 };
 
 int proc_listpids(uint32_t type, uint32_t id, void* buffer, int size);

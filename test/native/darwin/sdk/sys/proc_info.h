@@ -4,7 +4,7 @@
 #include <cstdint>
 
 enum { PROX_FDTYPE_VNODE = 1, PROX_FDTYPE_SOCKET = 2 };
-enum { PROC_PIDFDSOCKETINFO = 3 };
+enum { PROC_PIDFDVNODEPATHINFO = 2, PROC_PIDFDSOCKETINFO = 3 };
 enum { SOCKINFO_IN = 1, SOCKINFO_TCP = 2, SOCKINFO_UN = 3 };
 
 struct in_sockinfo {
@@ -23,7 +23,10 @@ struct tcp_sockinfo {
 };
 
 struct un_sockinfo {
-  uint64_t unsi_conn_so;
+  uint64_t unsi_conn_so, unsi_conn_pcb;
+  union {
+    char ua_dummy[255];
+  } unsi_addr, unsi_caddr;
 };
 
 struct socket_info {
@@ -45,6 +48,23 @@ struct socket_fdinfo {
   char unused[24];
   socket_info psi;
 };
+
+struct vnode_fdinfowithpath {
+  struct {
+    uint32_t fi_openflags, unused[5];
+  } pfi;
+  vnode_info_path pvip;
+};
+
+struct proc_regionwithpathinfo {
+  struct {
+    uint64_t unused[10], pri_address, pri_size;
+  } prp_prinfo;
+  vnode_info_path prp_vip;
+};
+
+// The SDK has this in fcntl.h. To Linux the bit means nothing that matters here.
+enum { O_EVTONLY = 0x8000 };
 
 // The SDK has this in libproc.h.
 int proc_pidfdinfo(int pid, int fd, int flavor, void* buffer, int size);

@@ -1,7 +1,8 @@
 // A query is a series of reads, each shaped by the last. It is written once, as a generator that
 // asks for them, and two small drivers make them on the main thread or off it.
-import type { ListenerQuery, ListenerReading } from '../system/listeners.js';
-import type { Query, Reading, System } from '../system/system.js';
+import type { FileQuery, FileReading } from './files.js';
+import type { ListenerQuery, ListenerReading } from './listeners.js';
+import type { Query, Reading, System } from './system.js';
 
 interface Read {
   now(system: System): unknown;
@@ -22,6 +23,13 @@ export function* readListeners(query: ListenerQuery): Reads<ListenerReading> {
     now: (system) => system.listeners(query),
     inBackground: (system) => system.listenersAsync(query),
   }) as ListenerReading;
+}
+
+export function* readFileUsers(query: FileQuery): Reads<FileReading> {
+  return (yield {
+    now: (system) => system.fileUsers(query),
+    inBackground: (system) => system.fileUsersAsync(query),
+  }) as FileReading;
 }
 
 export function readNow<Result>(system: System, reads: Reads<Result>): Result {

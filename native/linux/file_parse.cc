@@ -1,0 +1,171 @@
+#include "linux/file_parse.h"
+
+// The C library's network headers must come before the kernel's.
+#include <sys/socket.h>
+//
+#include <linux/netlink.h>
+#include <linux/unix_diag.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+namespace proctable {
+namespace {
+
+// Removes and returns the text up to the next separator.
+std::string_view Take(std::string_view& text, char separator = ' ') {
+  const std::string_view field = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(field.size() + 1, text.size()));
+  return field;
+}
+
+void SkipSpaces(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+}
+
+bool TakeNumber(std::string_view& text, int base, uint64_t& value, char separator = ' ') {
+  const std::string_view digits = Take(text, separator);
+  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
+  return result.ec == std::errc() && result.ptr == digits.data() + digits.size();
+}
+
+bool TakeDevice(std::string_view& text, int base, uint64_t& device) {
+  uint64_t high = 0;
+  uint64_t low = 0;
+  if (!TakeNumber(text, base, high, ':') || !TakeNumber(text, base, low)) return false;
+  device = ToDevice(high, low);
+  return true;
+}
+
+char OctalDigit(int bits) { return static_cast<char>('0' + (bits & 7)); }
+
+// Undoes the octal escapes of `escaped`, the characters that the list in question does not print.
+std::string Unescape(std::string_view path, std::string_view escaped) {
+  std::string plain(path);
+  for (size_t at = 0; (at = plain.find('\\', at)) != plain.npos; at++) {
+    for (const char it : escaped) {
+      const char code[] = {'\\', OctalDigit(it >> 6), OctalDigit(it >> 3), OctalDigit(it), '\0'};
+      if (plain.compare(at, 4, code) != 0) continue;
+      plain.replace(at, 4, 1, it);
+      break;
+    }
+  }
+  return plain;
+}
+
+// Copies, as `bytes` need not be aligned.
+template <typename Record>
+bool TakeRecord(std::string_view& bytes, Record& record) {
+  if (bytes.size() < sizeof record) return false;
+  std::memcpy(&record, bytes.data(), sizeof record);
+  bytes.remove_prefix(sizeof record);
+  return true;
+}
+
+// Takes a netlink message or attribute, whose header's `length` counts the header too.
+template <typename Header, typename Length>
+bool TakePart(std::string_view& bytes, Length Header::*length, Header& header,
+              std::string_view& body) {
+  if (!TakeRecord(bytes, header) || header.*length < sizeof header) return false;
+  const size_t size = header.*length - sizeof header;
+  if (size > bytes.size()) return false;
+  body = bytes.substr(0, size);
+  bytes.remove_prefix(std::min<size_t>(NLMSG_ALIGN(size), bytes.size()));
+  return true;
+}
+
+bool ParseDiagSocket(std::string_view message, BoundSockets& sockets) {
+  unix_diag_msg entry;
+  if (!TakeRecord(message, entry)) return false;
+  BoundSocket socket;
+  while (!message.empty()) {
+    nlattr attribute;
+    std::string_view value;
+    if (!TakePart(message, &nlattr::nla_len, attribute, value)) return false;
+    if (attribute.nla_type == UNIX_DIAG_NAME) socket.name = Take(value, '\0');
+    if (unix_diag_vfs file; attribute.nla_type == UNIX_DIAG_VFS && TakeRecord(value, file)) {
+      constexpr int kMinorBits = 20;  // this is the kernel's own form of a device number
+      const uint32_t device = file.udiag_vfs_dev;
+      socket.file = {ToDevice(device >> kMinorBits, device % (1 << kMinorBits)),
+                     file.udiag_vfs_ino};
+    }
+  }
+  if (socket.file && !socket.name.empty()) sockets[entry.udiag_ino] = std::move(socket);
+  return true;
+}
+
+}  // namespace
+
+// "36 35 98:0 /root /point rw,noatime master:1 - ext3 /dev/root rw"
+bool ParseMounts(std::string_view text, std::vector<Mount>& mounts) {
+  constexpr std::string_view kEscaped = " \t\n\\#";
+  while (!text.empty()) {
+    std::string_view line = Take(text, '\n');
+    Mount mount;
+    uint64_t parent = 0;
+    if (!TakeNumber(line, 10, mount.id) || !TakeNumber(line, 10, parent) ||
+        !TakeDevice(line, 10, mount.device)) {
+      return false;
+    }
+    mount.root = Unescape(Take(line), kEscaped);
+    mount.point = Unescape(Take(line), kEscaped);
+    while (Take(line) != "-") {
+      if (line.empty()) return false;
+    }
+    const std::string_view type = Take(line);
+    mount.is_composite = type == "overlay" || type == "btrfs" || type == "bcachefs";
+    mounts.push_back(std::move(mount));
+  }
+  return true;
+}
+
+// "00400000-00452000 r-xp 00000000 08:02 173521      /usr/bin/dbus-daemon"
+bool ParseMappedFiles(std::string_view text, std::vector<MappedFile>& files) {
+  files.clear();
+  while (!text.empty()) {
+    std::string_view line = Take(text, '\n');
+    for (int skipped = 0; skipped < 3; skipped++) Take(line);
+    FileId id;
+    if (!TakeDevice(line, 16, id.device) || !TakeNumber(line, 10, id.inode)) return false;
+    const size_t path_at = line.find('/');
+    // A program or a library has several mappings in a row.
+    if (id.inode == 0 || path_at == line.npos || (!files.empty() && files.back().id == id))
+      continue;
+    files.push_back({id, Unescape(line.substr(path_at), "\n")});
+  }
+  return true;
+}
+
+DiagReply ParseUnixDiagReply(std::string_view reply, BoundSockets& sockets) {
+  do {
+    nlmsghdr header;
+    std::string_view body;
+    if (!TakePart(reply, &nlmsghdr::nlmsg_len, header, body)) return DiagReply::kFailed;
+    if (int32_t error = 0; header.nlmsg_type == NLMSG_DONE) {
+      return TakeRecord(body, error) && error == 0 ? DiagReply::kDone : DiagReply::kFailed;
+    }
+    if (header.nlmsg_type == NLMSG_ERROR || !ParseDiagSocket(body, sockets)) {
+      return DiagReply::kFailed;
+    }
+  } while (!reply.empty());
+  return DiagReply::kMore;
+}
+
+// "0000000000000000: 00000002 00000000 00010000 0001 01  4242 /run/app.sock"
+bool ParseUnixTable(std::string_view text, BoundSockets& sockets) {
+  // Without its headings it is not the table: a sandbox may have put an empty file in its place.
+  if (Take(text, '\n').find("Inode") == text.npos) return false;
+  while (!text.empty()) {
+    std::string_view line = Take(text, '\n');
+    for (int skipped = 0; skipped < 6; skipped++) Take(line);
+    SkipSpaces(line);
+    // A newline in a name is printed as it is, so a line of another form is no fault.
+    uint64_t inode = 0;
+    const bool has_name = TakeNumber(line, 10, inode) && !line.empty();
+    if (has_name && line[0] != '@') sockets[inode].name = line;
+  }
+  return true;
+}
+
+}  // namespace proctable
