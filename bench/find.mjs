@@ -1,10 +1,13 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { closeSync, mkdirSync, mkdtempSync, openSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import findProcessModule from 'find-process';
 import { find, listeners } from '../dist/index.mjs';
 import { ensureApt } from '../scripts/toolchain.mjs';
 import { compiled } from '../test/find/compiled.mjs';
-import { ACTOR, listenTo } from '../test/support/fixtures.mjs';
+import { ACTOR, actor, listenTo } from '../test/support/fixtures.mjs';
 import { amongCrowd } from './crowd.mjs';
 import { printRace, race, round } from './measure.mjs';
 
@@ -51,6 +54,38 @@ async function raceQueries(size, server, freePort) {
   printRace(`By name, among ${round(size)} processes`, await race(byName, options));
 }
 
+async function raceFiles(size) {
+  const folder = mkdtempSync(join(tmpdir(), 'proctable-bench-'));
+  const file = join(folder, 'logs/app.log');
+  mkdirSync(join(folder, 'logs'));
+  const fd = openSync(file, 'w');
+  const holder = actor('say ready', { cwd: folder, stdio: [fd, 'pipe', 'pipe'] });
+  closeSync(fd);
+  await holder.one('ready');
+  const by = (query) => finding(holder, () => find(query));
+  // lsof exits with 1 if any file of a folder is not in use.
+  const tool = (command, ...args) =>
+    finding(holder, () => {
+      const { stdout } = spawnSync(command, args, { encoding: 'utf8' });
+      return (stdout.match(/\d+/g) ?? []).map((pid) => ({ pid: Number(pid) }));
+    });
+  const byFile = {
+    'find({ file })': by({ file }),
+    'lsof FILE': tool('lsof', file),
+    'lsof -t FILE': tool('lsof', '-t', file),
+    'fuser FILE': tool('fuser', file),
+  };
+  printRace(`By file, among ${round(size)} processes`, await race(byFile, { rounds: 10 }));
+  const byFolder = {
+    'find({ file })': by({ file: folder }),
+    'lsof -t +D FOLDER': tool('lsof', '-t', '+D', folder),
+    'find({ cwd })': by({ cwd: folder }),
+  };
+  printRace(`By folder, among ${round(size)} processes`, await race(byFolder, { rounds: 10 }));
+  holder.stop();
+  rmSync(folder, { recursive: true });
+}
+
 async function raceListeners() {
   const servers = [];
   for (const sockets of [2000, 20_000]) {
@@ -67,7 +102,8 @@ async function raceListeners() {
 }
 
 export async function run() {
-  await ensureApt(['iproute2']);
+  await ensureApt(['iproute2', 'lsof', 'psmisc']);
+  await amongCrowd(1000, () => raceFiles(1000));
   const [server, ended] = [await startServer(), await startServer()];
   ended.stop();
   await ended.exited;
