@@ -22,6 +22,7 @@ constexpr int kUnknownNice = INT32_MIN;
 // at the fork. `heeded` has a bit for each signal up to 31 that it catches, ignores or blocks.
 #define PROCTABLE_NUMBER_COLUMNS(X)                               \
   X(kUid, "uid", uid, kUnknown)                                   \
+  X(kGid, "gid", gid, kUnknown)                                   \
   X(kThreads, "threads", threads, kUnknown)                       \
   X(kCpuTime, "cpuTimeMs", cpu_time_ms, kUnknown)                 \
   X(kSystemTime, "systemTimeMs", system_time_ms, kUnknown)        \

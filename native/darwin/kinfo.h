@@ -12,8 +12,8 @@ namespace proctable {
 // In place of a group's id.
 constexpr Pid kEveryGroup = -1;
 
-// These replace `rows`, in ascending order. Of the opt-in columns they fill kUid, kUser, kNice,
-// kTty and kTpgid, and `sid` only for a session leader. `pids` ascend.
+// These replace `rows`, in ascending order. Of the opt-in columns they fill kUid, kUser, kGid,
+// kNice, kTty and kTpgid, and `sid` only for a session leader. `pids` ascend.
 Error ReadGroupRows(Pid pgid, uint32_t columns, std::vector<Row>& rows);
 Error ReadPidRows(const std::vector<Pid>& pids, uint32_t columns, std::vector<Row>& rows);
 

@@ -77,6 +77,7 @@ static_assert(offsetof(kinfo_proc, kp_proc.p_pid) == 40);
 static_assert(offsetof(kinfo_proc, kp_proc.p_nice) == 242);
 static_assert(offsetof(kinfo_proc, kp_proc.p_comm) == 243);
 static_assert(offsetof(kinfo_proc, kp_eproc.e_ucred.cr_uid) == 420);
+static_assert(offsetof(kinfo_proc, kp_eproc.e_ucred.cr_groups) == 428);
 static_assert(offsetof(kinfo_proc, kp_eproc.e_ppid) == 560);
 static_assert(offsetof(kinfo_proc, kp_eproc.e_pgid) == 564);
 static_assert(offsetof(kinfo_proc, kp_eproc.e_tdev) == 572);

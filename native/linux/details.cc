@@ -13,10 +13,11 @@ namespace {
 std::string FileName(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 Error ReadOwner(int dir, Row& row) {
-  // Unlike the files in it, the directory belongs to the effective user even after a setuid.
+  // Unlike the files in it, the directory has the effective user and group even after a setuid.
   struct stat info;
   if (fstat(dir, &info) < 0) return {errno, "fstat"};
   row.uid = info.st_uid;
+  row.gid = info.st_gid;
   return {};
 }
 
@@ -154,7 +155,7 @@ constexpr struct {
   uint32_t columns;
   Error (*read)(int dir, Row& row);
 } kReaders[] = {
-    {kUid | kUser, ReadOwner},         {kArgv, ReadArguments},
+    {kUid | kUser | kGid, ReadOwner},  {kArgv, ReadArguments},
     {kExe | kProgram, ReadExecutable}, {kCwd, ReadDirectory},
     {kCeiling, ReadCeiling},           {kReadBytes | kWrittenBytes, ReadDiskTraffic},
     {kDescriptors, CountDescriptors},

@@ -11,7 +11,7 @@ constexpr uint32_t kColumnsOfLiveThread =
 
 // The columns that `stat` does not hold.
 constexpr uint32_t kColumnsBeyondStat =
-    kColumnsOfLiveThread | kUid | kUser | kReadBytes | kWrittenBytes;
+    kColumnsOfLiveThread | kUid | kUser | kGid | kReadBytes | kWrittenBytes;
 
 // Reads those of `columns` that lie beyond `stat` from `dir`, the open directory of a process or
 // thread. For kUser it reads the uid. `variables` are the names for kEnv. Only a shortage is an

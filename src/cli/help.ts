@@ -19,7 +19,7 @@ They never match this command or its ancestors. No match is exit status 1.
       --older-than AGE  it has run for longer than this, such as 90s or 2h`;
 
 export const COLUMNS_HELP = `\
-Columns: pid, ppid, pgid, sid, tpgid, uid, user, tty, state, threads, nice,
+Columns: pid, ppid, pgid, sid, tpgid, uid, user, gid, tty, state, threads, nice,
 descriptors, rss, footprint, virtual, %mem, read, written, time (of CPU),
 systime, childtime, %cpu, start, elapsed, token, name, program, command, exe,
 cwd. The names of ps work too, such as comm, args and etime. pid=ID changes a

@@ -6,7 +6,7 @@ import { isPossiblePid } from './pids.js';
 import { commandLine, isListed } from './ps.js';
 import { holdersOf, socketsOn } from './sockets.js';
 
-const COLUMNS = ['uid', 'argv', 'exe'] as const;
+const COLUMNS = ['uid', 'gid', 'argv', 'exe'] as const;
 type Row = RowWith<(typeof COLUMNS)[number]>;
 type Info = find.ProcessInfo;
 
@@ -27,6 +27,7 @@ function describeOnPosix(row: Row): Info {
     pid: row.pid,
     ppid: row.ppid,
     uid: row.uid ?? undefined,
+    gid: row.gid ?? undefined,
     name: posix.basename(app),
     bin,
     cmd,
@@ -115,7 +116,7 @@ declare namespace find {
     ppid: number;
     /** The effective user id. Not on Windows. */
     uid?: number;
-    /** Never set. It is declared so that code written for the original compiles. */
+    /** The effective group id. Not on Windows. */
     gid?: number;
     /** The last part of `bin`. */
     name: string;

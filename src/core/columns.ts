@@ -22,6 +22,8 @@ export const COLUMN_KINDS = {
   uid: 'number',
   /** The effective user's name, or the id in digits if it has none. */
   user: 'text',
+  /** The effective group id. */
+  gid: 'number',
   threads: 'number',
   /** User and system time of all threads. */
   cpuTimeMs: 'number',

@@ -1,7 +1,9 @@
 // The original looks at every process that it can see, so all of this stays in the PID namespace.
+import { spawn } from 'node:child_process';
 import { describe, expect } from 'vitest';
-import { actor } from '../support/fixtures.mjs';
+import { ACTOR, actor, listenTo } from '../support/fixtures.mjs';
 import { stateOf, until } from '../support/kernel.mjs';
+import { rootTest } from '../support/needs.js';
 import { bindOnce, udpServer } from './servers.js';
 import { NO_SUCH_PID, namespaceTestWith, pretendPlatform, require } from './support.js';
 
@@ -11,7 +13,7 @@ const [theirs, ours] = [require('find-process').default, require('proctable/find
 
 /** The PIDs that both find, having checked that they say the same of each. */
 async function agreed(...args) {
-  const expected = (await theirs(...args)).map(({ gid: _, ...rest }) => rest);
+  const expected = await theirs(...args);
   expect(await ours(...args)).toEqual(expected);
   return expected.map(({ pid }) => pid);
 }
@@ -39,6 +41,13 @@ namespaceTest('by PID it makes the same of each kind of command line', async () 
   await until(() => stateOf(zombie) === 'Z');
   expect(await agreed('pid', String(zombie))).toEqual([zombie]);
   for (const pid of [0, NO_SUCH_PID]) expect(await agreed('pid', pid)).toEqual([]);
+});
+
+rootTest('the ids are the effective ones', async () => {
+  const ids = ['--ruid=11', '--euid=12', '--rgid=21', '--egid=22', '--clear-groups'];
+  const pid = await listenTo(spawn('setpriv', [...ids, ACTOR, 'say', 'ready'])).one('ready');
+  expect(await agreed('pid', pid)).toEqual([pid]);
+  expect(await ours('pid', pid)).toMatchObject([{ uid: 12, gid: 22 }]);
 });
 
 namespaceTest('by name a string is a pattern, unless it is strict', async () => {

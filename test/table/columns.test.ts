@@ -39,6 +39,7 @@ posixTest('CPU time, memory and threads are what a fixture used, and what ps say
   await until(() => stateOf(pid) === 'S');
   const row = read(pid);
   expect(row).toMatchObject({ state: 'sleeping', threads: 4, uid: Number(ps(pid, 'uid')) });
+  expect(row.gid).toBe(process.getegid());
   expect(row.cpuTimeMs).toBeGreaterThanOrEqual(280);
   expect(row.cpuTimeMs).toBeLessThan(1500);
   expect(row.rssBytes / 2 ** 20).toBeGreaterThan(60);

@@ -119,7 +119,7 @@ test('the process that reads the table is running', (t) => {
 });
 
 test('across the whole table, a column is sound or null', () => {
-  const absent = ['uid', 'tpgid', 'tty', 'childCpuTimeMs'];
+  const absent = ['uid', 'gid', 'tpgid', 'tty', 'childCpuTimeMs'];
   const counts = [
     'threads',
     'cpuTimeMs',

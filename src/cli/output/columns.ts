@@ -86,6 +86,7 @@ export const COLUMNS: readonly TableColumn[] = [
   optIn('tpgid', 'number', 'tpgid'),
   optIn('uid', 'number', 'uid'),
   optIn('user', 'word', 'user'),
+  optIn('gid', 'number', 'gid'),
   optIn('tty', 'word', 'tty'),
   optIn('state', 'word', 'state'),
   optIn('threads', 'number', 'threads'),

@@ -24,7 +24,7 @@ TEST(ColumnsAreReadOnlyWhenAsked) {
   CHECK(calls.size() == 3 && calls["getsid"] == 1 && row.uid == kUnknown && row.tpgid == kUnknown);
   row = ReadOne(10);
   CHECK(row.state == State::kSleeping && row.uid == kOurUid && row.threads == 3 && row.tpgid == 7);
-  CHECK(row.cpu_time_ms == 1500 && row.rss_bytes == 5ull << 30);
+  CHECK(row.gid == kOurGid && row.cpu_time_ms == 1500 && row.rss_bytes == 5ull << 30);
   CHECK(row.argv == "sh\0"s && row.exe == "/bin/sh" && row.cwd == "/tmp");
   procs[10].running = true;
   procs[10].tpgid = 100000;

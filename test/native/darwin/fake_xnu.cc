@@ -76,6 +76,7 @@ kinfo_proc Describe(const Proc& p) {
   info.kp_proc.p_xstat = p.life == kZombie ? std::min<uint32_t>(p.wait_status, 0xffff) : 0;
   p.name.copy(info.kp_proc.p_comm, 16);
   info.kp_eproc.e_ucred.cr_uid = p.uid;
+  info.kp_eproc.e_ucred.cr_groups[0] = kOurGid;
   info.kp_eproc.e_ppid = p.ppid;
   info.kp_eproc.e_pgid = p.pgid;
   info.kp_proc.p_nice = p.nice;

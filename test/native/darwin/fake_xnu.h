@@ -12,7 +12,7 @@
 
 namespace xnu {
 
-constexpr int kOurUid = 501;
+constexpr int kOurUid = 501, kOurGid = 20;
 
 // In the order of an exit. From kUnfindable on, the calls for live processes answer ESRCH.
 enum Life { kLive, kStopped, kExiting, kUnfindable, kZombie };

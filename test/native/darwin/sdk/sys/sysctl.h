@@ -13,8 +13,10 @@ struct kinfo_proc {
     char unused1[124];
     struct {
       uint32_t cr_uid;
+      int16_t cr_ngroups;
+      uint32_t cr_groups[16];
     } e_ucred;
-    char unused2[136];
+    char unused2[68];
     int32_t e_ppid, e_pgid, unused3, e_tdev, e_tpgid, unused4[8], e_flag, unused5[8];
   } kp_eproc;
 };
