@@ -2,6 +2,7 @@
 #ifndef PROCTABLE_ENVIRONMENT_H_
 #define PROCTABLE_ENVIRONMENT_H_
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,33 @@ std::string SelectVariables(std::string_view block, const std::vector<std::strin
     selected += '\0';
   }
   return selected + '\0';
+}
+
+// The same for a block on a process's own stack, over which it may have written. Many daemons take
+// that room for their title, and pad it with NULs or spaces. Such debris shows as entries without
+// a "=", and an entry beside it may be only a part of a variable: the end of MY_RUN=1 reads RUN=1.
+// A name that the other entries lack may have been overwritten, so then all is withheld.
+inline std::string SelectSurvivingVariables(std::string_view block,
+                                            const std::vector<std::string>& names) {
+  std::vector<std::string_view> entries;
+  for (size_t at = 0, end; at < block.size(); at = end + 1) {
+    end = std::min(block.find('\0', at), block.size());
+    entries.push_back(end < block.size() ? block.substr(at, end - at) : "");
+  }
+  const auto is_debris = [&](size_t i) {
+    return i < entries.size() && entries[i].find('=') == block.npos;
+  };
+  std::string survivors;
+  for (size_t i = 0; i < entries.size(); i++) {
+    if ((i > 0 && is_debris(i - 1)) || is_debris(i) || is_debris(i + 1)) continue;
+    survivors.append(entries[i]).push_back('\0');
+  }
+  const auto is_missing = [&](const std::string& name) {
+    return SelectVariables(survivors, {name}).front() == '\0';
+  };
+  const bool is_intact = survivors.size() == block.size();
+  if (!is_intact && std::any_of(names.begin(), names.end(), is_missing)) return {};
+  return SelectVariables(survivors, names);
 }
 
 }  // namespace proctable

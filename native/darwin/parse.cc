@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <iterator>
 
 namespace proctable {
 namespace {
@@ -51,6 +52,24 @@ std::string_view WithoutVariables(std::string_view argv, std::string_view path) 
   return ran_on ? argv.substr(0, title_end) : argv;
 }
 
+// Many daemons take the room of the variables for their title too, and pad it with NULs. Unlike on
+// Linux the NULs prove nothing, as they also fill the rest of the arguments' room and replace the
+// secrets that the loader has read. The sign is a title with no variable after it.
+bool IsOverwritten(std::string_view argv, std::string_view environment, std::string_view path) {
+  // The kernel's first strings for the loader, up to one that nobody zeroes.
+  constexpr std::string_view kForLoader[] = {
+      "pfz=",       "MallocNanoZone=1", "stack_guard=",    "malloc_entropy=",
+      "ptr_munge=", "main_stack=",      "executable_file="};
+  if (NamesProgram(argv.substr(0, argv.find('\0')), path)) return false;
+  std::string_view first = environment.substr(SkipNuls(environment, 0));
+  first = first.substr(0, first.find('\0'));
+  const auto begins_first = [&](std::string_view key) {
+    return first.substr(0, key.size()) == key;
+  };
+  return first.find('=') == kNone ||
+         std::any_of(std::begin(kForLoader), std::end(kForLoader), begins_first);
+}
+
 }  // namespace
 
 // The layout: argc, the executable's path, NULs up to a multiple of the pointer size, the
@@ -70,8 +89,9 @@ ProcArgs ParseProcArgs(std::string_view reply) {
   const size_t begin = std::min(padded, SkipNuls(strings, path_end));
 
   ProcArgs args;
-  args.argv = WithoutVariables(strings.substr(begin, SkipStrings(strings, begin, argc) - begin),
-                               strings.substr(0, path_end));
+  const std::string_view path = strings.substr(0, path_end);
+  args.argv =
+      WithoutVariables(strings.substr(begin, SkipStrings(strings, begin, argc) - begin), path);
 
   // To withhold the environment of one of Apple's programs, the kernel ends the reply where it
   // takes the arguments to end. It does skip every NUL, so a variable or two may still come before
@@ -80,6 +100,7 @@ ProcArgs ParseProcArgs(std::string_view reply) {
   const size_t end = strings.rfind('\0') + 1;
   const size_t argv_end = begin + args.argv.size();
   if (end > cut) args.environment = strings.substr(argv_end, end - argv_end);
+  if (IsOverwritten(args.argv, args.environment, path)) args.environment = {};
   return args;
 }
 

@@ -146,7 +146,7 @@ Error ReadVariables(int dir, const std::vector<std::string>& names, Row& row) {
   for (int attempt = 0; attempt < kAttempts && !is_whole; attempt++) {
     std::string block;
     if (Error error = ReadEnvironment(dir, block, is_whole)) return error;
-    if (is_whole) row.env = SelectVariables(block, names);
+    if (is_whole) row.env = SelectSurvivingVariables(block, names);
   }
   return {};
 }

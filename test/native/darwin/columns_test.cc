@@ -218,10 +218,27 @@ TEST(OnlyTheNamedVariablesAreKept) {
 TEST(ATitleHidesNoVariable) {
   Proc& proc = Fork(1, 10);
   proc.argv = {"sh", "server.js", "--port", "80"};
-  proc.environment = {"FIRST=1", "SECOND=2"};
+  proc.environment = {"MallocNanoZone=0", "FIRST=1", "SECOND=2"};  // not the loader's
   for (proc.title = "t"; proc.title.size() < 30; proc.title += 't') {
     CHECK(ReadVariables(10, {"FIRST", "SECOND"}) == "=1\0=2\0\0"s);
   }
+}
+
+TEST(AnOverwrittenEnvironmentIsWithheld) {
+  Proc& proc = Fork(1, 10);
+  proc.exe = "/opt/bin/redis-server";
+  proc.argv = {"redis-server", "--port", "6379"};
+  for (const char* title : {"redis-server *:6379", "a title that fills all of its room"}) {
+    proc.title = title;
+    for (const char padding : {'\0', ' '}) {
+      proc.environment = {std::string(40, padding)};
+      CHECK(ReadVariables(10, {"RUN"}).empty());
+    }
+  }
+  // The loader's zeroed secrets look the same, but follow arguments that name the program.
+  proc.title.clear();
+  proc.environment = {std::string(40, '\0')};
+  CHECK(ReadVariables(10, {"RUN"}) == "\0\0"s);
 }
 
 TEST(AWithheldEnvironmentIsNotAnEmptyOne) {
