@@ -1,7 +1,6 @@
 // macOS tells how a process ended in its exit event, to whoever may signal it, and in its row while
 // it is a zombie, to anyone.
 #include <fcntl.h>
-#include <sys/resource.h>
 
 #include <optional>
 #include <utility>
@@ -17,23 +16,20 @@ namespace {
 static_assert(offsetof(kinfo_proc, kp_proc.p_xstat) == 280);
 static_assert(offsetof(proc_bsdinfo, pbi_xstatus) == 8);
 
-// Empty if the kernel refuses, or if a descriptor cannot be spared: they are handed out lowest
-// first, so a high one shows a full table.
-Fd SubscribeToExit(Pid pid) {
-  Fd queue(kqueue());
-  rlimit limit;
-  if (!queue || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
-      static_cast<rlim_t>(queue.get()) >= limit.rlim_cur / 4 * 3) {
-    return {};
-  }
+// Leaves `queue` empty if it fails. Nothing else tells the status once the process has been reaped,
+// so the descriptor is kept however few are left.
+Error SubscribeToExit(Pid pid, Fd& queue) {
+  queue = Fd(kqueue());
+  if (!queue) return {errno, "kqueue"};
   fcntl(queue.get(), F_SETFD, FD_CLOEXEC);
   struct kevent change;
   EV_SET(&change, static_cast<uintptr_t>(pid), EVFILT_PROC, EV_ADD | EV_ONESHOT,
          NOTE_EXIT | NOTE_EXITSTATUS, 0, nullptr);
-  if (RetryOnEintr([&] { return kevent(queue.get(), &change, 1, nullptr, 0, nullptr); }) < 0) {
+  if (RetryOnEintr([&] { return kevent(queue.get(), &change, 1, nullptr, 0, nullptr); }) >= 0) {
     return {};
   }
-  return queue;
+  queue.Close();
+  return {errno, "kevent"};
 }
 
 // ESRCH unless `pid` is still the process that started at `start`, alive or not.
@@ -72,7 +68,7 @@ class DarwinExitRecord final : public ExitRecord {
     }
     status = wait_status_ ? FromWaitStatus(*wait_status_)
                           : ExitStatus{error ? ExitStatus::kWithheld : ExitStatus::kPending};
-    return {};
+    return !wait_status_ && IsShortage(error) ? error : Error{};
   }
 
  private:
@@ -95,7 +91,8 @@ class DarwinExitRecord final : public ExitRecord {
 
 Error OpenExitRecord(Pid pid, uint64_t start, std::unique_ptr<ExitRecord>& record) {
   // The kernel attaches to whoever holds the PID, so the check comes second.
-  Fd queue = SubscribeToExit(pid);
+  Fd queue;
+  if (Error error = SubscribeToExit(pid, queue); IsShortage(error)) return error;
   kinfo_proc info;
   if (Error error = ReadKinfo(pid, start, info)) return error;
   record = std::make_unique<DarwinExitRecord>(pid, start, std::move(queue));

@@ -1,8 +1,11 @@
 // Linux tells how a process ended in two places, one after the other: in `stat` while it is a
 // zombie, and from 6.15 through a pidfd once it has been reaped.
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 
+#include <cstdio>
 #include <optional>
+#include <utility>
 
 #include "backend.h"
 #include "linux/exit_parse.h"
@@ -24,6 +27,37 @@ static_assert(sizeof(PidfdInfo) == 64);
 
 constexpr uint64_t kInfoExit = 1 << 3;
 
+// The call gives ESRCH if the process is reaped in the middle of it, and a second call then has the
+// status. On Linux 6.13 and 6.14, which keep none, ESRCH is the lasting answer.
+Error ReadInfo(const Fd& pidfd, PidfdInfo& info) {
+  const auto ask = [&] {
+    info = {kInfoExit, 0, {}, 0};
+    return ioctl(pidfd.get(), _IOWR(0xff, 11, PidfdInfo), &info) == 0;
+  };
+  if (ask() || (errno == ESRCH && ask())) return {};
+  return {errno, "ioctl"};
+}
+
+// Before Linux 5.17 `stat` has the main thread's status, which is 0 after pthread_exit() however
+// the other threads went on to end. There the two agree for certain only if no other thread has
+// run, so that the main one has had all of the process's CPU time.
+Error StatShowsSuccessOfProcess(const Procfs& proc, Pid pid, bool& shows) {
+  utsname system;
+  std::pair<int, int> version;
+  shows = uname(&system) == 0 &&
+          std::sscanf(system.release, "%d.%d", &version.first, &version.second) == 2 &&
+          version >= std::pair(5, 17);
+  if (shows) return {};
+  // The clock comes first, as a new zombie runs on for a moment.
+  const double all_ms = ReadCpuClockMs(pid);
+  std::string text;
+  const Error error = ReadFile(proc.fd(), PidPath(pid, "schedstat").c_str(), text);
+  const auto main_ns = ParseNumber(text.substr(0, text.find(' ')));
+  constexpr double kRoundingMs = 1e-4;
+  shows = all_ms != kUnknown && main_ns && *main_ns / 1e6 > all_ms - kRoundingMs;
+  return IsShortage(error) ? error : Error{};
+}
+
 class LinuxExitRecord final : public ExitRecord {
  public:
   LinuxExitRecord(Pid pid, uint64_t start, Fd pidfd)
@@ -34,8 +68,8 @@ class LinuxExitRecord final : public ExitRecord {
     status = {ExitStatus::kPending};
     const Error error = ReadZombie(status);
     if (status.kind != ExitStatus::kPending) return {};
-    PidfdInfo info{kInfoExit, 0, {}, 0};
-    const bool has_info = pidfd_ && ioctl(pidfd_.get(), _IOWR(0xff, 11, PidfdInfo), &info) == 0;
+    PidfdInfo info;
+    const bool has_info = pidfd_ && !ReadInfo(pidfd_, info);
     if (has_info && (info.mask & kInfoExit)) {
       status = FromWaitStatus(info.wait_status);
       return {};
@@ -52,12 +86,17 @@ class LinuxExitRecord final : public ExitRecord {
     // To a user who may not trace the process the field reads 0, like a success. Its links are
     // under the same rule, and tell the difference: EACCES if so, and ENOENT for a zombie if not.
     std::string text;
-    const bool may_trace = ReadLink(proc.fd(), PidPath(pid_, "cwd").c_str(), text).code == ENOENT;
+    const Error of_link = ReadLink(proc.fd(), PidPath(pid_, "cwd").c_str(), text);
+    if (IsShortage(of_link)) return of_link;
+    bool is_zero_true = false;
+    if (of_link.code == ENOENT) {
+      if (Error error = StatShowsSuccessOfProcess(proc, pid_, is_zero_true)) return error;
+    }
     if (Error error = ReadFile(proc.fd(), PidPath(pid_, "stat").c_str(), text)) return error;
     Stat stat;
     if (!ParseStat(text, stat) || stat.start != start_ || stat.state != 'Z') return {};
     const std::optional<int> wait_status = ParseWaitStatus(text);
-    if (wait_status && (*wait_status != 0 || may_trace)) status = FromWaitStatus(*wait_status);
+    if (wait_status && (*wait_status != 0 || is_zero_true)) status = FromWaitStatus(*wait_status);
     return {};
   }
 
@@ -72,8 +111,14 @@ Error OpenExitRecord(Pid pid, uint64_t start, std::unique_ptr<ExitRecord>& recor
   Procfs proc;
   if (Error error = proc.Open()) return error;
   // The pidfd comes first, so that the start time vouches for it.
+  errno = 0;
   Fd pidfd = OpenPidfd(pid);
-  if (pidfd && !MayHold(pidfd.get())) pidfd.Close();
+  if (const Error error{errno, "pidfd_open"}; !pidfd && IsShortage(error)) return error;
+  // Nothing can stand in for one that will tell the status, so it is kept however few descriptors
+  // are left. The read of the row fails if they are too few to go on reading.
+  PidfdInfo info;
+  const Error refusal = pidfd ? ReadInfo(pidfd, info) : Error{};
+  if (refusal && refusal.code != ESRCH) pidfd.Close();
   Row row;
   if (Error error = ReadRow(proc, pid, {}, row)) return error;
   if (row.start != start) return {ESRCH, "read"};

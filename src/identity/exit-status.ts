@@ -34,10 +34,22 @@ export class ExitStatuses {
     this.#system = system;
   }
 
+  /** It may take a descriptor until the process has exited, and throws if there is none. */
   open(ref: ProcessRef): void {
     if (this.#records.has(ref.startToken)) return;
     const record = this.#system.openExitRecord(ref);
     if (record) this.#records.set(ref.startToken, record);
+  }
+
+  /** For a process whose status has another source, and so is not worth the last descriptors. */
+  openIfCheap(ref: ProcessRef): void {
+    attempt(() => {
+      // A handle is held only while there are plenty.
+      const handle = this.#system.open(ref);
+      const arePlenty = handle?.held;
+      handle?.close();
+      if (arePlenty) this.open(ref);
+    });
   }
 
   /** Call it as soon as the process has exited: some systems tell only until it is reaped. */

@@ -74,18 +74,20 @@ function* waitForAll(
   }
 }
 
-/** Gives a status for each finding, if the system tells it. */
+/** Gives a status for each of the targets, which have these findings, if the system tells it. */
 function* waitForStatuses(
   system: System,
+  targets: unknown[],
   findings: Finding[],
   alarm: Alarm,
   signal: AbortSignal | undefined,
 ): Steps<(ExitStatus | undefined)[]> {
   const statuses = new ExitStatuses(system);
   try {
-    for (const finding of findings) {
+    for (const [index, finding] of findings.entries()) {
       if (!finding.row) continue;
-      statuses.open(finding.row);
+      if (awaitsItsStatus(targets[index])) statuses.openIfCheap(finding.row);
+      else statuses.open(finding.row);
       if (finding.status === 'zombie') statuses.collect(finding.row.startToken);
     }
     yield* waitForAll(system, findings, alarm, signal, (row) => statuses.collect(row.startToken));
@@ -175,7 +177,7 @@ export async function waitForExit(target: unknown, options?: unknown): Promise<u
   const findings = lookUpAll(system, status ? checkTargets(given, 'target') : claims);
 
   function* steps(): Steps<(ExitStatus | undefined)[]> {
-    const told = status ? yield* waitForStatuses(system, findings, alarm, signal) : [];
+    const told = status ? yield* waitForStatuses(system, given, findings, alarm, signal) : [];
     if (!status) yield* waitForAll(system, findings, alarm, signal);
     const untold = given.filter((_, index) => !told[index]);
     yield* waitUntilHeard(system, untold, signal);

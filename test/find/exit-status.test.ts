@@ -4,11 +4,22 @@ import { existsSync } from 'node:fs';
 import { release as kernelRelease } from 'node:os';
 import { expect, test } from 'vitest';
 import { find, identify, spawnTree, waitForExit } from '../../src/index.js';
+import { withInjector } from '../faults/preload.js';
+import { makeFolder } from '../owned/settings.js';
+import { withDescriptors } from '../stress/limits.js';
 import { failureOf } from '../support/failure.mjs';
 import { ACTOR, listenTo, release } from '../support/fixtures.mjs';
 import { isAlive, openDescriptors, stateOf, until } from '../support/kernel.mjs';
-import { hasPidfds, linuxTest, posixTest, rootTest, testIf } from '../support/needs.js';
-import { NOBODY, scenario } from '../support/scenario.js';
+import {
+  hasPidfds,
+  isLinux,
+  linuxTest,
+  namespaceTest,
+  posixTest,
+  rootTest,
+  testIf,
+} from '../support/needs.js';
+import { NEW_NAMESPACE, NOBODY, scenario } from '../support/scenario.js';
 import { atMost } from '../support/time.mjs';
 import { compiled } from './compiled.mjs';
 
@@ -19,13 +30,18 @@ const reapedTest = testIf(
   'macOS or Linux 6.15',
 );
 
+const pidfdInfoTest = testIf(
+  tellsAfterReaping && Boolean(process.env.PROCTABLE_IN_NAMESPACE),
+  'Linux 6.15 and a PID namespace',
+);
+
 const ender = (words) => listenTo(spawn(compiled('ender'), words.split(' ')));
 const exited = (exitCode) => ({ exitCode, signal: null });
 
 const ENDINGS = {
   'exit 0': exited(0),
   'exit 255': exited(255),
-  'thread 3': exited(3),
+  'thread 3': isLinux && major * 1000 + minor < 5017 ? null : exited(3),
   'signal 9': { exitCode: null, signal: 'SIGKILL' },
   'signal 15': { exitCode: null, signal: 'SIGTERM' },
 };
@@ -149,6 +165,105 @@ rootTest("another user's failure is never told as a success", async () => {
   );
   expect(statuses).toEqual([null, tellsAfterReaping ? exited(3) : null]);
 });
+
+rootTest("before Linux 5.17, a main thread's success is not taken for its process's", async () => {
+  const statuses = await scenario(
+    async ({ input, listenTo, release, require, waitForExit }) => {
+      const { execFileSync, spawn } = require('node:child_process');
+      const { readFileSync, writeFileSync } = require('node:fs');
+      const start = (...how) => listenTo(spawn(input.ender, ['keeps', ...how])).one('child');
+      const pids = [await start('thread', '3'), await start('exit', '0'), await start('exit', '3')];
+      for (const pid of pids) release(pid);
+      await waitForExit(pids);
+      // Such a kernel shows the status with which the main thread left.
+      const [stat, copy] = [`/proc/${pids[0]}/stat`, `${input.folder}/stat`];
+      writeFileSync(copy, readFileSync(stat, 'latin1').replace(/\d+\n$/, '0\n'));
+      execFileSync('mount', ['--bind', copy, stat]);
+      return waitForExit(pids, { status: true });
+    },
+    {
+      input: { ender: compiled('ender'), folder: makeFolder() },
+      under: [...NEW_NAMESPACE, 'setarch', '--uname-2.6'],
+    },
+  );
+  expect(statuses).toEqual([null, exited(0), exited(3)]);
+});
+
+for (const [code, what] of [
+  ['ESRCH', 'a reaping in the middle of a call'],
+  ['ENOMEM', 'a shortage'],
+]) {
+  pidfdInfoTest(`${what} is never taken for a withheld status`, async () => {
+    const outcomes = await scenario(
+      async ({ input, listenTo, release, require, stateOf, waitForExit }) => {
+        const withFaults = require('../faults/injector.cjs');
+        const { spawn } = require('node:child_process');
+        const outcomes = [];
+        // Each call fails in turn, until there is none left to fail.
+        for (let skip = 0; ; skip++) {
+          const parent = listenTo(spawn(input.ender, ['reaps', 'exit', '3']));
+          const pid = await parent.one('child');
+          const { value, error, failed } = await withFaults(
+            { code: input.code, skip, count: 1 },
+            () => {
+              const status = waitForExit(pid, { status: true });
+              release(pid);
+              while (stateOf(pid));
+              return status;
+            },
+          );
+          parent.stop();
+          if (!failed) return outcomes;
+          outcomes.push(error?.code ?? value?.exitCode ?? null);
+        }
+      },
+      { ...withInjector(), input: { code, ender: compiled('ender') } },
+    );
+    expect(new Set(outcomes)).toEqual(new Set(code === 'ESRCH' ? [3] : [3, code]));
+  });
+}
+
+pidfdInfoTest('each free descriptor gives a status, and too few give an error', async () => {
+  const outcomes = await scenario(
+    async ({ actor, failureOf, openDescriptors, release, stateOf, waitForExit }) => {
+      const pids = await actor('1100*[ say child await exit ] reap', {
+        stdio: ['ignore', 'pipe', 'ignore'],
+      }).all('child', 1100);
+      const before = openDescriptors().length;
+      const { code } = await failureOf(() =>
+        waitForExit(pids, { status: true, signal: AbortSignal.timeout(5000) }),
+      );
+      const leaked = openDescriptors().length - before;
+      // About 1,000, by the version of Node. Reading needs two.
+      pids.length = 1024 - before - 2;
+      const statuses = waitForExit(pids, { status: true });
+      for (const pid of pids) release(pid);
+      while (pids.some(stateOf));
+      return { code, leaked, untold: (await statuses).filter((it) => it?.exitCode !== 0).length };
+    },
+    { under: withDescriptors(1024) },
+  );
+  expect(outcomes).toEqual({ code: 'EMFILE', leaked: 0, untold: 0 });
+});
+
+namespaceTest(
+  "the caller's own children tell theirs however few descriptors there are",
+  async () => {
+    const statuses = await scenario(
+      ({ require, waitForExit }) => {
+        const { spawn } = require('node:child_process');
+        const children = Array.from({ length: 100 }, () =>
+          spawn('sleep', ['30'], { stdio: 'ignore' }),
+        );
+        const statuses = waitForExit(children, { status: true });
+        for (const child of children) child.kill();
+        return statuses;
+      },
+      { under: withDescriptors(64) },
+    );
+    expect(statuses).toEqual(Array(100).fill({ exitCode: null, signal: 'SIGTERM' }));
+  },
+);
 
 linuxTest('an end or an abort frees every descriptor', async () => {
   const pid = await ender('keeps exit 0').one('child');

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "support.h"
 
 namespace {
@@ -93,4 +95,35 @@ TEST(NoRecordIsOpenedOfAPidsNextHolder) {
   Before("attach", [] { Recycle(100); });
   std::unique_ptr<ExitRecord> record;
   CHECK(OpenExitRecord(100, start, record).code == ESRCH);
+}
+
+TEST(EachRecordTellsUntilDescriptorsRunOut) {
+  rlimit usual;
+  CHECK(getrlimit(RLIMIT_NOFILE, &usual) == 0);
+  const rlimit few{64, usual.rlim_max};
+  CHECK(setrlimit(RLIMIT_NOFILE, &few) == 0);
+  std::vector<std::unique_ptr<ExitRecord>> records;
+  Error error;
+  for (int pid = 100; pid < 200 && !error; pid++) {
+    Proc& proc = Fork(1, pid);
+    proc.wait_status = 3 << 8;
+    error = OpenExitRecord(pid, proc.start, records.emplace_back());
+    Reap(pid);
+  }
+  CHECK(setrlimit(RLIMIT_NOFILE, &usual) == 0 && error.code == EMFILE);
+  records.pop_back();
+  for (const auto& record : records) CHECK(Tells(*record, ExitStatus::kExited, 3));
+}
+
+TEST(AShortageIsNotAWithheldStatus) {
+  Fork(1, 100).wait_status = 3 << 8;
+  Exit(100);
+  const auto record = OpenRecord(procs.at(100));
+  ExitStatus status;
+  failures["pid"] = ENOMEM;
+  CHECK(record->Read(status).code == ENOMEM);
+  failures.clear();
+  failures["attach"] = ENOMEM;
+  std::unique_ptr<ExitRecord> other;
+  CHECK(OpenExitRecord(101, Fork(1, 101).start, other).code == ENOMEM);
 }
