@@ -9,7 +9,7 @@ const ROOTS = {
   base: ['parts', 'system/originals'],
   table: ['table/table'],
   read: ['table/snapshot', 'system/capabilities'],
-  identity: ['identity/identify', 'signal/send-signal', 'system/steps'],
+  identity: ['identity/identify', 'signal/send-signal', 'system/reads', 'system/steps'],
   wait: ['identity/wait'],
   members: ['members/membership', 'members/reach'],
   kill: ['kill/kill-tree'],

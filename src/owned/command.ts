@@ -8,6 +8,7 @@ import { DEFAULT_POLL_MS } from '../members/follower.js';
 import { Membership, UNSHARED } from '../members/membership.js';
 import { treeReach } from '../members/reach.js';
 import type { Backstop, Container } from '../system/container.js';
+import { readNow } from '../system/reads.js';
 import type { Steps } from '../system/steps.js';
 import type { System } from '../system/system.js';
 import type { Cause } from './kill-log.js';
@@ -109,7 +110,9 @@ export class Command {
   /** A tree that was released is no longer counted, and only its container knows the total. */
   #cpuTimeMs(): number | null {
     const { life } = this;
-    if (life.state === 'following') return attempt(() => life.measure()).value?.cpuTimeMs ?? null;
+    if (life.state === 'following') {
+      return attempt(() => readNow(life.system, life.measure())).value?.cpuTimeMs ?? null;
+    }
     return this.#container.cpuTimeMs() === undefined ? null : life.cpuTimeMs();
   }
 

@@ -9,6 +9,7 @@ import type { Member } from '../members/member.js';
 import { type Concern, type Membership, type Occupancy, UNSHARED } from '../members/membership.js';
 import type { Container, Standing } from '../system/container.js';
 import { nextTick } from '../system/originals.js';
+import type { Reads } from '../system/reads.js';
 import { Alarm, runAsync, type Steps } from '../system/steps.js';
 import type { System } from '../system/system.js';
 import type { Cause } from './kill-log.js';
@@ -31,6 +32,8 @@ export interface TreeSource {
 }
 
 type State = 'following' | 'empty' | 'released';
+
+const MOST_LOOKS_TO_MEASURE = 4;
 
 export class Following {
   /** Those that the tree lists and waits for. */
@@ -92,8 +95,8 @@ export class Following {
     return members.filter(this.concern.counts).map(({ row }) => ({ ...row }));
   }
 
-  members(): ProcessRow[] {
-    this.lookAndRing(UNSHARED);
+  members(shareSince = UNSHARED): ProcessRow[] {
+    this.lookAndRing(shareSince);
     return this.rowsOf(this.#membership?.live());
   }
 
@@ -104,10 +107,19 @@ export class Following {
     return { members: this.rowsOf(inSight), keeperPid };
   }
 
-  /** Takes a fresh look, and reads what the members use. */
-  measure(): Measure {
-    this.lookAndRing(UNSHARED);
-    return { ...this.meter.measure(this.census()), cpuTimeMs: this.cpuTimeMs() };
+  /** Takes a fresh look, and reads what the `members` that it has found use. */
+  *measure(shareSince = UNSHARED): Reads<Measure & { members: Member[] }> {
+    for (let looks = 1; ; looks++) {
+      const processes = this.meter.count(this.members(looks === 1 ? shareSince : UNSHARED));
+      const members = this.awaited();
+      const read = yield* this.meter.measure(() => this.census());
+      const measure = { ...read, members, cpuTimeMs: this.cpuTimeMs() };
+      if (measure.processes > 0 || processes === 0) return measure;
+      // All have exited since the look, but may have left children, so zero would be a guess.
+      if (looks === MOST_LOOKS_TO_MEASURE) {
+        return { ...measure, processes, withheld: ['footprintBytes'] };
+      }
+    }
   }
 
   /** Without reading any process. */

@@ -1,5 +1,6 @@
 // Polls the trees that have limits. Those with the same `pollMs` share a timer and one cheap read,
-// and a tree is measured in full only if that read puts it above a limit.
+// and a tree is measured in full only if that read puts it above a limit. That can take long for a
+// large process, so it is done off the main thread.
 import { attempt } from '../core/attempt.js';
 import {
   type Check,
@@ -9,10 +10,11 @@ import {
   outOfRange,
   wrongType,
 } from '../core/checks.js';
-import { withFields } from '../core/errors.js';
+import { ProcessTableError, withFields } from '../core/errors.js';
 import { bare } from '../core/own.js';
 import type { Member } from '../members/member.js';
 import { ListSampler } from '../system/list-sampler.js';
+import { type Reads, readInBackground } from '../system/reads.js';
 import type { System } from '../system/system.js';
 import type { Life } from './life.js';
 import { type Census, CPU_COLUMNS, pidsOf, type Rows, rowsOf, sum } from './meter.js';
@@ -28,8 +30,8 @@ const POLLS_PER_IDLE_READ = 20;
 interface Watch {
   tree: Life;
   limits: TreeLimits;
-  /** Returns the kill. */
-  onPassed(limit: Limit, used: number): Promise<unknown>;
+  /** `offenders` are the members that were measured. Returns the kill. */
+  onPassed(limit: Limit, used: number, offenders: Member[]): Promise<unknown>;
   readonly cpuAllowanceMs: number;
   readonly tried: WeakSet<Member>;
   isPaused: boolean;
@@ -91,18 +93,31 @@ class Poll {
     return this.#system.setTimer(this.#pollMs, () => this.#tick(), false);
   }
 
-  // A read that fails is tried again at the next poll.
+  // A read that fails is tried again at the next poll. The pause begins when the last check has
+  // ended: each keeps the event loop alive, and those of several trees could overlap for ever.
   #tick(): void {
-    this.#cancel = this.#schedule();
+    const checks = this.#suspects().map((watch) =>
+      readInBackground(this.#system, check(watch)).catch((error: unknown) => {
+        if (!(error instanceof ProcessTableError)) throw error;
+      }),
+    );
+    const goOn = (): void => {
+      if (this.watches.size > 0) this.#cancel = this.#schedule();
+    };
+    if (checks.length === 0) goOn();
+    else Promise.all(checks).finally(goOn);
+  }
+
+  #suspects(): Watch[] {
     const due = [...this.watches]
       .filter(({ isPaused }) => !isPaused)
       .map((watch) => ({ watch, census: watch.tree.census() }));
     const pids = due.flatMap(({ census }) => pidsOf(census));
     const read = attempt(() => this.#read(pids));
-    if (read.failure) return;
-    for (const { watch, census } of due) {
-      if (this.#mayHavePassed(watch, census, read.value)) attempt(() => check(watch));
-    }
+    if (read.failure) return [];
+    return due
+      .filter(({ watch, census }) => this.#mayHavePassed(watch, census, read.value))
+      .map(({ watch }) => watch);
   }
 
   #read(pids: number[]): Polled {
@@ -121,19 +136,22 @@ class Poll {
   }
 }
 
-function check(watch: Watch): void {
+function* measure(tree: Life): Reads<Record<Limit, number> & { members: Member[] }> {
+  const { chargeBytes, ...used } = yield* tree.measure();
+  return { ...used, footprintBytes: chargeBytes };
+}
+
+function* check(watch: Watch): Reads<void> {
   const { tree, limits, tried } = watch;
-  const measure = (): Record<Limit, number> => ({
-    ...tree.measure(),
-    footprintBytes: tree.meter.chargeBytes,
-  });
-  let used = measure();
+  let used = yield* measure(tree);
   // Between its vfork and its exec, a child shows its parent's memory a second time.
-  if (firstPassed(limits, used) === 'footprintBytes') used = measure();
+  if (firstPassed(limits, used) === 'footprintBytes') used = yield* measure(tree);
   const limit = firstPassed(limits, used);
+  // The tree may have ended, or been released, during the reads.
+  if (!limit || tree.state !== 'following') return;
   // Those that a kill has left alive, spared or not, are no reason for another.
-  if (!limit || tree.awaited().every((it) => tried.has(it) || tree.sparing.has(it))) return;
-  for (const member of tree.awaited()) tried.add(member);
+  if (used.members.every((it) => tried.has(it) || tree.sparing.has(it))) return;
+  for (const member of used.members) tried.add(member);
   watch.isPaused = true;
   // A tree may outlive its kill, by a root that is left alone. CPU time never falls, so those that
   // come next get the same allowance again.
@@ -141,7 +159,7 @@ function check(watch: Watch): void {
     limits.cpuTimeMs = tree.cpuTimeMs() + watch.cpuAllowanceMs;
     watch.isPaused = false;
   };
-  watch.onPassed(limit, used[limit]).then(resume, resume);
+  watch.onPassed(limit, used[limit], used.members).then(resume, resume);
 }
 
 const pollsBySystem = new WeakMap<System, Map<number, Poll>>();

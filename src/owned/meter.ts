@@ -1,6 +1,7 @@
 // What a tree uses. Memory is a plain sum, but CPU time has to outlast the members that used it.
 import type { AllColumns, AnyColumn } from '../core/columns.js';
 import type { ProcessRow, RowWith } from '../core/rows.js';
+import { type Reads, readRows } from '../system/reads.js';
 import type { System } from '../system/system.js';
 import type { TreeUsage } from './process-tree.js';
 
@@ -19,19 +20,26 @@ export interface Census {
   keeperPid: number | undefined;
 }
 
-/** Sums in which a value that is withheld counts as zero, and the names of those sums. */
-export type Measure = Record<keyof TreeUsage, number> & { withheld: (keyof TreeUsage)[] };
+/** Sums in which a value that is withheld counts as zero. */
+export interface Measure extends Record<keyof TreeUsage, number> {
+  /**
+   * The memory that counts towards a limit. On Linux that is not the footprint, which includes
+   * mapped files, lacks swapped pages, and may be withheld.
+   */
+  chargeBytes: number;
+  /** The names of the sums that lack a value. */
+  withheld: (keyof TreeUsage)[];
+}
 
 export function pidsOf({ members, keeperPid }: Census): number[] {
   return [...members.map(({ pid }) => pid), ...(keeperPid === undefined ? [] : [keeperPid])];
 }
 
-export function readRows<C extends AnyColumn>(
-  system: System,
+export function* readColumns<C extends AnyColumn>(
   pids: number[],
   columns: readonly C[],
-): Rows<C> {
-  const rows = pids.length > 0 ? system.read({ scope: 'pids', pids, columns }).rows : [];
+): Reads<Rows<C>> {
+  const rows = pids.length > 0 ? (yield* readRows({ scope: 'pids', pids, columns })).rows : [];
   return new Map(rows.map((row) => [row.pid, row])) as Rows<C>;
 }
 
@@ -58,57 +66,78 @@ export function sum(values: readonly (number | null)[]): number {
  * seen. The other adds up what was seen, for parents that absorb nothing: all on Windows, and those
  * that ignore SIGCHLD.
  */
+interface Account {
+  readonly lastSeen: ReadonlyMap<number, CpuRow>;
+  readonly absorbedOutside: number;
+  readonly seenOfDead: number;
+  readonly cpuTimeMs: number;
+}
+
+/** The census and the read must be no older than the account, or the living would count as dead. */
+function advance(account: Account, census: Census, read: Map<number, CpuRow>): Account {
+  const rows = rowsOf(census.members, read);
+  const keeper = read.get(census.keeperPid ?? 0);
+  if (keeper) rows.push({ ...keeper, cpuTimeMs: 0 });
+  const seen = new Map(rows.map((row) => [row.pid, row]));
+  let { absorbedOutside, seenOfDead } = account;
+  for (const { pid, ppid, startToken, cpuTimeMs, childCpuTimeMs } of account.lastSeen.values()) {
+    if (seen.get(pid)?.startToken === startToken) continue;
+    seenOfDead += cpuTimeMs ?? 0;
+    if (!account.lastSeen.has(ppid)) absorbedOutside += sum([cpuTimeMs, childCpuTimeMs]);
+  }
+  const absorbed = sum(rows.map((row) => row.childCpuTimeMs)) + absorbedOutside;
+  const cpuTimeMs = sum(rows.map((row) => row.cpuTimeMs)) + Math.max(absorbed, seenOfDead);
+  return { lastSeen: seen, absorbedOutside, seenOfDead, cpuTimeMs };
+}
+
 export class Meter {
   /** The highest total that `measure` has found. */
   cpuTimeMs = 0;
-  /**
-   * What the last `measure` found of the memory that counts towards a limit. On Linux that is not
-   * the footprint, which includes mapped files, lacks swapped pages, and may be withheld.
-   */
-  chargeBytes = 0;
   readonly #system: System;
-  #lastSeen = new Map<number, CpuRow>();
-  #absorbedOutside = 0;
-  #seenOfDead = 0;
+  #account: Account = { lastSeen: new Map(), absorbedOutside: 0, seenOfDead: 0, cpuTimeMs: 0 };
 
   constructor(system: System) {
     this.#system = system;
   }
 
-  measure(census: Census): Measure {
-    const pids = pidsOf(census);
-    const times = readRows(this.#system, pids, CPU_COLUMNS);
+  /** Other measures and estimates may be made while it waits for a read. */
+  *measure(takeCensus: () => Census): Reads<Measure> {
+    const [before, census] = [this.#account, takeCensus()];
     const { chargeColumn } = this.#system.rules;
-    const sizes = readRows(this.#system, pids, ['footprintBytes', chargeColumn]);
+    const times = yield* readColumns(pidsOf(census), CPU_COLUMNS);
+    const sizes = yield* readColumns(pidsOf(census), ['footprintBytes', chargeColumn]);
     // A child that was reaped between its own row and its parent's would count twice.
-    for (const pid of times.keys()) if (!sizes.has(pid)) times.delete(pid);
-    this.cpuTimeMs = Math.max(this.cpuTimeMs, this.estimate(census, times));
+    for (const { pid, startToken } of times.values()) {
+      if (sizes.get(pid)?.startToken !== startToken) times.delete(pid);
+    }
+    // If the keeper has ended meanwhile, the row with its PID may be a stranger's.
+    const after = advance(before, { ...census, keeperPid: takeCensus().keeperPid }, times);
+    // An account that another has drawn up meanwhile may be newer than our reads, so it stands.
+    if (this.#account === before) this.#account = after;
+    this.cpuTimeMs = Math.max(this.cpuTimeMs, after.cpuTimeMs);
 
     const live = rowsOf(census.members, sizes).filter((row) => !row.zombie);
-    this.chargeBytes = sum(live.map((row) => row[chargeColumn]));
     const footprints = live.map((row) => row.footprintBytes);
     const withheld: Measure['withheld'] = [];
     if (footprints.includes(null)) withheld.push('footprintBytes');
     if (rowsOf(live, times).some((row) => row.cpuTimeMs === null)) withheld.push('cpuTimeMs');
-    const { cpuTimeMs } = this;
-    // A console's host comes with the console, and is none of the program's doing.
-    const processes = live.filter((row) => !this.#system.rules.isConsoleHost(row)).length;
-    return { processes, cpuTimeMs, footprintBytes: sum(footprints), withheld };
+    return {
+      processes: this.count(live),
+      cpuTimeMs: this.cpuTimeMs,
+      footprintBytes: sum(footprints),
+      chargeBytes: sum(live.map((row) => row[chargeColumn])),
+      withheld,
+    };
+  }
+
+  /** A console's host comes with the console, and is none of the program's doing. */
+  count(live: ProcessRow[]): number {
+    return live.filter((row) => !this.#system.rules.isConsoleHost(row)).length;
   }
 
   /** Takes note of rows that were read only once, so that its total may count a child twice. */
-  estimate({ members, keeperPid }: Census, read: Map<number, CpuRow>): number {
-    const rows = rowsOf(members, read);
-    const keeper = read.get(keeperPid ?? 0);
-    if (keeper) rows.push({ ...keeper, cpuTimeMs: 0 });
-    const seen = new Map(rows.map((row) => [row.pid, row]));
-    for (const { pid, ppid, startToken, cpuTimeMs, childCpuTimeMs } of this.#lastSeen.values()) {
-      if (seen.get(pid)?.startToken === startToken) continue;
-      this.#seenOfDead += cpuTimeMs ?? 0;
-      if (!this.#lastSeen.has(ppid)) this.#absorbedOutside += sum([cpuTimeMs, childCpuTimeMs]);
-    }
-    this.#lastSeen = seen;
-    const absorbed = sum(rows.map((row) => row.childCpuTimeMs)) + this.#absorbedOutside;
-    return sum(rows.map((row) => row.cpuTimeMs)) + Math.max(absorbed, this.#seenOfDead);
+  estimate(census: Census, read: Map<number, CpuRow>): number {
+    this.#account = advance(this.#account, census, read);
+    return this.#account.cpuTimeMs;
   }
 }

@@ -43,6 +43,8 @@ export interface ProcessTree extends AsyncDisposable {
   sendSignal(signal?: Signal): ProcessRow[];
   /** Rescans, and adds up what the members use. */
   usage(): TreeUsage;
+  /** The same as `usage`, but the members are measured off the main thread. */
+  usageAsync(): Promise<TreeUsage>;
   /** Kills every member, as `killTree` does, even if the root has long exited. */
   kill(options?: KillOptions): Promise<KillReport>;
   /** `kill` for `'exit'` handlers, with the defaults of `killTreeSync`. */

@@ -3,8 +3,9 @@ import { attempt } from '../core/attempt.js';
 import { watchTerminal } from '../core/interrupts.js';
 import { fieldOf } from '../core/own.js';
 import type { Container } from '../system/container.js';
+import { readNow } from '../system/reads.js';
 import type { System } from '../system/system.js';
-import { readRows } from './meter.js';
+import { readColumns } from './meter.js';
 import { atProcessExit } from './on-exit.js';
 
 /** Marks our signal listeners, for this copy of the package and any other. */
@@ -29,7 +30,7 @@ export function watchOwnTerminal(
   signals: readonly NodeJS.Signals[],
 ): ReturnType<typeof watchTerminal> {
   const readSelf = () =>
-    attempt(() => readRows(system, [system.pid], ['tpgid']).get(system.pid)).value;
+    attempt(() => readNow(system, readColumns([system.pid], ['tpgid'])).get(system.pid)).value;
   return watchTerminal(system.senders(), signals, readSelf);
 }
 

@@ -10,13 +10,20 @@ import { checkWaitOptions, type WaitOptions } from '../identity/wait.js';
 import { KILL_STEPS } from '../kill/kill-tree.js';
 import { type KillOptions, killChecks } from '../kill/options.js';
 import { UNSHARED } from '../members/membership.js';
+import { readInBackground, readNow } from '../system/reads.js';
 import { runSync, type Steps } from '../system/steps.js';
 import { BY_CALLER, type Life } from './life.js';
-import { readRows, rowsOf } from './meter.js';
+import { type Measure, readColumns, rowsOf } from './meter.js';
+import { ownTurn } from './own-turn.js';
 import type { ProcessTree, TreeUsage } from './process-tree.js';
 import { signalMembers } from './signal-members.js';
 
 const MOST_UNSETTLED_LOOKS = 8;
+
+function toUsage({ processes, cpuTimeMs, footprintBytes, withheld }: Measure): TreeUsage {
+  const nulls = Object.fromEntries(withheld.map((name) => [name, null]));
+  return { processes, cpuTimeMs, footprintBytes, ...nulls };
+}
 
 /** What the user holds of a tree. */
 export class OwnedTree implements ProcessTree {
@@ -35,7 +42,8 @@ export class OwnedTree implements ProcessTree {
     const rows = this.#life.members();
     if (include.length === 0) return rows as RowWith<C>[];
     const pids = rows.map(({ pid }) => pid);
-    return rowsOf(rows, readRows(this.#life.system, pids, include)).filter((row) => !row.zombie);
+    const read = readNow(this.#life.system, readColumns(pids, include));
+    return rowsOf(rows, read).filter((row) => !row.zombie);
   }
 
   sendSignal(signal: Signal = 'SIGTERM'): ProcessRow[] {
@@ -50,8 +58,15 @@ export class OwnedTree implements ProcessTree {
   }
 
   usage(): TreeUsage {
-    const { withheld, ...sums } = this.#life.measure();
-    return { ...sums, ...Object.fromEntries(withheld.map((name) => [name, null])) };
+    return toUsage(readNow(this.#life.system, this.#life.measure()));
+  }
+
+  async usageAsync(): Promise<TreeUsage> {
+    const { system } = this.#life;
+    const askedAt = system.now();
+    // The look is taken on the main thread, and a monitor asks all of its trees at once.
+    await ownTurn(system);
+    return toUsage(await readInBackground(system, this.#life.measure(askedAt)));
   }
 
   async kill(options?: KillOptions): Promise<KillReport> {

@@ -4,6 +4,7 @@ import type { KillReport } from '../core/report.js';
 import type { ProcessRow } from '../core/rows.js';
 import type { KillOptions } from '../kill/options.js';
 import { DEFAULT_POLL_MS } from '../members/follower.js';
+import type { Member } from '../members/member.js';
 import type { KillRequest, Life } from './life.js';
 import { hasLimits, limitError, watchLimits } from './limits.js';
 import { atProcessExit } from './on-exit.js';
@@ -19,12 +20,12 @@ export interface Triggers extends OwnOptions {
 export type OnInterrupt = (error: Error | undefined) => void;
 
 /** A root that is left alone may start its next job while those that passed a limit are dying. */
-function sparingNextJobs(life: Life): KillOptions {
+function sparingNextJobs(life: Life, offenders: Member[]): KillOptions {
   const { includeRoot, spare } = life.defaults;
   if (includeRoot) return {};
-  const [root, offenders] = [life.source.root(), life.awaited().map(({ row }) => row.startToken)];
+  const [root, tokens] = [life.source.root(), offenders.map(({ row }) => row.startToken)];
   const isNext = (row: ProcessRow): boolean =>
-    row.ppid === root?.pid && !offenders.includes(row.startToken);
+    row.ppid === root?.pid && !tokens.includes(row.startToken);
   return { spare: (row) => isNext(row) || !!spare?.(row) };
 }
 
@@ -54,8 +55,9 @@ export function arm(life: Life, options: Triggers, onInterrupt?: OnInterrupt): v
   }
   if (hasLimits(limits)) {
     if (container) life.members();
-    watchLimits(life, limits, pollMs, (limit, used) => {
-      const killed = fire({ cause: { reason: 'limit', limit }, options: sparingNextJobs(life) });
+    watchLimits(life, limits, pollMs, (limit, used, offenders) => {
+      const options = sparingNextJobs(life, offenders);
+      const killed = fire({ cause: { reason: 'limit', limit }, options });
       // A tracked tree has no result, so its `wait` has to tell.
       const error = limitError(limit, used, limits[limit]);
       if (!container) life.inBackground(() => killed.then(() => Promise.reject(error)));

@@ -29,8 +29,10 @@ async function start(script, context) {
 async function isKilledAt(megabytes, { child }) {
   const tree = track(child, { limits: { footprintBytes: megabytes * MB }, pollMs: 5 });
   const failure = tree.wait().catch((error) => error);
-  // This one shares the timer, so its end shows that the first has been polled.
-  await spawnTree(ACTOR, ['[', ']'], { limits: { processes: 1 }, pollMs: 5 }).result();
+  // These share the timer. The end of one shows that a poll has begun, and of two that it has ended.
+  for (let polls = 0; polls < 2; polls++) {
+    await spawnTree(ACTOR, ['[', ']'], { limits: { processes: 1 }, pollMs: 5 }).result();
+  }
   await tree.kill();
   expect(isAlive(child.pid)).toBe(false);
   return (await failure)?.limit === 'footprintBytes';

@@ -16,6 +16,7 @@ import {
   snapshot,
   snapshotAsync,
   spawnTree,
+  type TreeUsage,
   track,
   waitForExit,
   watch,
@@ -54,6 +55,7 @@ for (const row of snapshot({ include: ['program', 'nice'], env: ['RUN_ID'], root
   // @ts-expect-error: not named
   row.env?.HOME;
 }
+typeOf(await track(1).usageAsync()).is<TreeUsage>(true);
 // @ts-expect-error: no variable was named
 snapshot().get(spawn('x'))?.env;
 watch({ root: spawnTree('x'), pids: [1, 'a token', spawn('x')], maxAgeMs: 1000 });
