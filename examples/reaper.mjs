@@ -5,28 +5,25 @@ import { identify, snapshot, status, track } from 'proctable';
 
 const [pid, megabytes = 512, seconds = 3600] = process.argv.slice(2).map(Number);
 if (!pid) throw new Error('Usage: node examples/reaper.mjs PID [megabytes] [seconds]');
+// Node would fire a longer timer at once.
+if (!(seconds * 1000 < 2 ** 31)) throw new Error('The age must be at most 24 days');
 
 /** Follows a job to its end, even if its first process exits and leaves others behind. */
 async function supervise(job) {
-  const tree = track(job, { graceMs: 2000 });
-  try {
-    for (let usage = tree.usage(); usage.processes > 0; usage = tree.usage()) {
-      // The footprint counts the memory that forks share only once.
-      const isTooLarge = (usage.footprintBytes ?? 0) > megabytes * 2 ** 20;
-      if (isTooLarge || Date.now() - job.startTime > seconds * 1000) {
-        await tree.kill();
-        return console.log(`reaped ${job.pid} for its ${isTooLarge ? 'memory' : 'age'}`);
-      }
-      await pause(100);
-    }
-  } finally {
-    tree.release();
-  }
+  const msLeft = Math.ceil(job.startTime + seconds * 1000 - Date.now());
+  const signal = AbortSignal.timeout(Math.max(msLeft, 0));
+  // The limit counts the memory that forks share only once, and costs little while a job is idle.
+  const limits = { footprintBytes: megabytes * 2 ** 20 };
+  const tree = track(job, { limits, signal, graceMs: 2000 });
+  const failure = await tree.wait().catch((error) => error);
+  if (failure?.code === 'ERR_TREE_LIMIT') console.log(`reaped ${job.pid} for its memory`);
+  else if (failure) throw failure;
+  else if (signal.aborted) console.log(`reaped ${job.pid} for its age`);
 }
 
 const parent = identify(pid);
 const supervised = new Set();
-for (; parent && status(parent) === 'alive'; await pause(100)) {
+for (; parent && status(parent) === 'alive'; await pause(250)) {
   for (const job of snapshot({ root: parent }).children(parent)) {
     // Run from a shell's prompt, the reaper is one of that shell's children.
     if (job.zombie || job.pid === process.pid || supervised.has(job.startToken)) continue;
