@@ -15,11 +15,12 @@ constexpr int kUnknownNice = INT32_MIN;
 
 // X(its bit in Query::columns, its name, its `double` in Row, what that holds when withheld)
 //
-// The last five are not for users. The charge (Linux) is the memory that counts towards a limit:
+// The last six are not for users. The charge (Linux) is the memory that counts towards a limit:
 // a process's share of the pages that the kernel cannot drop, swapped or not. Its ceiling has the
 // shared pages in full, and is cheap to read. A process inherits its `mark` and keeps it as an
 // orphan. On Linux that is what Process::Mark() set, and on macOS the `version` that its parent had
 // at the fork. `heeded` has a bit for each signal up to 31 that it catches, ignores or blocks.
+// `forked` is 1 if it has run no program since its fork, and else 0.
 #define PROCTABLE_NUMBER_COLUMNS(X)                               \
   X(kUid, "uid", uid, kUnknown)                                   \
   X(kGid, "gid", gid, kUnknown)                                   \
@@ -39,7 +40,8 @@ constexpr int kUnknownNice = INT32_MIN;
   X(kCeiling, "ceilingBytes", ceiling_bytes, kUnknown)            \
   X(kMark, "mark", mark, kUnknown)                                \
   X(kVersion, "version", version, kUnknown)                       \
-  X(kHeeded, "heeded", heeded, kUnknown)
+  X(kHeeded, "heeded", heeded, kUnknown)                          \
+  X(kForked, "forked", forked, kUnknown)
 
 // X(its bit in Query::columns, its name, its `std::string` in Row, which is empty when withheld)
 #define PROCTABLE_TEXT_COLUMNS(X)                                               \

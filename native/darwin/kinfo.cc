@@ -50,6 +50,7 @@ class RowMaker {
     if (columns_ & kUser) row.user = users_.Of(extra.e_ucred.cr_uid);
     if (columns_ & kGid) row.gid = extra.e_ucred.cr_groups[0];  // the effective group comes first
     if (columns_ & kNice) row.nice = proc.p_nice;
+    if (columns_ & kForked) row.forked = !(proc.p_flag & P_EXEC);
     if ((columns_ & kTty) && extra.e_tdev != kNoDevice) row.tty = TerminalName(extra.e_tdev);
     // Zero without a terminal, and past the last PID when the terminal has no foreground group.
     if ((columns_ & kTpgid) && extra.e_tpgid > 0 && extra.e_tpgid <= kMaxPid) {

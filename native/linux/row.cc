@@ -174,6 +174,7 @@ Error SetColumns(const StatFile& stat, const Query& query, Row& row) {
   row.threads = stat->threads;
   row.tpgid = stat->tpgid > 0 ? stat->tpgid : kUnknown;
   row.nice = stat->nice;
+  row.forked = stat->is_fork;
   if (row.cpu_time_ms == kUnknown) row.cpu_time_ms = ToMs(stat->cpu_ticks);
   // The clock was read before `stat`, which may have moved on.
   row.system_time_ms = std::min(ToMs(stat->system_ticks), row.cpu_time_ms);

@@ -64,11 +64,15 @@ export interface Columns extends ValuesOf<typeof COLUMN_KINDS> {}
 /** The name of an opt-in column. */
 export type Column = keyof Columns;
 
-/** Not for users: what a memory limit goes by on Linux. native/columns.h says what they hold. */
-export const LIMIT_COLUMN_KINDS = { chargeBytes: 'number', ceilingBytes: 'number' } as const;
+/** Not for users: native/columns.h says what they hold. */
+export const INNER_COLUMN_KINDS = {
+  chargeBytes: 'number',
+  ceilingBytes: 'number',
+  forked: 'number',
+} as const;
 
-/** The opt-in columns, and those that only limits read. */
-export interface AllColumns extends Columns, ValuesOf<typeof LIMIT_COLUMN_KINDS> {}
+/** The opt-in columns, and those that only we read. */
+export interface AllColumns extends Columns, ValuesOf<typeof INNER_COLUMN_KINDS> {}
 
 export type AnyColumn = keyof AllColumns;
 

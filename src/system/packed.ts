@@ -11,7 +11,7 @@ import {
   type AnyColumn,
   COLUMN_KINDS,
   type ColumnKind,
-  LIMIT_COLUMN_KINDS,
+  INNER_COLUMN_KINDS,
   type ProcessState,
 } from '../core/columns.js';
 import { ownValue } from '../core/own.js';
@@ -29,7 +29,7 @@ export interface Layout {
   env: readonly string[];
 }
 
-const KINDS = { ...COLUMN_KINDS, ...LIMIT_COLUMN_KINDS };
+const KINDS = { ...COLUMN_KINDS, ...INNER_COLUMN_KINDS };
 
 function kindOf(column: PackedColumn): ColumnKind | undefined {
   return ownValue(KINDS, column as AnyColumn);

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 enum { SRUN = 2, SSTOP = 4, SZOMB = 5 };
-enum { P_WEXIT = 0x2000 };
+enum { P_WEXIT = 0x2000, P_EXEC = 0x4000 };
 
 struct extern_proc {
   struct {
