@@ -18,6 +18,7 @@ struct Listener {
   std::string address;  // as inet_ntop() writes it
   uint16_t port = 0;
   std::vector<Holder> holders;  // in any order
+  bool dual_stack = false;      // of an IPv6 socket: it takes IPv4 too, or the system does not tell
 
   // A process is searched in one go, so a second descriptor of its own comes right after the first.
   void Add(Holder holder) {
@@ -30,6 +31,7 @@ struct ListenerQuery {
   uint16_t port = 0;            // 0 for any
   std::vector<Pid> among = {};  // ascending; if there are any, other holders may be left out
   bool in_background = false;
+  bool any_state = false;  // for ListOpenSockets()
 
   bool Wants(const Listener& listener) const {
     return (protocols & listener.protocol) && (port == 0 || port == listener.port);
@@ -44,6 +46,10 @@ struct Listeners {
 
 // The sockets of the caller's network namespace. If the system lists none, no process is read.
 Error ReadListeners(const ListenerQuery& query, Listeners& found);
+
+// Appends the sockets that a process still has open, also those that are connected or only bound.
+// It seeks no holders.
+Error ListOpenSockets(const ListenerQuery& query, std::vector<Listener>& sockets);
 
 }  // namespace proctable
 

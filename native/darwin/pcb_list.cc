@@ -28,6 +28,8 @@ enum Offset : size_t {
 };
 
 constexpr int32_t kListenState = 1;
+constexpr int32_t kCloseWaitState = 5;  // the last before our side closes
+constexpr uint8_t kVersion4 = 1;
 constexpr uint8_t kVersion6 = 2;
 
 template <typename Field>
@@ -55,10 +57,12 @@ bool Endpoint::IsListening() const {
   return local_port != 0 && (protocol == kTcp ? tcp_state == kListenState : foreign_port == 0);
 }
 
+bool Endpoint::IsOpen() const { return local_port != 0 && tcp_state <= kCloseWaitState; }
+
 Listener Endpoint::ToListener() const {
   const std::string text = versions & kVersion6 ? FormatAddress(AF_INET6, address)
                                                 : FormatAddress(AF_INET, address + 12);
-  return {protocol, text, ntohs(local_port), {}};
+  return {protocol, text, ntohs(local_port), {}, (versions & kVersion6) && (versions & kVersion4)};
 }
 
 bool ParsePcbList(std::string_view reply, Protocol protocol, std::vector<Endpoint>& endpoints) {

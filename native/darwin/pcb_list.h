@@ -29,6 +29,8 @@ struct Endpoint {
   // uid is 0 whoever owns it, and `last_pid` is its owner.
   bool IsFlow() const { return generation == 0; }
   bool IsListening() const;
+  // Whether it has a port, and is not a connection that is closing, which may outlast its process.
+  bool IsOpen() const;
   Listener ToListener() const;
 };
 

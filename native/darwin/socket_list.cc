@@ -67,11 +67,20 @@ Error ListSockets(const ListenerQuery& query, SocketList& list) {
   const uid_t user = geteuid();
   const Pid self = getpid();
   for (const Endpoint& endpoint : endpoints) {
-    if (!endpoint.IsListening()) continue;
+    if (query.any_state ? !endpoint.IsOpen() : !endpoint.IsListening()) continue;
     const bool is_flow = endpoint.IsFlow();
     if (!is_flow && endpoint.uid != user && endpoint.last_pid != self) list.is_whole = true;
     if (!query.Wants(endpoint.ToListener())) continue;
     (is_flow ? list.flows : list.listening).push_back(endpoint);
+  }
+  return {};
+}
+
+Error ListOpenSockets(const ListenerQuery& query, std::vector<Listener>& sockets) {
+  SocketList list;
+  if (Error error = ListSockets(query, list)) return error;
+  for (const auto* endpoints : {&list.listening, &list.flows}) {
+    for (const Endpoint& endpoint : *endpoints) sockets.push_back(endpoint.ToListener());
   }
   return {};
 }
@@ -83,7 +92,8 @@ Error ProbePort(const ListenerQuery& query, std::vector<Listener>& sockets) {
       const Error error = TryToBind(protocol, family, query.port);
       if (!error) continue;
       if (error.code != EADDRINUSE) return error;
-      sockets.push_back({protocol, family == AF_INET ? "0.0.0.0" : "::", query.port, {}});
+      sockets.push_back(
+          {protocol, family == AF_INET ? "0.0.0.0" : "::", query.port, {}, family == AF_INET6});
       break;
     }
   }

@@ -5,46 +5,33 @@
 #include <sys/socket.h>
 //
 #include <linux/inet_diag.h>
-#include <linux/netlink.h>
-#include <linux/sock_diag.h>
 
 #include <algorithm>
+#include <set>
 #include <string>
+#include <tuple>
+
+#include "linux/diag.h"
 
 namespace proctable {
 namespace {
 
-// The kernel puts no more than this in one datagram of a dump.
-constexpr size_t kLargestReply = 32 * 1024;
+// Every state of a socket that a process can hold: not SYN_RECV, TIME_WAIT or NEW_SYN_RECV. From
+// Linux 6.8 that takes in a TCP socket that is only bound, which no list shows before.
+constexpr uint32_t kHeldStates = ~(1u << 3 | 1u << 6 | 1u << 12);
 
 // sock_diag visits only the listening sockets, whereas /proc/net/tcp visits every connection, and
 // every empty bucket of a table sized for the machine's memory. False if it is missing or refused.
-bool AskDiag(Protocol protocol, int family, uint16_t port, std::vector<Socket>& sockets) {
-  const Fd diag(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
-  if (!diag) return false;
-  struct {
-    nlmsghdr header;
-    inet_diag_req_v2 body;
-  } request{};
-  request.header.nlmsg_len = sizeof request;
-  request.header.nlmsg_type = SOCK_DIAG_BY_FAMILY;
-  request.header.nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
-  request.body.sdiag_family = family;
-  request.body.sdiag_protocol = protocol == kTcp ? IPPROTO_TCP : IPPROTO_UDP;
-  request.body.idiag_states = 1u << ListeningState(protocol);
-  request.body.id.idiag_sport = htons(port);
-  if (RetryOnEintr([&] { return send(diag.get(), &request, sizeof request, 0); }) < 0) return false;
-
-  std::string reply(kLargestReply, '\0');
-  for (;;) {
-    // The kernel writes each datagram during the call before, so there is never a reason to wait.
-    const ssize_t size = RetryOnEintr(
-        [&] { return recv(diag.get(), reply.data(), reply.size(), MSG_DONTWAIT | MSG_TRUNC); });
-    if (size < 0 || static_cast<size_t>(size) > reply.size()) return false;
-    const DiagReply parsed =
-        ParseDiagReply({reply.data(), static_cast<size_t>(size)}, protocol, sockets);
-    if (parsed != DiagReply::kMore) return parsed == DiagReply::kDone;
-  }
+bool AskDiag(const ListenerQuery& query, Protocol protocol, int family,
+             std::vector<Socket>& sockets) {
+  inet_diag_req_v2 request{};
+  request.sdiag_family = family;
+  request.sdiag_protocol = protocol == kTcp ? IPPROTO_TCP : IPPROTO_UDP;
+  request.idiag_states = query.any_state ? kHeldStates : 1u << ListeningState(protocol);
+  request.id.idiag_sport = htons(query.port);
+  return !DumpSockets(&request, sizeof request, [&](std::string_view page) {
+    return ParseDiagReply(page, protocol, sockets);
+  });
 }
 
 Error ReadSocketTable(const Procfs& proc, Protocol protocol, int family,
@@ -61,6 +48,28 @@ Error ReadSocketTable(const Procfs& proc, Protocol protocol, int family,
   return {EPROTO, "read", "the list of sockets in /proc/net has an unknown form"};
 }
 
+Error AppendSockets(const Procfs& proc, const ListenerQuery& query, Protocol protocol, int family,
+                    std::vector<Socket>& sockets) {
+  std::set<std::tuple<uint64_t, uint16_t, std::string>> seen;  // the kernel's own have no inode
+  for (int listings = 0; listings < kMaxListings; listings++) {
+    std::vector<Socket> listed;
+    if (!AskDiag(query, protocol, family, listed)) {
+      listed.clear();
+      if (Error error = ReadSocketTable(proc, protocol, family, listed)) return error;
+    }
+    const size_t before = sockets.size();
+    for (const Socket& socket : listed) {
+      const Listener& it = socket.listener;
+      const bool counts = query.any_state ? socket.inode != 0 : socket.listens;
+      if (counts && query.Wants(it) && seen.emplace(socket.inode, it.port, it.address).second) {
+        sockets.push_back(socket);
+      }
+    }
+    if (listed.empty() || (listings > 0 && sockets.size() == before)) break;
+  }
+  return {};
+}
+
 }  // namespace
 
 Error ListSockets(const Procfs& proc, const ListenerQuery& query, std::vector<Socket>& sockets) {
@@ -68,20 +77,20 @@ Error ListSockets(const Procfs& proc, const ListenerQuery& query, std::vector<So
   for (const Protocol protocol : {kTcp, kUdp}) {
     if (!(query.protocols & protocol)) continue;
     for (const int family : {AF_INET, AF_INET6}) {
-      const size_t before = sockets.size();
-      if (AskDiag(protocol, family, query.port, sockets)) continue;
-      sockets.resize(before);
-      if (Error error = ReadSocketTable(proc, protocol, family, sockets)) return error;
+      if (Error error = AppendSockets(proc, query, protocol, family, sockets)) return error;
     }
   }
-  const auto unwanted = [&](const Socket& socket) { return !query.Wants(socket.listener); };
-  sockets.erase(std::remove_if(sockets.begin(), sockets.end(), unwanted), sockets.end());
-
-  // A list that changes between two of its pages may show a socket on both.
   std::sort(sockets.begin(), sockets.end(),
             [](const Socket& a, const Socket& b) { return a.inode < b.inode; });
-  const auto same = [](const Socket& a, const Socket& b) { return a.inode && a.inode == b.inode; };
-  sockets.erase(std::unique(sockets.begin(), sockets.end(), same), sockets.end());
+  return {};
+}
+
+Error ListOpenSockets(const ListenerQuery& query, std::vector<Listener>& sockets) {
+  Procfs proc;
+  if (Error error = proc.Open()) return error;
+  std::vector<Socket> listed;
+  if (Error error = ListSockets(proc, query, listed)) return error;
+  for (Socket& socket : listed) sockets.push_back(std::move(socket.listener));
   return {};
 }
 

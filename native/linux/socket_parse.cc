@@ -47,7 +47,20 @@ bool ParseEndpoint(std::string_view text, Listener& listener) {
     if (!ToNumber(text.substr(i * kDigits, kDigits), 16, words[i])) return false;
   }
   listener.address = FormatAddress(colon == kDigits ? AF_INET : AF_INET6, words);
+  listener.dual_stack = colon != kDigits;
   return ToNumber(text.substr(colon + 1), 16, listener.port);
+}
+
+// `attributes` follow a socket's record. Before Linux 4.2 none of them tells.
+bool IsIpv6Only(std::string_view attributes) {
+  constexpr uint16_t kIpv6Only = 11;  // INET_DIAG_SKV6ONLY
+  for (nlattr header; ReadRecord(attributes, header) && header.nla_len >= sizeof header;) {
+    uint8_t value = 0;
+    if (header.nla_type == kIpv6Only)
+      return ReadRecord(attributes.substr(sizeof header), value) && value;
+    attributes.remove_prefix(std::min<size_t>(NLA_ALIGN(header.nla_len), attributes.size()));
+  }
+  return false;
 }
 
 }  // namespace
@@ -69,11 +82,14 @@ DiagReply ParseDiagReply(std::string_view reply, Protocol protocol, std::vector<
     inet_diag_msg entry;
     if (!ReadRecord(body, entry)) return DiagReply::kFailed;
     if (entry.idiag_family != AF_INET && entry.idiag_family != AF_INET6) return DiagReply::kFailed;
-    if (entry.idiag_state == ListeningState(protocol) && entry.id.idiag_sport != 0) {
+    if (entry.id.idiag_sport != 0) {
       const std::string address = FormatAddress(entry.idiag_family, entry.id.idiag_src);
-      sockets.push_back({{protocol, address, ntohs(entry.id.idiag_sport), {}},
+      const bool dual_stack =
+          entry.idiag_family == AF_INET6 && !IsIpv6Only(body.substr(sizeof entry));
+      sockets.push_back({{protocol, address, ntohs(entry.id.idiag_sport), {}, dual_stack},
                          entry.idiag_inode,
-                         entry.idiag_uid});
+                         entry.idiag_uid,
+                         entry.idiag_state == ListeningState(protocol)});
     }
     reply.remove_prefix(std::min<size_t>(NLMSG_ALIGN(header.nlmsg_len), reply.size()));
   } while (!reply.empty());
@@ -89,10 +105,10 @@ bool ParseSocketTable(std::string_view text, Protocol protocol, std::vector<Sock
     for (std::string_view& field : fields) field = TakeWord(line);
     unsigned state = 0;
     if (!ToNumber(fields[kSocketState], 16, state)) return false;
-    if (state != ListeningState(protocol)) continue;
 
     Socket socket;
     socket.listener.protocol = protocol;
+    socket.listens = state == ListeningState(protocol);
     if (!ParseEndpoint(fields[kLocal], socket.listener) ||
         !ToNumber(fields[kOwner], 10, socket.uid) || !ToNumber(fields[kInode], 10, socket.inode)) {
       return false;

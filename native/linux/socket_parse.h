@@ -16,6 +16,7 @@ struct Socket {
   Listener listener;
   uint64_t inode = 0;  // by which descriptors name it; 0 for a socket of the kernel's own
   uint32_t uid = 0;    // of whoever made it
+  bool listens = false;
 };
 
 // The state of a socket that waits for anyone. UDP borrows TCP's numbers, and is "closed" until it
@@ -24,10 +25,10 @@ constexpr unsigned ListeningState(Protocol protocol) { return protocol == kTcp ?
 
 enum class DiagReply { kMore, kDone, kFailed };
 
-// Appends the listening sockets in one datagram of a sock_diag dump.
+// Appends the sockets in one datagram of a sock_diag dump.
 DiagReply ParseDiagReply(std::string_view reply, Protocol protocol, std::vector<Socket>& sockets);
 
-// Appends the listening sockets in /proc/net/tcp, tcp6, udp or udp6. False if it is malformed.
+// Appends the sockets in /proc/net/tcp, tcp6, udp or udp6. False if it is malformed.
 bool ParseSocketTable(std::string_view text, Protocol protocol, std::vector<Socket>& sockets);
 
 // The inode in a descriptor's link, "socket:[1234]". 0 for any other link.

@@ -3,6 +3,7 @@
 #include "listeners.h"
 
 #include <algorithm>
+#include <memory>
 #include <set>
 #include <unordered_map>
 #include <vector>
@@ -34,6 +35,10 @@ Function* Load(const wchar_t* library, const char* name) {
   return reinterpret_cast<Function*>(reinterpret_cast<void (*)()>(GetProcAddress(module, name)));
 }
 
+// Undocumented, but the only list of the TCP sockets that are bound and neither listen nor connect.
+// It allocates a MIB_TCPTABLE2, or a MIB_TCP6TABLE2, on `heap`.
+using GetBoundTable = ULONG WINAPI(void** table, HANDLE heap, ULONG flags);
+
 struct Calls {
   decltype(GetExtendedTcpTable)* tcp_table;
   decltype(GetExtendedUdpTable)* udp_table;
@@ -63,15 +68,17 @@ struct Binding {
 
 // The OWNER_MODULE tables, unlike the OWNER_PID ones, say when each socket was bound. `reply` is in
 // words for the sake of its alignment, and stays empty on a system without this family.
-Error Fetch(const Calls& calls, Protocol protocol, ULONG family, std::vector<uint64_t>& reply) {
+Error Fetch(const Calls& calls, Protocol protocol, ULONG family, bool any_state,
+            std::vector<uint64_t>& reply) {
+  const auto tcp_class = any_state ? TCP_TABLE_OWNER_MODULE_ALL : TCP_TABLE_OWNER_MODULE_LISTENER;
   DWORD size = 16 * 1024;
   for (int growths = 0;; growths++) {
     reply.resize((size + size / 4) / sizeof reply[0]);
     size = static_cast<DWORD>(reply.size() * sizeof reply[0]);
-    const DWORD result = protocol == kTcp ? calls.tcp_table(reply.data(), &size, FALSE, family,
-                                                            TCP_TABLE_OWNER_MODULE_LISTENER, 0)
-                                          : calls.udp_table(reply.data(), &size, FALSE, family,
-                                                            UDP_TABLE_OWNER_MODULE, 0);
+    const DWORD result =
+        protocol == kTcp
+            ? calls.tcp_table(reply.data(), &size, FALSE, family, tcp_class, 0)
+            : calls.udp_table(reply.data(), &size, FALSE, family, UDP_TABLE_OWNER_MODULE, 0);
     if (result == NO_ERROR) return {};
     if (result == ERROR_NOT_SUPPORTED && family == AF_INET6) {
       reply.clear();
@@ -87,26 +94,41 @@ Error Fetch(const Calls& calls, Protocol protocol, ULONG family, std::vector<uin
   }
 }
 
+template <typename Address>
+constexpr int kFamilyOf = sizeof(Address) == 4 ? AF_INET : AF_INET6;
+
+// The low two bytes of `port` are the number, in network order.
+template <typename Address>
+Listener ToListener(const Calls& calls, Protocol protocol, const Address& address, DWORD port) {
+  char text[INET6_ADDRSTRLEN] = "";
+  calls.format(kFamilyOf<Address>, &address, text, sizeof text);
+  return {protocol, text, static_cast<uint16_t>((port & 0xff) << 8 | (port >> 8 & 0xff)), {}};
+}
+
+// Whether it is a connection that our side has closed, which may outlast its process.
+template <typename TcpEntry>
+bool IsClosing(const TcpEntry& entry) {
+  return entry.dwState > MIB_TCP_STATE_ESTAB && entry.dwState != MIB_TCP_STATE_CLOSE_WAIT;
+}
+bool IsClosing(const MIB_UDPROW_OWNER_MODULE&) { return false; }
+bool IsClosing(const MIB_UDP6ROW_OWNER_MODULE&) { return false; }
+
 template <typename MibTable, typename Entry, typename Address>
 Error AppendBindings(const Calls& calls, const ListenerQuery& query, Protocol protocol,
                      Address Entry::*address, std::vector<Binding>& bindings) {
   if (!(query.protocols & protocol)) return {};
-  constexpr int kFamily = sizeof(Address) == 4 ? AF_INET : AF_INET6;
+  constexpr int kFamily = kFamilyOf<Address>;
   std::vector<uint64_t> reply;
-  if (Error error = Fetch(calls, protocol, kFamily, reply); error || reply.empty()) return error;
+  if (Error error = Fetch(calls, protocol, kFamily, query.any_state, reply); error || reply.empty())
+    return error;
   const uint64_t listed_at = Now();
 
   const auto* const table = reinterpret_cast<const MibTable*>(reply.data());
   const Entry* const entries = table->table;
   for (DWORD i = 0; i < table->dwNumEntries; i++) {
     const Entry& entry = entries[i];
-    char text[INET6_ADDRSTRLEN] = "";
-    calls.format(kFamily, &(entry.*address), text, sizeof text);
-    // The low two bytes are the port, in network order.
-    const auto port =
-        static_cast<uint16_t>((entry.dwLocalPort & 0xff) << 8 | (entry.dwLocalPort >> 8 & 0xff));
-    const Listener listener{protocol, text, port, {}};
-    if (port == 0 || !query.Wants(listener)) continue;
+    const Listener listener = ToListener(calls, protocol, entry.*address, entry.dwLocalPort);
+    if (listener.port == 0 || !query.Wants(listener) || IsClosing(entry)) continue;
     const auto bound_at = static_cast<uint64_t>(entry.liCreateTimestamp.QuadPart);
     bindings.push_back(
         {listener, static_cast<Pid>(entry.dwOwningPid), bound_at != 0 ? bound_at : listed_at});
@@ -131,6 +153,28 @@ Error ListBindings(const ListenerQuery& query, std::vector<Binding>& bindings) {
   }
   return AppendBindings<MIB_UDP6TABLE_OWNER_MODULE>(
       *calls, query, kUdp, &MIB_UDP6ROW_OWNER_MODULE::ucLocalAddr, bindings);
+}
+
+template <typename MibTable, typename Entry, typename Address>
+Error AppendOnlyBound(const ListenerQuery& query, const char* call, Address Entry::*address,
+                      std::vector<Listener>& sockets) {
+  auto* const get_table = Load<GetBoundTable>(L"iphlpapi.dll", call);
+  void* reply = nullptr;
+  const ULONG result = get_table ? get_table(&reply, GetProcessHeap(), 0) : ERROR_NOT_SUPPORTED;
+  if (result == ERROR_NOT_SUPPORTED) return {};
+  if (result != NO_ERROR) {
+    SetLastError(result);
+    return LastError(call);
+  }
+  const auto free_reply = [](void* memory) { HeapFree(GetProcessHeap(), 0, memory); };
+  const std::unique_ptr<MibTable, decltype(free_reply)> table(static_cast<MibTable*>(reply),
+                                                              free_reply);
+  for (DWORD i = 0; table && i < table->dwNumEntries; i++) {
+    const Entry& entry = static_cast<const Entry*>(table->table)[i];
+    const Listener bound = ToListener(*LoadCalls(), kTcp, entry.*address, entry.dwLocalPort);
+    if (query.Wants(bound)) sockets.push_back(bound);
+  }
+  return {};
 }
 
 // A socket that a child has inherited goes on naming its dead binder. Whoever has that PID by now
@@ -178,6 +222,18 @@ Error ReadListeners(const ListenerQuery& query, Listeners& found) {
     found.sockets.push_back(std::move(binding.listener));
   }
   return {};
+}
+
+Error ListOpenSockets(const ListenerQuery& query, std::vector<Listener>& sockets) {
+  std::vector<Binding> bindings;
+  if (Error error = ListBindings(query, bindings)) return error;
+  for (Binding& binding : bindings) sockets.push_back(std::move(binding.listener));
+  if (Error error = AppendOnlyBound<MIB_TCPTABLE2>(query, "InternalGetBoundTcpEndpointTable",
+                                                   &MIB_TCPROW2::dwLocalAddr, sockets)) {
+    return error;
+  }
+  return AppendOnlyBound<MIB_TCP6TABLE2>(query, "InternalGetBoundTcp6EndpointTable",
+                                         &MIB_TCP6ROW2::LocalAddr, sockets);
 }
 
 }  // namespace proctable

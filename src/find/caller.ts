@@ -1,4 +1,6 @@
+import type { AllColumns } from '../core/columns.js';
 import { isChildOf, type ProcessRow } from '../core/rows.js';
+import { type Reads, readRows } from '../system/reads.js';
 import type { System } from '../system/system.js';
 
 const MOST_RESTARTS = 8;
@@ -27,4 +29,33 @@ export function callerAndAncestors(system: System): Set<number> {
     }
   }
   return line;
+}
+
+/**
+ * The PIDs of the `matches` that are mere copies of a match in `line`, such as the subshell that runs
+ * the rest of the caller's pipeline. A copy has run no program since its fork, and has its parent's
+ * arguments. Either alone would take in others: a daemon that init has adopted, a cluster's worker.
+ */
+export function* forkedCopiesOf(line: ReadonlySet<number>, matches: ProcessRow[]): Reads<number[]> {
+  const copies: number[] = [];
+  let parents = new Set(matches.map(({ pid }) => pid).filter((pid) => line.has(pid)));
+  for (;;) {
+    const children = matches.filter(({ pid, ppid }) => parents.has(ppid) && !line.has(pid));
+    if (children.length === 0) return copies;
+    const forks = yield* readRows({
+      scope: 'pids',
+      pids: children.map(({ pid }) => pid),
+      columns: ['forked'],
+    });
+    const pids = (forks.rows as (ProcessRow & AllColumns)[]).flatMap((row) =>
+      row.forked ? [row.pid, row.ppid] : [],
+    );
+    const rows = (yield* readRows({ scope: 'pids', pids, columns: ['argv'] })).rows as (ProcessRow &
+      AllColumns)[];
+    const commands = new Map(rows.map((row) => [row.pid, row.argv?.join('\0')]));
+    const isCopy = ({ pid, ppid }: ProcessRow) =>
+      commands.get(pid) && commands.get(pid) === commands.get(ppid);
+    parents = new Set(children.filter(isCopy).map(({ pid }) => pid));
+    copies.push(...parents);
+  }
 }

@@ -1,11 +1,11 @@
 import type { ProcessRow } from '../core/rows.js';
 import { type Reads, readRows } from '../system/reads.js';
-import { isAlive, type Reading } from '../system/system.js';
+import { isAlive } from '../system/system.js';
 import type { Answer, Condition, TestedRow } from './conditions.js';
 
 interface Candidate {
-  /** Undefined until its row has been read. */
-  token: string | undefined;
+  /** Undefined until it has been read. */
+  row: ProcessRow | undefined;
   /** False once a value has been withheld. It then never matches, but can still be ruled out. */
   isSure: boolean;
 }
@@ -16,10 +16,14 @@ const KTHREADD = 2;
  * Linux lists its own threads as processes. They have no arguments, variables, folder or sockets, so
  * they withhold nothing; were they counted, no table would be complete.
  */
-function kernelThreadTest(reading: Reading): (row: ProcessRow) => boolean {
-  const parent = reading.rows.find((row) => row.pid === KTHREADD);
-  const hasThem = parent?.name === 'kthreadd' && parent.ppid === 0;
-  return (row) => hasThem && row.sid === 0 && (row === parent || row.ppid === KTHREADD);
+function* withoutKernelThreads(rows: ProcessRow[]): Reads<ProcessRow[]> {
+  const others = rows.filter(
+    ({ pid, ppid, sid }) => sid !== 0 || (pid !== KTHREADD && ppid !== KTHREADD),
+  );
+  if (others.length === rows.length) return rows;
+  // In a container that PID is an ordinary process's.
+  const [parent] = (yield* readRows({ scope: 'pids', pids: [KTHREADD] })).rows;
+  return parent?.name === 'kthreadd' && parent.ppid === 0 ? others : rows;
 }
 
 /** The processes that may still match a query. It starts as everyone, and only ever shrinks. */
@@ -28,7 +32,6 @@ export class Candidates {
   exits = 0;
   #byPid: Map<number, Candidate> | undefined;
   #mayLackSome = false;
-  readonly #kernelThreads = new Set<number>();
 
   /** Whether nobody has been left out for want of knowledge. */
   get isComplete(): boolean {
@@ -40,6 +43,11 @@ export class Candidates {
     return this.#byPid && [...this.#byPid.keys()];
   }
 
+  /** Those with no doubt against them, as they were last read. */
+  get sureRows(): ProcessRow[] {
+    return [...(this.#byPid?.values() ?? [])].flatMap(({ row, isSure }) => (isSure && row) || []);
+  }
+
   get isEmpty(): boolean {
     return this.#byPid?.size === 0;
   }
@@ -47,50 +55,56 @@ export class Candidates {
   /** Keeps `rows`, and as unsure the processes in `unsure`. `isWhole`: nobody else could belong. */
   keepOnly(rows: readonly ProcessRow[], unsure: readonly number[], isWhole: boolean): void {
     const kept = new Map<number, Candidate>();
-    const keep = (pid: number, token: string | undefined, isSure: boolean) => {
-      const known = this.#byPid ? this.#byPid.get(pid) : { token, isSure };
-      if (!known || (token && known.token && token !== known.token)) return;
-      kept.set(pid, { token: token ?? known.token, isSure: isSure && known.isSure });
+    const keep = (pid: number, row: ProcessRow | undefined, isSure: boolean) => {
+      const known = this.#byPid ? this.#byPid.get(pid) : { row, isSure };
+      if (!known || (row && known.row && row.startToken !== known.row.startToken)) return;
+      kept.set(pid, { row: row ?? known.row, isSure: isSure && known.isSure });
     };
     for (const pid of unsure) keep(pid, undefined, false);
-    for (const row of rows) keep(row.pid, row.startToken, true);
+    for (const row of rows) keep(row.pid, row, true);
     this.#byPid = kept;
     if (!isWhole) this.#mayLackSome = true;
   }
 
-  /** Reads the candidates for what `conditions` need, and returns the rows of those who pass. */
-  *narrow(conditions: readonly Condition[]): Reads<ProcessRow[]> {
-    if (this.isEmpty) return [];
+  /**
+   * Reads the candidates for what `conditions` need, and returns the rows of those who pass. With
+   * `only` it reads just those, and the others stay as they are.
+   */
+  *narrow(conditions: readonly Condition[], only = this.pids): Reads<ProcessRow[]> {
+    if (only?.length === 0) return [];
+    const isRead = new Set(only);
+    const others = [...(this.#byPid ?? [])].filter(([pid]) => !isRead.has(pid));
     const columns = conditions.flatMap((condition) => condition.columns);
     const variables = conditions.flatMap((condition) => condition.variables);
     const reading = yield* readRows({
-      scope: this.#byPid ? 'pids' : 'all',
-      pids: this.pids ?? [],
+      scope: only ? 'pids' : 'all',
+      pids: only ?? [],
       columns,
       env: variables.length > 0 ? variables : undefined,
     });
-    const isKernelThread = kernelThreadTest(reading);
     const live = reading.rows.filter((row) => isAlive(row, reading));
-    this.#countExits(live);
+    this.#countExits(only ?? [], live);
 
     const passed: ProcessRow[] = [];
-    const unsure = reading.unreadable.filter(({ exited }) => !exited).map(({ pid }) => pid);
+    const inDoubt: ProcessRow[] = [];
     for (const row of live) {
-      if (isKernelThread(row)) this.#kernelThreads.add(row.pid);
       const answer = answerAll(conditions, row as TestedRow);
-      const isInDoubt = answer === null || this.#byPid?.get(row.pid)?.isSure === false;
-      if (answer === false || (isInDoubt && this.#kernelThreads.has(row.pid))) continue;
-      if (isInDoubt) unsure.push(row.pid);
+      if (answer === false) continue;
+      if (answer === null || this.#byPid?.get(row.pid)?.isSure === false) inDoubt.push(row);
       else passed.push(row);
     }
+    const unreadable = reading.unreadable.filter(({ exited }) => !exited);
+    const unsure = [...unreadable, ...(yield* withoutKernelThreads(inDoubt))].map(({ pid }) => pid);
     this.keepOnly(passed, unsure, reading.settled && !reading.hidden);
+    for (const [pid, candidate] of others) this.#byPid?.set(pid, candidate);
     return passed.filter((row) => this.#byPid?.has(row.pid));
   }
 
-  #countExits(live: readonly ProcessRow[]): void {
+  #countExits(sought: readonly number[], live: readonly ProcessRow[]): void {
     const tokens = new Set(live.map((row) => row.startToken));
-    for (const { token, isSure } of this.#byPid?.values() ?? []) {
-      if (isSure && token && !tokens.has(token)) this.exits++;
+    for (const pid of sought) {
+      const known = this.#byPid?.get(pid);
+      if (known?.isSure && known.row && !tokens.has(known.row.startToken)) this.exits++;
     }
   }
 

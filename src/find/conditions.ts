@@ -1,9 +1,9 @@
 // The conditions that a row can answer, grouped by what their columns cost to read.
 import type { Column } from '../core/columns.js';
 import { ownValue } from '../core/own.js';
-import type { RowWith, Variables } from '../core/rows.js';
+import { isChildOf, type RowWith, type Variables } from '../core/rows.js';
 import { dateNow } from '../system/originals.js';
-import type { Rules } from '../system/rules.js';
+import type { System } from '../system/system.js';
 import type { CheckedQuery } from './query.js';
 
 /** Null: the value was withheld, so it may or may not hold. */
@@ -33,7 +33,7 @@ function onColumn<C extends Column>(
 }
 
 // `search`, unlike `test`, keeps no position between one row and the next under the flags g and y.
-function matches(text: string, pattern: RegExp): boolean {
+export function matches(text: string, pattern: RegExp): boolean {
   return text.search(pattern) >= 0;
 }
 
@@ -46,19 +46,14 @@ function hasUser(user: string | number): Condition {
   return onColumn(typeof user === 'number' ? 'uid' : 'user', (value) => value === user);
 }
 
-function hasName(name: string | RegExp, rules: Rules): Condition {
-  const fits = (text: string) => (typeof name === 'string' ? text === name : matches(text, name));
-  const mayFitInFull = (cut: string) => typeof name !== 'string' || name.startsWith(cut);
+function hasParent(ppid: number, system: System): Condition {
+  // Whoever has the PID now may be younger than those who name it, where parents' ids go stale.
+  const parent =
+    system.rules.keepsStaleParentIds && system.read({ scope: 'pids', pids: [ppid] }).rows[0];
   return {
-    columns: ['program', 'exe'],
+    columns: [],
     variables: [],
-    test(row) {
-      if (fits(row.program) || fits(row.name)) return true;
-      if (row.exe !== null) return false;
-      // With the executable withheld, `program` only repeats the name, which may not be the file's.
-      const isCut = row.name.length >= rules.longestName;
-      return rules.isThreadName(row.name) || (isCut && mayFitInFull(row.name)) ? null : false;
-    },
+    test: (row) => (parent ? isChildOf(row, parent) : row.ppid === ppid),
   };
 }
 
@@ -82,20 +77,20 @@ function hasVariables(wanted: NonNullable<CheckedQuery['env']>): Condition {
   };
 }
 
-/**
- * Each stage is one read, of the processes that passed the stages before it. The arguments and the
- * environment come last: to read them the kernel must lock the process's memory.
- */
-export function stagesOf(query: CheckedQuery, rules: Rules): Condition[][] {
-  const given = <T>(value: T | undefined, toCondition: (value: T) => Condition) =>
-    value === undefined ? [] : [toCondition(value)];
+function given<T>(value: T | undefined, toCondition: (value: T) => Condition): Condition[] {
+  return value === undefined ? [] : [toCondition(value)];
+}
+
+/** The conditions that cost little, and can share one read. */
+export function cheapConditions(query: CheckedQuery, system: System): Condition[] {
   return [
-    [
-      ...given(query.olderThanMs, isOlderThan),
-      ...given(query.user, hasUser),
-      ...given(query.name, (name) => hasName(name, rules)),
-    ],
-    given(query.command, hasCommand),
-    given(query.env, hasVariables),
-  ].filter((stage) => stage.length > 0);
+    ...given(query.olderThanMs, isOlderThan),
+    ...given(query.ppid, (ppid) => hasParent(ppid, system)),
+    ...given(query.user, hasUser),
+  ];
+}
+
+/** Those for which the kernel must lock the process's memory. Each gets a read of its own. */
+export function costlyConditions(query: CheckedQuery): Condition[] {
+  return [...given(query.command, hasCommand), ...given(query.env, hasVariables)];
 }

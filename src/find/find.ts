@@ -1,58 +1,46 @@
 import type { Column } from '../core/columns.js';
-import { ProcessTableError } from '../core/errors.js';
 import type { AskedRow, ProcessRow } from '../core/rows.js';
 import { currentSystem } from '../system/current.js';
 import { type Reads, readInBackground, readNow } from '../system/reads.js';
 import type { System } from '../system/system.js';
 import { partialTable } from '../table/from-reading.js';
 import type { ProcessTable } from '../table/table.js';
-import { callerAndAncestors } from './caller.js';
+import { callerAndAncestors, forkedCopiesOf } from './caller.js';
 import { Candidates } from './candidates.js';
-import { stagesOf } from './conditions.js';
+import { cheapConditions, costlyConditions } from './conditions.js';
 import { keepUsers } from './files.js';
-import { searchListeners } from './holders.js';
+import { keepNamed } from './names.js';
+import { keepHolders } from './port.js';
 import { type CheckedQuery, checkQuery, type FindQuery } from './query.js';
 import { membersOf } from './root.js';
 
 const MOST_SEARCHES = 4;
 
-function* keepHolders(candidates: Candidates, port: number): Reads<void> {
-  const { found, withheld, hidden } = yield* searchListeners({
-    port,
-    protocol: undefined,
-    among: [],
-  });
-  const holders = found.flatMap((listener) => listener.holders ?? []);
-  if (found.length > 0 && holders.length === 0) {
-    const message =
-      `EACCES: port ${port} is in use, but the system will not show by whom. ` +
-      "The holder may be another user's process, or be outside this container";
-    throw new ProcessTableError(message, { code: 'EACCES' });
-  }
-  const isWhole = !hidden && found.every((listener) => listener.holders !== null);
-  candidates.keepOnly(holders, withheld, isWhole);
-}
-
 interface Result {
   rows: ProcessRow[];
   complete: boolean;
-  /** Whether a process that matched, or held the port, exited before the last read. */
+  /** Whether a process that matched, or held the port or the file, exited before the last read. */
   lostAny: boolean;
 }
 
 function* searchOnce(system: System, query: CheckedQuery): Reads<Result> {
   const candidates = new Candidates();
-  const stages = stagesOf(query, system.rules);
   if (query.root) {
     const { rows, complete } = membersOf(system, query.root);
     candidates.keepOnly(rows, [], complete);
   }
-  if (query.port !== undefined) yield* keepHolders(candidates, query.port);
+  if (query.port !== undefined) yield* keepHolders(system, candidates, query);
   if (query.file !== undefined) yield* keepUsers(candidates, 'file', query.file);
   if (query.cwd !== undefined) yield* keepUsers(candidates, 'cwd', query.cwd);
-  // Even with no other condition, a look at the rows rules out zombies and the kernel's threads.
-  for (const stage of stages.length > 0 ? stages : [[]]) yield* candidates.narrow(stage);
-  if (!query.includeCaller && !candidates.isEmpty) candidates.remove(callerAndAncestors(system));
+  // Even with no such condition, a look at the rows rules out zombies and the kernel's threads.
+  const cheap = cheapConditions(query, system);
+  if (query.name === undefined) yield* candidates.narrow(cheap);
+  else yield* keepNamed(system.rules, candidates, query.name, cheap);
+  for (const condition of costlyConditions(query)) yield* candidates.narrow([condition]);
+  if (!query.includeCaller && !candidates.isEmpty) {
+    const line = callerAndAncestors(system);
+    candidates.remove([...line, ...(yield* forkedCopiesOf(line, candidates.sureRows))]);
+  }
   candidates.dropUnsure();
   const areHolders = [query.port, query.file, query.cwd].some((it) => it !== undefined);
   const strangersLost = areHolders ? 0 : candidates.exits;

@@ -1,7 +1,8 @@
 // Joins the system's sockets to the rows of the processes that hold them.
 import type { ProcessRow } from '../core/rows.js';
-import { isHolder, type ListenerQuery, type Socket } from '../system/listeners.js';
+import { isHolder, type Protocol, type Socket } from '../system/listeners.js';
 import { type Reads, readListeners, readRows } from '../system/reads.js';
+import { reachedAt } from './address.js';
 
 /** A listening TCP socket, or a bound UDP socket. */
 export interface Listener {
@@ -11,6 +12,14 @@ export interface Listener {
   port: number;
   /** Every process that shares the socket. Null: it is held, and we may not see by whom. */
   holders: ProcessRow[] | null;
+}
+
+/** Which sockets are meant. What is left out may be anything. */
+export interface Endpoint {
+  port?: number | undefined;
+  protocol?: Protocol | undefined;
+  /** As `checkAddress` gives it. */
+  address?: string[] | undefined;
 }
 
 export interface Search {
@@ -38,7 +47,7 @@ function* withRows(sockets: Socket[]): Reads<Listener[]> {
   const pids = sockets.flatMap(({ holders }) => holders.map(({ pid }) => pid));
   const rows = pids.length > 0 ? (yield* readRows({ scope: 'pids', pids })).rows : [];
   const live = new Map(rows.filter((row) => !row.zombie).map((row) => [row.pid, row]));
-  return sockets.map((socket) => {
+  return sockets.map(({ isDualStack: _, ...socket }) => {
     const holders = socket.holders.flatMap((holder) => {
       const row = live.get(holder.pid);
       return row && isHolder(row, holder) ? [row] : [];
@@ -50,9 +59,15 @@ function* withRows(sockets: Socket[]): Reads<Listener[]> {
   });
 }
 
-export function* searchListeners(query: ListenerQuery): Reads<Search> {
+/** If there are any `among`, holders other than those processes may be left out. */
+export function* searchListeners(
+  { port, protocol, address }: Endpoint,
+  among: readonly number[] = [],
+): Reads<Search> {
   for (let searches = 1; ; searches++) {
-    const { sockets, withheld, hidden } = yield* readListeners(query);
+    const reading = yield* readListeners({ port, protocol, among, anyState: false });
+    const { withheld, hidden } = reading;
+    const sockets = reachedAt(address, reading.sockets);
     const found = yield* withRows(sockets);
     // When every holder of a socket has exited since the search, the socket has either closed or
     // gone to a child, as a daemon's does. Only another search tells which.
@@ -61,4 +76,10 @@ export function* searchListeners(query: ListenerQuery): Reads<Search> {
       return { found: found.sort(inOrder), withheld, hidden };
     }
   }
+}
+
+/** Whether any socket is open there, also one that is connected or only bound. */
+export function* isTaken({ port, protocol, address }: Endpoint): Reads<boolean> {
+  const { sockets } = yield* readListeners({ port, protocol, among: [], anyState: true });
+  return reachedAt(address, sockets).length > 0;
 }

@@ -7,6 +7,7 @@ import {
   checkBoolean,
   checkDuration,
   checkOptions,
+  checkPid,
   checkString,
   describe,
   integerFrom,
@@ -20,7 +21,7 @@ import { withCode } from '../core/errors.js';
 import { hasField } from '../core/own.js';
 import type { Target, TreeTarget } from '../core/target.js';
 import { checkVariableName } from '../table/variables.js';
-import { checkPort } from './listeners.js';
+import { checkHasPort, ENDPOINT_CHECKS } from './port.js';
 import { checkRoot, type Root } from './root.js';
 
 /** Which processes `find` gives. At least one condition is needed, and all must hold. */
@@ -37,8 +38,14 @@ export interface FindQuery<C extends Column = never, E extends string = string> 
   file?: string;
   /** Each variable has exactly this value, or for `true` any. Rows get these, and no others. */
   env?: Record<E, string | true>;
-  /** It holds a TCP or UDP socket that listens on this port. */
+  /** It listens on this port: by TCP, or by UDP if nobody does by TCP. */
   port?: number;
+  /** With `port`: only by this protocol. */
+  protocol?: 'tcp' | 'udp';
+  /** With `port`: a connection to this IP address, or to `localhost`, would reach it. */
+  address?: string;
+  /** It is a child of this process. */
+  ppid?: number;
   olderThanMs?: number;
   /** It is a member of this tree. */
   root?: Target | TreeTarget;
@@ -56,6 +63,9 @@ interface Fields {
   file: string;
   env: [name: string, value: string | true][];
   port: number;
+  protocol: 'tcp' | 'udp';
+  address: string[];
+  ppid: number;
   olderThanMs: number;
   root: Root;
   include: Column[];
@@ -114,7 +124,8 @@ const CONDITIONS = {
   cwd: checkText,
   file: checkText,
   env: checkVariables,
-  port: checkPort,
+  ...ENDPOINT_CHECKS,
+  ppid: checkPid,
   olderThanMs: checkDuration,
   root: checkRoot,
 };
@@ -145,5 +156,6 @@ export function checkQuery(query: unknown): CheckedQuery {
     const message = `"options.${inherited}" must be an own property, and not an inherited one`;
     throw withCode(new TypeError(message), 'ERR_INVALID_ARG_VALUE');
   }
+  checkHasPort(checked, 'protocol', 'address');
   return checked;
 }

@@ -11,13 +11,22 @@ export type Root = Claim[];
 export const checkRoot: Check<Root> = (root, name) =>
   isTree(root) ? checkTargets(root, name) : [checkTarget(root, name)];
 
-/** Who belongs to the root now: those whom a kill of it would reach. */
-export function membersOf(system: System, root: Root): { rows: ProcessRow[]; complete: boolean } {
+export interface Members {
+  rows: ProcessRow[];
+  complete: boolean;
+}
+
+/** Follows those whom a kill of the root would reach. */
+export function observeRoot(system: System, root: Root): ReturnType<typeof observeTree> {
   // A tree with some member in sight is merely incomplete, but here there may be nothing to go on.
   const findings = lookUp(system, root);
   const error = findings.find((finding) => finding.error)?.error;
   if (error && !findings.some((finding) => finding.row)) throw error;
-  const tree = observeTree(system, root);
+  return observeTree(system, root);
+}
+
+export function membersOf(system: System, root: Root): Members {
+  const tree = observeRoot(system, root);
   try {
     return tree.read();
   } finally {

@@ -13,7 +13,10 @@ export interface ObservedTree {
 }
 
 /** Pins the roots now. Any process may be one: init, the caller and its ancestors too. */
-export function observeTree(system: System, roots: readonly Claim[]): ObservedTree {
+export function observeTree(
+  system: System,
+  roots: readonly Claim[],
+): ObservedTree & { isEmpty(): boolean } {
   const membership = new Membership(system, roots, {
     reach: treeReach(system),
     purpose: 'observe',
@@ -36,6 +39,7 @@ export function observeTree(system: System, roots: readonly Claim[]): ObservedTr
         complete: isComplete(membership.look.reading) && membership.unaccounted().length === 0,
       };
     },
+    isEmpty: () => membership.occupancy(EVERYONE) === 'empty',
     close() {
       follower.stop();
       membership.close();

@@ -11,6 +11,8 @@ export interface ListenerQuery {
   port: number | undefined;
   /** If there are any, holders other than these processes may be left out. */
   among: readonly number[];
+  /** Also the sockets that are connected or only bound, and no holders. */
+  anyState: boolean;
 }
 
 /** A process that was seen to hold a socket. */
@@ -24,6 +26,8 @@ export interface Socket {
   protocol: Protocol;
   address: string;
   port: number;
+  /** Of an IPv6 socket: it takes IPv4 too. Windows lists such a socket once in each family instead. */
+  isDualStack: boolean;
   /** In any order. Empty if none could be seen. */
   holders: Holder[];
 }
@@ -36,11 +40,23 @@ export interface ListenerReading {
   hidden: boolean;
 }
 
-export type NativeListenerQuery = [tcp: boolean, udp: boolean, port: number, among: Int32Array];
+export type NativeListenerQuery = [
+  tcp: boolean,
+  udp: boolean,
+  port: number,
+  among: Int32Array,
+  anyState: boolean,
+];
 
 export function toNativeListenerQuery(query: ListenerQuery): NativeListenerQuery {
-  const { protocol, port = 0, among } = query;
-  return [protocol !== 'udp', protocol !== 'tcp', port, new Int32Array(new Set(among)).sort()];
+  const { protocol, port = 0, among, anyState } = query;
+  return [
+    protocol !== 'udp',
+    protocol !== 'tcp',
+    port,
+    new Int32Array(new Set(among)).sort(),
+    anyState,
+  ];
 }
 
 /** Whether a row that was read after the search is of the holder, and not of its PID's next user. */

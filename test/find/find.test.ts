@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { copyFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { copyFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join, relative } from 'node:path';
 import { runInNewContext } from 'node:vm';
@@ -71,6 +71,42 @@ linuxTest('a name is the short name or the whole file name, and never a part', a
     expect(named(name), `${name}`).toEqual(pids);
   }
   for (const name of ['rename', 'Renamed', 'a-program', /^long/]) expect(named(name)).toEqual([]);
+});
+
+linuxTest('a long name is found in full: a title, a script, a link', async () => {
+  const folder = makeFolder();
+  const [script, link, wide] = [
+    'a-script-with-a-long-name',
+    'a-link-with-a-long-name',
+    'ein-größerer-übername',
+  ];
+  const title = 'next-server (v15.1.0)';
+  writeFileSync(join(folder, script), '#!/bin/sh -e\necho ready $$; read line', { mode: 0o755 });
+  for (const name of [link, wide]) symlinkSync(ACTOR, join(folder, name));
+  const retitle = `process.title = '${title}'; console.log('ready', process.pid); process.stdin.resume()`;
+  const children = new Map([
+    [title, spawn(process.execPath, ['-e', retitle])],
+    ...[script, link, wide].map((name) => [name, spawn(join(folder, name), ['say', 'ready'])]),
+  ]);
+  for (const [name, child] of children) {
+    const root = await listenTo(child).one('ready');
+    const answer = (name) => [find({ name, root }).size, find({ name, root }).complete];
+    const ending = new RegExp(`${name.slice(-4, -1)}.$`);
+    expect([name, ending].map(answer), name).toEqual([
+      [1, true],
+      [1, true],
+    ]);
+    expect([`${name}x`, name.slice(0, -1), /^x/].map(answer), name).toEqual(
+      Array(3).fill([0, true]),
+    );
+  }
+});
+
+posixTest('a ppid matches the children, and not theirs', async () => {
+  const tree = actor('2*[ [ say grandchild ] say child ] say root');
+  const [ppid, children] = [await tree.one('root'), await tree.all('child', 2)];
+  await tree.all('grandchild', 2);
+  expect(pidsOf(find({ ppid }))).toEqual(ascending(children));
 });
 
 posixTest('a command is part of the arguments joined by spaces, as text', async () => {
@@ -153,6 +189,46 @@ namespaceTest('the caller and its ancestors match only when asked for', async ()
   );
   expect(without).toEqual([child]);
   expect(including).toEqual([1, 2, self, child]);
+});
+
+namespaceTest('a forked copy of an ancestor matches only if the ancestor does not', async () => {
+  const script = `# wombat
+    if [ -z "$AGAIN" ]; then
+      AGAIN=1 sh -c "$SCRIPT" sh "$@" &
+      ( (sleep 60; :) & echo $! >"$PIDS/copy"; wait ) &
+      until [ -s "$PIDS/copy" ]; do :; done
+      AGAIN=$! "$@"
+    else sleep 60; fi`;
+  const result = await scenario(
+    async ({ find, snapshot, until }) => {
+      const twin = snapshot().children(process.ppid)[0].pid;
+      await until(() => snapshot({ root: twin }).size === 2, 'the twin has run its program');
+      const pidsOf = (query) =>
+        find({ command: 'wombat', name: 'sh', ...query }).rows.map(({ pid }) => pid);
+      await until(() => pidsOf({ includeCaller: true }).length === 4, 'each sleep has started');
+      return {
+        twin,
+        copy: Number(process.env.AGAIN),
+        all: pidsOf(),
+        children: pidsOf({ ppid: process.ppid }),
+      };
+    },
+    {
+      under: [
+        ...NEW_NAMESPACE,
+        'env',
+        `SCRIPT=${script}`,
+        `PIDS=${makeFolder()}`,
+        'sh',
+        '-c',
+        script,
+        'sh',
+      ],
+    },
+  );
+  // The twin has the same arguments, but is a program of its own, as a cluster's worker is.
+  expect(result.all).toEqual([result.twin]);
+  expect(result.children).toEqual([result.twin, result.copy]);
 });
 
 rootTest('a withheld value never matches, and leaves the table incomplete', async () => {
@@ -271,7 +347,12 @@ linuxTest("the kernel's threads have no arguments, so withhold none", () => {
   });
   const rows = [row(2, 0, 0, 'kthreadd'), row(4_000_000, 2, 0, 'kworker/0:0')];
   const reading = { unreadable: [], hidden: false, settled: true, exiting: new Set() };
-  spyOn('read').mockImplementation(() => ({ ...reading, rows }));
+  spyOn('read').mockImplementation(({ scope, pids }) => ({
+    ...reading,
+    rows: rows.filter(({ pid }) => scope === 'all' || pids.includes(pid)),
+  }));
+  spyOn('fileUsers').mockReturnValue({ users: [], withheld: [4_000_000], hidden: false });
+  expect(find({ cwd: '.', includeCaller: true }).complete).toBe(true);
   expect(find({ command: 'x', includeCaller: true }).complete).toBe(true);
   rows.push(row(4_000_001, 1, 7, 'other'));
   expect(find({ command: 'x', includeCaller: true }).complete).toBe(false);
@@ -285,11 +366,24 @@ test('a query that might match too much is a TypeError that names the fault', as
     [{ include: ['argv'], includeCaller: true }, 'at least one condition'],
     [Object.create({ name: 'node' }), 'at least one condition'],
     [Object.assign(Object.create({ name: 'node' }), { olderThanMs: 1 }), 'own property'],
-    ...['name', 'command', 'user', 'cwd', 'env', 'port', 'olderThanMs', 'root'].flatMap((key) => [
+    ...[
+      'name',
+      'command',
+      'user',
+      'cwd',
+      'file',
+      'env',
+      'port',
+      'protocol',
+      'address',
+      'ppid',
+      'olderThanMs',
+      'root',
+    ].flatMap((key) => [
       [{ olderThanMs: 1, name: 'x', [key]: undefined }, key],
       [{ [key]: null }, key],
     ]),
-    ...['name', 'command', 'user', 'cwd'].map((key) => [{ [key]: '' }, key]),
+    ...['name', 'command', 'user', 'cwd', 'file'].map((key) => [{ [key]: '' }, key]),
     [{ command: ' ' }, 'command'],
     [{ command: new RegExp(undefined) }, 'command'],
     [{ env: {} }, 'env'],
@@ -298,6 +392,9 @@ test('a query that might match too much is a TypeError that names the fault', as
     [{ env: 'TOKEN=hunter2' }, 'env'],
     [{ env: { 'TOKEN=hunter2': true } }, 'env'],
     [{ port: '3000' }, 'port'],
+    [{ protocol: 'tcp' }, 'needs a "port"'],
+    [{ name: 'x', address: '::1' }, 'needs a "port"'],
+    [{ port: 80, address: 'example.com' }, 'address'],
     [{ nmae: 'node' }, 'nmae'],
   ];
   for (const [query, culprit] of faults) {
@@ -310,7 +407,13 @@ test('a query that might match too much is a TypeError that names the fault', as
       expect(message).not.toContain('hunter2');
     }
   }
-  for (const query of [{ port: 0 }, { port: 65_536 }, { olderThanMs: Number.NaN }, { user: -1 }]) {
+  for (const query of [
+    { port: 0 },
+    { port: 65_536 },
+    { olderThanMs: Number.NaN },
+    { user: -1 },
+    { ppid: 0 },
+  ]) {
     expect(() => find(query)).toThrow(RangeError);
   }
   expect(() => listeners({ protocol: 'sctp' })).toThrow(/protocol/);

@@ -1,11 +1,16 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
+import { release } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { find, listeners, listenersAsync } from '../../src/index.js';
 import { isWine, namespaceTest, rootTest } from '../support/needs.js';
-import { NOBODY, withHidepid } from '../support/scenario.js';
+import { NEW_NAMESPACE, NOBODY, withHidepid } from '../support/scenario.js';
 import { compiled } from './compiled.mjs';
 import { withOwnNetwork } from './own-network.js';
+
+// For a scenario that inherits sockets: what their fixture prints must stay out of its result.
+const QUIET = [...NEW_NAMESPACE, 'bash', '-c', 'exec 300>&1 >/dev/null; exec "$@"', 'sh'];
+const holding = (sockets) => [...sockets.split(' '), '--', '/bin/bash', '-c'];
 
 test("lists the caller's own server, which find leaves out unless asked", async () => {
   const server = createServer().listen(0, '127.0.0.1');
@@ -18,7 +23,7 @@ test("lists the caller's own server, which find leaves out unless asked", async 
   try {
     expect(listeners({ port, protocol: 'tcp' })).toEqual(expected);
     expect(await listenersAsync({ port, protocol: 'tcp', root: process.pid })).toEqual(expected);
-    expect(find({ port }).get(process.pid)).toBeUndefined();
+    expect(find({ port }).toJSON()).toMatchObject({ rows: [], complete: false });
     expect(find({ port, includeCaller: true }).get(process.pid)).toBeDefined();
   } finally {
     server.close();
@@ -178,8 +183,9 @@ for (const [name, under] of [
           failures: [
             await failureOf(() => find({ port: 3000 })),
             await failureOf(() => findAsync({ port: 3000, user: input })),
+            await failureOf(() => find({ port: 3001, user: input })),
           ],
-          shared: find({ port: 3001, user: input }).toJSON(),
+          shared: find({ port: 3001, address: '127.0.0.1' }).toJSON(),
           mine: find({ port: 3002 }).toJSON(),
           narrowed: find({ port: 3002, user: input }).complete,
           free: find({ port: 3003 }).toJSON(),
@@ -194,12 +200,12 @@ for (const [name, under] of [
     const failure = {
       name: 'ProcessTableError',
       code: 'EACCES',
-      message: expect.stringContaining('port 3000 is in use'),
+      message: expect.stringMatching(/port 300[01] is in use at 127/),
     };
     const partial = { rows: [{ pid: result.own }], complete: false };
     expect(result).toMatchObject({
       listed: unseen,
-      failures: [failure, failure],
+      failures: [failure, failure, failure],
       shared: partial,
       mine: partial,
       narrowed: !under,
@@ -286,3 +292,133 @@ namespaceTest('without descriptors it throws, and does not call the port free', 
   );
   expect(codes).toEqual(['EMFILE', 1]);
 });
+
+namespaceTest('a port means its TCP listeners, and UDP only where there is none', async () => {
+  const { found, tcp, udp } = await withOwnNetwork(async ({ find, serve }) => {
+    const tcp = await serve('tcp 127.0.0.1 3000').one('ready');
+    const udp = await serve('udp 0.0.0.0 3000 udp 0.0.0.0 3001').one('ready');
+    const found = [
+      { port: 3000 },
+      { port: 3000, protocol: 'udp' },
+      { port: 3001 },
+      { port: 3001, protocol: 'tcp' },
+      { port: 3000, address: '127.0.0.2' },
+    ].map((query) => find(query).rows.map(({ pid }) => pid));
+    return { found, tcp, udp };
+  });
+  expect(found).toEqual([[tcp], [udp], [udp], [], [udp]]);
+});
+
+namespaceTest('an address chooses the listener that a connection to it does reach', async () => {
+  const { found, reached } = await withOwnNetwork(async ({ find, require, serve }) => {
+    const servers = [
+      'reuseport tcp 127.0.0.2 1 tcp ::ffff:127.0.0.3 2 tcp ::1 3',
+      'reuseport tcp 0.0.0.0 1 tcp 0.0.0.0 5',
+      'reuseport tcp :: 1 tcp :: 2 v6only tcp :: 4',
+    ];
+    const pids = await Promise.all(servers.map((sockets) => serve(sockets).one('ready')));
+    // The kernel's answer: whose queue of connections has grown.
+    const { readFileSync, readdirSync, readlinkSync } = require('node:fs');
+    const links = pids.map((pid) =>
+      readdirSync(`/proc/${pid}/fd`).map((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`)),
+    );
+    const queues = () => {
+      const lines = ['tcp', 'tcp6'].flatMap((file) =>
+        readFileSync(`/proc/net/${file}`, 'utf8').split('\n'),
+      );
+      const sockets = lines.map((line) => line.trim().split(/\s+/));
+      return links.map(
+        (own) => `${sockets.flatMap((it) => (own.includes(`socket:[${it[9]}]`) ? it[4] : []))}`,
+      );
+    };
+    let now = queues();
+    const [found, reached] = [{}, {}];
+    const addresses = '127.0.0.1 127.0.0.2 127.0.0.3 ::1 0:0::1 ::ffff:7f00:2 0.0.0.0 :: 192.0.2.1';
+    for (const port of [1, 2, 3, 4, 5]) {
+      for (const address of addresses.split(' ')) {
+        const before = now;
+        const client = require('node:net').connect(port, address);
+        await new Promise((resolve) => client.on('connect', resolve).on('error', resolve));
+        now = queues();
+        reached[`${address} ${port}`] = pids.filter((_, i) => now[i] !== before[i]);
+        found[`${address} ${port}`] = find({ port, address }).rows.map(({ pid }) => pid);
+      }
+    }
+    found.localhost = [3, 5].map((port) => find({ port, address: 'localhost' }).rows[0].pid);
+    reached.localhost = pids.slice(0, 2);
+    return { found, reached };
+  });
+  expect(found).toEqual(reached);
+  expect(new Set(Object.values(reached).flat()).size).toBe(3);
+});
+
+namespaceTest('a port that an ancestor holds is an error, whoever else holds it', async () => {
+  const { failure, self, holders } = await withOwnNetwork(
+    async ({ failureOf, find, serve }) => {
+      await serve('tcp 127.0.0.2 3000').one('ready');
+      return {
+        failure: await failureOf(() => find({ port: 3000 })),
+        self: process.pid,
+        holders: find({ port: 3000, includeCaller: true }).rows.map(({ pid }) => pid),
+      };
+    },
+    {
+      inside: [
+        compiled('sockets'),
+        ...holding('tcp 127.0.0.1 3000'),
+        '"$@" 3>&- >&300; exit',
+        'sh',
+      ],
+      under: QUIET,
+    },
+  );
+  expect(failure).toMatchObject({ code: 'EACCES', message: expect.stringContaining('ancestor') });
+  expect([holders.length, holders.includes(self)]).toEqual([2, false]);
+});
+
+for (const source of ['sock_diag', '/proc/net']) {
+  namespaceTest(`a port that is taken without a listener is not free, by ${source}`, async () => {
+    const answers = await withOwnNetwork(
+      async ({ find, killTree, serve }) => {
+        await serve('tcp 127.0.0.1 80').one('ready');
+        const answer = (query) => ({ size: find(query).size, complete: find(query).complete });
+        const answers = {};
+        for (const sockets of ['tcp-client 80', 'udp-client 80', 'tcp-bound 127.0.0.1 0']) {
+          const holder = serve(sockets);
+          const [port, pid] = [await holder.one('port'), await holder.one('ready')];
+          const protocol = sockets.startsWith('tcp') ? 'udp' : 'tcp';
+          const taken = [answer({ port }), answer({ port, protocol })];
+          await killTree(pid);
+          // The connection lingers in the kernel, as a dead server's do.
+          answers[sockets.split(' ')[0]] = [...taken, answer({ port })];
+        }
+        return answers;
+      },
+      { inside: source === 'sock_diag' ? [] : [compiled('no-netlink')] },
+    );
+    const expected = [false, true, true].map((complete) => ({ size: 0, complete }));
+    const showsBound =
+      source === 'sock_diag' && release().localeCompare('6.8', 'en', { numeric: true }) >= 0;
+    expect(answers).toMatchObject({
+      'tcp-client': expected,
+      'udp-client': expected,
+      ...(showsBound && { 'tcp-bound': expected }),
+    });
+  });
+}
+
+namespaceTest(
+  'no socket is skipped when another closes between two pages of the list',
+  async () => {
+    const library = compiled('close-between-pages', '-shared', '-fPIC');
+    // The list has the newest first, so the one that closes has to be opened last.
+    const sockets = `reuseport${' udp 127.0.0.1 3000'.repeat(200)}`;
+    const script = `exec 3>&202 202>&- >&300; LD_PRELOAD=${library} exec "$@"`;
+    const held = await withOwnNetwork(
+      ({ listeners }) =>
+        listeners({ port: 3000, protocol: 'udp' }).filter((it) => it.holders).length,
+      { inside: [compiled('sockets'), ...holding(sockets), script, 'sh'], under: QUIET },
+    );
+    expect(held).toBe(198);
+  },
+);

@@ -162,3 +162,23 @@ TEST(AListThatOutgrowsItsBufferIsFetchedAgain) {
   });
   CHECK(Listen(0, kTcp).sockets.size() == 50);
 }
+
+TEST(AConnectedSocketIsOpenThoughItDoesNotListen) {
+  StartResponder();
+  Hold(Fork(1, 100).pid, {IPPROTO_TCP, "127.0.0.1", 50000, 3000});
+  Hold(100, {IPPROTO_UDP, "::1", 50000, 3000});
+  ListenerQuery query{kTcp | kUdp, 50000};
+  query.any_state = true;
+  Listeners found;
+  CHECK(!ListOpenSockets(query, found.sockets));
+  CHECK(Summarize(found) == "tcp 127.0.0.1 50000; udp ::1 50000; ");
+}
+
+TEST(OnlyASocketOfBothVersionsIsDualStack) {
+  StartResponder();
+  Fork(1, 100);
+  for (const char* address : {"::", "::1", "0.0.0.0"}) Hold(100, {IPPROTO_TCP, address, 3000});
+  const Listeners found = Listen(3000);
+  CHECK(found.sockets.size() == 3);
+  for (const Listener& it : found.sockets) CHECK(it.dual_stack == (it.address == "::"));
+}

@@ -23,6 +23,8 @@ using namespace proctable;
 
 constexpr int64_t kTick = 156'250;  // the longest of Windows's coarse clock
 
+constexpr uint16_t kOnlyBoundPort = 4000;
+
 std::vector<MIB_TCPROW_OWNER_MODULE> tcp_rows;
 DWORD tcp_failure = NO_ERROR;
 
@@ -40,9 +42,21 @@ DWORD WINAPI SuppliedTcpTable(void* reply, DWORD* size, BOOL, ULONG family, TCP_
   return NO_ERROR;
 }
 
+ULONG WINAPI SuppliedBoundTable(void** reply, HANDLE heap, ULONG) {
+  auto* const table =
+      static_cast<MIB_TCPTABLE2*>(HeapAlloc(heap, HEAP_ZERO_MEMORY, sizeof(MIB_TCPTABLE2)));
+  table->dwNumEntries = 1;
+  table->table[0].dwLocalPort = __builtin_bswap16(kOnlyBoundPort);
+  *reply = table;
+  return NO_ERROR;
+}
+
 FARPROC WINAPI HookedProcAddress(HMODULE module, const char* name) {
   if (std::strcmp(name, "GetExtendedTcpTable") == 0) {
     return reinterpret_cast<FARPROC>(reinterpret_cast<void (*)()>(SuppliedTcpTable));
+  }
+  if (std::strcmp(name, "InternalGetBoundTcpEndpointTable") == 0) {
+    return reinterpret_cast<FARPROC>(reinterpret_cast<void (*)()>(SuppliedBoundTable));
   }
   const auto length = static_cast<USHORT>(std::strlen(name));
   ANSI_STRING text{length, length, const_cast<char*>(name)};
@@ -126,4 +140,19 @@ TEST(ALongTableOfSocketsIsReadWholeAndAFailedOneIsAnError) {
   const Error error = ReadListeners({kTcp, 1000}, found);
   tcp_failure = NO_ERROR;
   CHECK(error.code == ENOMEM);
+}
+
+TEST(ASocketIsOpenIfItIsConnectedOrOnlyBoundAndNotOnceOurSideHasClosed) {
+  tcp_rows.clear();
+  for (uint16_t state = MIB_TCP_STATE_CLOSED; state <= MIB_TCP_STATE_DELETE_TCB; state++) {
+    SupplyListener(state, 0, 0);
+    tcp_rows.back().dwState = state;
+  }
+  ListenerQuery query{kTcp};
+  query.any_state = true;
+  std::vector<Listener> sockets;
+  CHECK(!ListOpenSockets(query, sockets));
+  std::vector<int> ports;
+  for (const Listener& socket : sockets) ports.push_back(socket.port);
+  CHECK(ports == std::vector<int>({1, 2, 3, 4, 5, MIB_TCP_STATE_CLOSE_WAIT, kOnlyBoundPort}));
 }

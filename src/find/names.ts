@@ -1,0 +1,71 @@
+// Who has a name. The kernel keeps only its first 15 or 16 bytes, so the rest is sought elsewhere.
+import { basename } from 'node:path';
+import type { RowWith } from '../core/rows.js';
+import type { Reads } from '../system/reads.js';
+import type { Rules } from '../system/rules.js';
+import type { Candidates } from './candidates.js';
+import { type Answer, type Condition, matches } from './conditions.js';
+
+type Name = string | RegExp;
+
+type NamedRow = RowWith<'program' | 'exe'>;
+
+// A script comes after its interpreter, and after that one's option if it has one.
+const NAMING_ARGUMENTS = 3;
+
+function fits(name: Name, text: string): boolean {
+  return typeof name === 'string' ? text === name : matches(text, name);
+}
+
+function isNamed(name: Name, row: NamedRow): boolean {
+  return fits(name, row.name) || fits(name, row.program);
+}
+
+/** What is left of a name that may have been cut, even in the middle of a character. */
+function stemOf(row: NamedRow, rules: Rules): string | undefined {
+  return Buffer.byteLength(row.name) < rules.longestName
+    ? undefined
+    : row.name.replace(/\ufffd$/, '');
+}
+
+/** As far as the row can tell without the arguments. */
+function mayBeNamed(name: Name, rules: Rules): Condition {
+  return {
+    columns: ['program', 'exe'],
+    variables: [],
+    test(row) {
+      if (isNamed(name, row)) return true;
+      const stem = stemOf(row, rules);
+      if (stem !== undefined && (typeof name !== 'string' || name.startsWith(stem))) return true;
+      // With the executable withheld, `program` only repeats the name, which may not be the file's.
+      return row.exe === null && rules.isThreadName(row.name) ? null : false;
+    },
+  };
+}
+
+/** A cut name goes on in the title that the process set, or in the link or script that it was run by. */
+function isNamedInFull(name: Name, stem: string, row: NamedRow & RowWith<'argv'>): Answer {
+  const words = (row.argv ?? []).slice(0, NAMING_ARGUMENTS).map((word) => word.trimEnd());
+  const full = words.flatMap((word) => [word, basename(word)]).find((it) => it.startsWith(stem));
+  if (full !== undefined && full !== stem) return fits(name, full);
+  if (row.exe === null || row.argv === null) return null;
+  // The rest is lost, unless it is the program's. A pattern has had all that there is to see.
+  return typeof name === 'string' && !row.program.startsWith(stem) ? null : false;
+}
+
+/** Narrows the candidates to those with this name, and reads for the `others` at the same time. */
+export function* keepNamed(
+  rules: Rules,
+  candidates: Candidates,
+  name: Name,
+  others: Condition[],
+): Reads<void> {
+  const passed = yield* candidates.narrow([...others, mayBeNamed(name, rules)]);
+  const pids = passed.filter((row) => !isNamed(name, row as NamedRow)).map((row) => row.pid);
+  const inFull: Condition = {
+    columns: ['program', 'exe', 'argv'],
+    variables: [],
+    test: (row) => isNamed(name, row) || isNamedInFull(name, stemOf(row, rules) ?? row.name, row),
+  };
+  yield* candidates.narrow([inFull], pids);
+}
