@@ -16,6 +16,7 @@ export { find, findAsync } from './find/find.js';
 export type { Listener } from './find/holders.js';
 export { type ListenersOptions, listeners, listenersAsync } from './find/listeners.js';
 export type { FindQuery } from './find/query.js';
+export { type ListenerWaitOptions, waitForListener } from './find/wait-for-listener.js';
 export { identify, type ProcessStatus, status } from './identity/identify.js';
 export { type WaitOptions, waitForExit } from './identity/wait.js';
 export type { KillMessage } from './kill/diagnostics.js';

@@ -15,7 +15,7 @@ const ROOTS = {
   kill: ['kill/kill-tree'],
   signal: ['signal/groups', 'signal/signal-tree'],
   observe: ['members/observe'],
-  find: ['find/find', 'find/listeners'],
+  find: ['find/find', 'find/listeners', 'find/wait-for-listener'],
   monitor: ['monitor/reaper', 'monitor/sampler', 'monitor/watch'],
   owned: ['owned/contain', 'owned/spawn-tree', 'owned/track'],
 };

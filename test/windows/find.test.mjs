@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import {
   find,
@@ -12,6 +12,7 @@ import {
   listenersAsync,
   reapOrphans,
   waitForExit,
+  waitForListener,
 } from 'proctable';
 import { ascending, isAlive, isWine, makeFolder, pidsOf, startChain, test } from './support.mjs';
 
@@ -56,6 +57,25 @@ test('lists TCP and UDP over both families, and frees a port without harming its
   const next = createServer().listen(port, '127.0.0.1');
   t.after(() => next.close());
   await once(next, 'listening');
+});
+
+test('waits for a listener, chooses it by address, and learns of its death', async (t) => {
+  const { child, pid, addresses } = await start(t);
+  const { port } = addresses[2];
+  const listener = await waitForListener({ root: child, port });
+  assert.deepEqual([listener.protocol, pidsOf(listener.holders)], ['udp', [pid]]);
+  assert.deepEqual(pidsOf(find({ port, address: 'localhost' })), [pid]);
+  assert.deepEqual(pidsOf(find({ port, address: '127.0.0.2' })), []);
+  assert(pidsOf(find({ ppid: process.pid })).includes(pid));
+
+  const client = connect(addresses[0].port, '127.0.0.1').on('error', () => {});
+  t.after(() => client.destroy());
+  await once(client, 'connect');
+  assert.equal(find({ port: client.localPort, protocol: 'tcp' }).complete, false);
+
+  const waiting = waitForListener({ root: child, port: 1 });
+  child.send(0);
+  await assert.rejects(waiting, { code: 'ESRCH' });
 });
 
 test('finds by variable, name, command and folder', async (t) => {
