@@ -10,12 +10,17 @@ A target is a PID, a token from 'proctable token', or one of these:
 export const SELECTOR_HELP = `\
 In place of targets, selectors choose the processes for which all of these hold.
 They never match this command or its ancestors. No match is exit status 1.
-      --port LIST       it listens on one of these ports, by TCP or UDP
+      --port LIST       it listens on one of these ports: by TCP, or by UDP
+                        if nobody does by TCP
+      --protocol NAME   with --port: only tcp, or only udp
+      --address IP      with --port: a connection to this address would reach it
       --name NAME       its name, or that of its program, is exactly this
       --command TEXT    its arguments, joined by spaces, contain this
   -u, --user USER       it runs as this name or id
       --env NAME=VALUE  it has this variable; NAME alone is for any value
       --cwd FOLDER      it works in this folder, or in one under it
+      --file PATH       it holds this file or socket, or any under this folder
+  -P, --ppid PID        it is a child of this process
       --older-than AGE  it has run for longer than this, such as 90s or 2h`;
 
 export const COLUMNS_HELP = `\

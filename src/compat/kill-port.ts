@@ -1,7 +1,8 @@
 // A drop-in for kill-port 2: SIGKILL for whoever listens on a port, and for nobody else.
-import { type ProcessRow, sendSignal, waitForExit } from '../index.js';
+import { findAsync, type ProcessRow, sendSignal, waitForExit } from '../index.js';
+import { expectRestart } from '../shared/restarts.js';
 import { parsePid as parseInteger } from './pids.js';
-import { holdersOf, socketsOn, unseenHolder } from './sockets.js';
+import { holdersOf, isPort, socketsOn, unseenHolder } from './sockets.js';
 
 const CONFIRM_MS = 5000;
 
@@ -35,6 +36,10 @@ async function killAll(holders: ProcessRow[]): Promise<void> {
   });
 }
 
+function inUse(port: number, byWhom: string): Error {
+  return Object.assign(new Error(`Port ${port} is ${byWhom}`), { code: 'EADDRINUSE' });
+}
+
 /** Kills the processes that listen on `port`, and resolves once they have exited. */
 async function killPort(
   port: number | string,
@@ -46,6 +51,13 @@ async function killPort(
   const protocol = (isWindows ? method.toLowerCase() : method) === 'udp' ? 'udp' : 'tcp';
 
   const all = await socketsOn(number);
+  if (
+    all.length === 0 &&
+    isPort(number) &&
+    !(await findAsync({ port: number, protocol })).complete
+  ) {
+    throw inUse(number, 'taken by a socket that does not listen');
+  }
   if (all.length === 0 && !isWindows) throw new Error(PORT_IS_FREE);
   const sockets = all.filter((socket) => socket.protocol === protocol);
   if (sockets.length === 0) {
@@ -56,13 +68,17 @@ async function killPort(
       code: 1,
     };
   }
-  await killAll(holdersOf(sockets));
-  // Someone unseen may have shared a socket with those who were killed, as nginx's master does with
-  // its workers. Only another look tells, and not on Windows, which knows of one holder alone.
-  const left = isWindows ? sockets : await socketsOn(number);
-  if (left.some((it) => it.protocol === protocol && it.holders === null)) {
-    throw unseenHolder(number);
-  }
+  const holders = holdersOf(sockets);
+  const afterRestart = expectRestart(holders);
+  await killAll(holders);
+  const [heir] = await afterRestart(async () => {
+    const left = (await socketsOn(number)).filter((it) => it.protocol === protocol);
+    // Someone unseen may have shared a socket with the dead, as nginx's master does with its workers.
+    if (left.some((it) => it.holders === null)) throw unseenHolder(number);
+    return holdersOf(left);
+  });
+  if (heir)
+    throw inUse(number, `in use again, by process ${heir.pid} (${JSON.stringify(heir.name)})`);
   return { stdout: '', stderr: '', cmd: '', code: 0 };
 }
 

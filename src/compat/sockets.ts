@@ -1,8 +1,12 @@
 import { type Listener, listenersAsync, type ProcessRow, ProcessTableError } from '../index.js';
 
 /** The originals take a number that is no port for a free one, where the API would throw. */
+export function isPort(port: number): boolean {
+  return port >= 1 && port <= 65_535;
+}
+
 export async function socketsOn(port: number): Promise<Listener[]> {
-  return port >= 1 && port <= 65_535 ? listenersAsync({ port }) : [];
+  return isPort(port) ? listenersAsync({ port }) : [];
 }
 
 /** Each holder once. Throws if none shows, so that a port in use is never taken for a free one. */

@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { constants } from 'node:os';
 import { dirname } from 'node:path';
 import { expect } from 'vitest';
-import { bindOnce, clientOf, udpServer } from '../compat/servers.js';
+import { bindOnce, clientOf, supervisedServer, takenPort, udpServer } from '../compat/servers.js';
 import { ACTOR, actor } from '../support/fixtures.mjs';
 import { living } from '../support/kernel.mjs';
 import { namespaceTest, rootTest } from '../support/needs.js';
@@ -52,6 +52,9 @@ rootTest('each selector chooses, and together they all must hold', async () => {
     ],
     [['--env', 'RUN_ID', '--env', 'SHARD=a=b'], [first]],
     [['--cwd', dirname(folder)], [first]],
+    [['--file', folder], [first]],
+    [['--name', 'quokkas', '--ppid', process.pid], [third]],
+    [['--name', 'quokkas', '-P', first], []],
     [['--name', 'quokkas', '--older-than', '0'], [third]],
     [['--name', 'quokkas', '--older-than', '1h'], []],
   ];
@@ -66,6 +69,73 @@ namespaceTest('kill --port frees the ports, and leaves a client alone', async ()
   const { status, stdout } = await proctable('kill', '--port', `${port},${udp.port}`);
   expect([status, outcomesIn(stdout)]).toEqual([0, each(pids, 'exited')]);
   expect([living([...pids, client]), await bindOnce(port)]).toEqual([[client], port]);
+});
+
+namespaceTest('kill --port spares a UDP client that has the same number', async () => {
+  const server = actor('listen');
+  const port = await server.one('port');
+  const udp = await udpServer(port);
+  expect(await listed('--port', port, '--protocol', 'udp', '--address', 'localhost')).toEqual([
+    udp.pid,
+  ]);
+  expect(await listed('--port', port, '--address', '[::1]')).toEqual([]);
+  expect(await proctable('kill', '--port', port)).toMatchObject({ status: 0, stderr: '' });
+  expect(living([server.pid, udp.pid])).toEqual([udp.pid]);
+});
+
+namespaceTest('kill --port succeeds on a free port, and on no other that it leaves', async () => {
+  const [free, held] = [await bindOnce(), await actor('listen').one('port')];
+  for (const flags of [[], ['--group'], ['--dry-run'], ['--name', 'actor']]) {
+    expect(await proctable('kill', '--port', free, ...flags)).toEqual({
+      status: 0,
+      stdout: '',
+      stderr: '',
+    });
+  }
+  expect(JSON.parse((await proctable('kill', '--json', '--port', free)).stdout).processes).toEqual(
+    [],
+  );
+  expect(await proctable('kill', '--port', held, '--name', 'quokka')).toEqual(NO_MATCH);
+
+  const { pid, port } = await takenPort(await actor('listen').one('port'));
+  const taken = { status: 1, stderr: expect.stringContaining(`port ${port} is taken`) };
+  for (const command of ['kill', 'list', 'ports']) {
+    expect(await proctable(command, '--port', port)).toMatchObject(taken);
+  }
+  expect(await proctable('kill', '--port', `${held},${port}`)).toMatchObject(taken);
+  expect([living([pid]), await bindOnce(held)]).toEqual([[pid], held]);
+});
+
+namespaceTest('kill --port names the server that a supervisor has started again', async () => {
+  const { port, servers } = await supervisedServer();
+  const { status, stderr } = await proctable('kill', '--port', port);
+  const [first, second] = await servers(2);
+  expect([status, living([first, second])]).toEqual([1, [second]]);
+  expect(stderr).toContain(`port ${port} is in use again, by ${second} (node)`);
+});
+
+namespaceTest("the rest of the caller's pipeline is no match", async () => {
+  const under = inShell('{ "$@"; echo $?; } | { cat; echo next; }');
+  for (const command of ['kill', 'wait']) {
+    const { stdout } = await start([command, '--command', 'wombat'], { under }).ended;
+    expect(stdout).toBe('1\nnext\n');
+  }
+});
+
+namespaceTest('a selector that cannot be meant is a usage error', async () => {
+  for (const [selectors, cause] of [
+    [['--protocol', 'tcp'], '--protocol needs --port'],
+    [['--address', '::1'], '--address needs --port'],
+    [['--port', '80', '--address', 'example.com'], 'an IP address'],
+    [['--ppid', '0'], '--ppid must be'],
+    [['--file', '/'], 'root folder'],
+    [['--file', scratchPath('missing')], 'does not exist'],
+  ]) {
+    expect(await proctable('kill', ...selectors)).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining(cause),
+    });
+  }
 });
 
 namespaceTest('tree, signal and wait take selectors too', async () => {

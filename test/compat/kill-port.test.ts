@@ -1,10 +1,11 @@
 // The original kills whatever lsof shows on a port, so all of this stays in the PID namespace.
 import { describe, expect } from 'vitest';
+import { failureOf } from '../support/failure.mjs';
 import { ACTOR, actor } from '../support/fixtures.mjs';
 import { living, until } from '../support/kernel.mjs';
 import { rootTest } from '../support/needs.js';
 import { NOBODY, scenario } from '../support/scenario.js';
-import { bindOnce, clientOf, udpServer } from './servers.js';
+import { bindOnce, clientOf, supervisedServer, takenPort, udpServer } from './servers.js';
 import { namespaceTestWith, require } from './support.js';
 
 const namespaceTest = namespaceTestWith('lsof');
@@ -60,6 +61,21 @@ describe('unlike the original', () => {
     await require('proctable/kill-port')(port);
     expect(living([server.pid, ...workers])).toEqual([]);
     expect(await bindOnce(port)).toBe(port);
+  });
+
+  namespaceTest('a port that a supervisor binds again is not reported as freed', async () => {
+    const { port, servers } = await supervisedServer();
+    const { code, message } = await failureOf(() => require('proctable/kill-port')(port));
+    expect([code, message]).toEqual([
+      'EADDRINUSE',
+      expect.stringContaining(`process ${(await servers(2))[1]} `),
+    ]);
+  });
+
+  namespaceTest('a port that is taken without a listener is not a free one', async () => {
+    const { pid, port } = await takenPort(await actor('listen').one('port'));
+    const { code } = await failureOf(() => require('proctable/kill-port')(port));
+    expect([code, living([pid])]).toEqual(['EADDRINUSE', [pid]]);
   });
 
   rootTest('a port that an unseen process still shares is not reported as freed', async () => {

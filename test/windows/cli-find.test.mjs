@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import find from 'proctable/find-process';
 import killPort from 'proctable/kill-port';
 import psTree from 'proctable/pstree.remy';
-import { isAlive, isWine, letWineClose, startChain, test } from './support.mjs';
+import { isAlive, isWine, startChain, test } from './support.mjs';
 
 const CLI = join(createRequire(import.meta.url).resolve('proctable'), '..', 'cli.js');
 
@@ -66,6 +66,5 @@ test('pstree.remy, find-process and kill-port', async (t) => {
   assert.ok((await find('name', 'node', true)).some((it) => it.pid === pid));
   assert.equal((await killPort(port, PROTOCOL)).code, 0);
   assert.equal(isAlive(pid), false);
-  await letWineClose(port);
   assert.equal((await killPort(port, PROTOCOL)).code, 1);
 });

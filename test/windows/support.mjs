@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test as anywhere } from 'node:test';
-import { setTimeout as pause } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { identify, killTree, sendSignal, waitForExit } from 'proctable';
 
@@ -32,19 +31,6 @@ export function isAlive(pid) {
   } catch (error) {
     assert.equal(error.code, 'ESRCH');
     return false;
-  }
-}
-
-/**
- * Wine tells of a process's end before the Linux process behind it has closed its UDP sockets, even
- * after a plain `child.kill()`. This waits until Linux has none on the port, and only under Wine.
- */
-export async function letWineClose(port) {
-  const hex = port.toString(16).toUpperCase().padStart(4, '0');
-  const listener = new RegExp(`:${hex} 0+:0000 `);
-  const isOpen = () => listener.test(readFileSync('Z:/proc/net/udp', 'latin1'));
-  for (const deadline = Date.now() + 10_000; isWine && isOpen(); await pause(5)) {
-    assert(Date.now() < deadline, `Linux still has UDP port ${port} open`);
   }
 }
 

@@ -12,9 +12,10 @@ import {
 } from '../../index.js';
 import type { Command } from '../command.js';
 import { Exit, Failure } from '../failure.js';
+import { expectFreePorts, withProtocol } from '../freeing.js';
 import { DURATION_HELP, SELECTOR_HELP, TARGET_HELP } from '../help.js';
 import { parseArguments } from '../input/arguments.js';
-import { CHOICE_OPTIONS, chooseSome } from '../input/selectors.js';
+import { CHOICE_OPTIONS, chooseSome, queriesOf } from '../input/selectors.js';
 import { readHabitualSignal, readSignal } from '../input/signals.js';
 import { distinct, type Pinned } from '../input/targets.js';
 import { DEFAULT_GRACE_MS, readChoice, readDuration } from '../input/values.js';
@@ -61,7 +62,8 @@ Examples:
   proctable kill --dry-run --env RUN_ID=42
   proctable kill --signal INT --grace 30s --order root-first --pidfile db.pid
 
-Exit status: 0 once all are proven dead, also if they were before; otherwise 1.`;
+Exit status: 0 once all are proven dead, also if they were before; otherwise 1.
+With --port: 0 once the port is free, also if it was before.`;
 
 const OPTIONS = {
   signal: { short: 's', read: readSignal, readBare: readHabitualSignal },
@@ -181,8 +183,12 @@ async function carryOut(killer: Killer, options: KillOptions & { graceMs: number
 async function run(args: string[]): Promise<number> {
   const parsed = parseArguments(args, OPTIONS);
   const { signal, grace = DEFAULT_GRACE_MS, order, group, json, 'dry-run': isDry } = parsed.values;
-  const { targets } = chooseSome(parsed);
-  const killer = group ? await groupKiller(targets) : treeKiller(targets);
+  const ports = parsed.values.port && queriesOf(parsed.values).map(withProtocol);
+  const { targets } = chooseSome(parsed, ports);
+  const doomed = targets.flatMap(({ row }) => row ?? []);
+  const checkPorts =
+    ports && !isDry && doomed.length > 0 ? expectFreePorts(ports, doomed) : undefined;
+  const killer = group && targets.length > 0 ? await groupKiller(targets) : treeKiller(targets);
   const { report, error } = isDry
     ? await rehearse(killer)
     : await carryOut(killer, { killSignal: signal, graceMs: grace, order });
@@ -191,12 +197,15 @@ async function run(args: string[]): Promise<number> {
     learnPrograms(report.processes);
     const processes = report.processes.map((entry) => ({ ...entry, program: programOf(entry) }));
     await print([toJson({ ...report, processes })]);
+  } else if (targets.length === 0) {
+    await print(terminal() ? [paint('Nothing listens there', 'dim')] : []);
   } else {
     const summary = isDry ? 'A dry run: nobody was signalled' : tally(report);
     await print([...outcomeLines(report), ...(terminal() ? [paint(summary, 'dim')] : [])]);
   }
   const failure = failureOf(report, error);
   if (failure) throw failure;
+  await checkPorts?.();
   return Exit.ok;
 }
 

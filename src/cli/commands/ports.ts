@@ -1,10 +1,11 @@
-import { type Listener, listeners, type ProcessRow, snapshot } from '../../index.js';
+import { find, type Listener, listeners, type ProcessRow, snapshot } from '../../index.js';
 import type { Command } from '../command.js';
 import { Exit, Failure } from '../failure.js';
 import { TARGET_HELP } from '../help.js';
 import { parseArguments } from '../input/arguments.js';
+import { isTaken, takenPort } from '../input/selectors.js';
 import { optionalTarget, PID_FILE_HINT, pinPresent, TARGET_OPTIONS } from '../input/targets.js';
-import { readChoice, readPort } from '../input/values.js';
+import { ENDPOINT_OPTIONS, needPort, readPort } from '../input/values.js';
 import { toJson } from '../output/escape.js';
 import { type Cell, type Heading, layOut, untitled } from '../output/grid.js';
 import { commandOf } from '../output/names.js';
@@ -19,6 +20,7 @@ holds one: all of them, or those of the target and its descendants.
 Options:
       --port PORT          only this port
       --protocol PROTOCOL  only tcp, or only udp
+      --address ADDRESS    with --port: only what a connection there would reach
       --no-headers         leave out the line of headings
       --json               print one line of JSON: an array of sockets
 
@@ -32,7 +34,7 @@ Exit status: 1 if the target is not running, or nothing listens on --port.`;
 
 const OPTIONS = {
   port: { read: readPort, once: true },
-  protocol: { read: readChoice(['tcp', 'udp']) },
+  ...ENDPOINT_OPTIONS,
   'no-headers': {},
   json: {},
   ...TARGET_OPTIONS,
@@ -63,10 +65,15 @@ function bodyOf(sockets: readonly Listener[]): Cell[][] {
 
 async function run(args: string[]): Promise<number> {
   const parsed = parseArguments(args, OPTIONS);
-  const { port, protocol, json } = parsed.values;
+  const { port, protocol, address, json } = parsed.values;
+  needPort(parsed.values, 'address');
   const named = optionalTarget(parsed, () => `Name a port with --port. ${PID_FILE_HINT}`);
-  const sockets = listeners({ port, protocol, root: named && pinPresent(named) });
-  if (port && sockets.length === 0) throw new Failure(Exit.no, `no socket on port ${port} matches`);
+  const sockets = listeners({ port, protocol, address, root: named && pinPresent(named) });
+  if (port && sockets.length === 0) {
+    const query = { port, ...(protocol && { protocol }), ...(address && { address }) };
+    if (!named && isTaken(query, find(query))) throw takenPort(port);
+    throw new Failure(Exit.no, `no socket on port ${port} matches`);
+  }
 
   const headings = parsed.values['no-headers'] ? untitled(HEADINGS) : HEADINGS;
   await print(json ? [toJson(sockets)] : layOut(headings, bodyOf(sockets)));

@@ -1,10 +1,11 @@
 // Chooses processes by what they are, as pgrep(1) does, where a target names them.
 import { resolve } from 'node:path';
-import { find, type ProcessTable } from '../../index.js';
-import { Exit, Failure } from '../failure.js';
+import { type FindQuery, find, listeners, type ProcessTable } from '../../index.js';
+import { codeOf, Exit, Failure } from '../failure.js';
 import { quote } from '../output/escape.js';
 import { complain } from '../output/streams.js';
 import type { Reader, Values } from './arguments.js';
+import { isPid, PID_RANGE } from './ids.js';
 import {
   type Arguments,
   anyTargets,
@@ -15,7 +16,15 @@ import {
   pin,
   TARGET_OPTIONS,
 } from './targets.js';
-import { badValue, itemsOf, readDuration, readPort, withoutValue } from './values.js';
+import {
+  badValue,
+  ENDPOINT_OPTIONS,
+  itemsOf,
+  needPort,
+  readDuration,
+  readPort,
+  withoutValue,
+} from './values.js';
 
 /** A blank value is most likely of unset shell variables, and must not come to match everything. */
 const readText: Reader<string> = (text, name) => {
@@ -24,9 +33,9 @@ const readText: Reader<string> = (text, name) => {
 };
 
 /** `/` is what "$DIR/" becomes when DIR is not set, and `.` in many a container. */
-const readFolder: Reader<string> = (text, name) => {
-  const folder = resolve(readText(text, name));
-  if (folder !== '/') return folder;
+const readPath: Reader<string> = (text, name) => {
+  const path = resolve(readText(text, name));
+  if (path !== '/') return path;
   throw new Failure(Exit.usage, `${name} must not be the root folder, which holds every process`);
 };
 
@@ -51,17 +60,25 @@ const readAge: Reader<number> = (text, name) => {
   throw badValue(name, 'finite', text);
 };
 
+const readParent: Reader<number> = (text, name) => {
+  if (/^\d+$/.test(text) && isPid(Number(text))) return Number(text);
+  throw badValue(name, PID_RANGE, text);
+};
+
 // A second --name would silently replace the first, and kill other processes than were meant.
 const SELECTORS = {
   port: {
     read: (text: string, name: string) => itemsOf(text).map((it) => readPort(it, name)),
     multiple: true,
   },
+  ...ENDPOINT_OPTIONS,
   name: { read: readText, once: true },
   command: { read: readText, once: true, refusesDash: true },
   user: { short: 'u', read: readUser, once: true },
   env: { read: readVariable, multiple: true },
-  cwd: { read: readFolder, once: true },
+  cwd: { read: readPath, once: true },
+  file: { read: readPath, once: true },
+  ppid: { short: 'P', read: readParent, once: true },
   'older-than': { read: readAge, once: true },
 } as const;
 
@@ -85,20 +102,75 @@ function variablesOf(pairs: [string, string | true][]): Record<string, string | 
   return variables;
 }
 
-function select(values: Values<typeof SELECTORS>): Choice {
-  const { name, command, user, cwd, 'older-than': olderThanMs } = values;
+/** One query for each port, or else a single one. */
+export function queriesOf(values: Values<typeof SELECTORS>): FindQuery[] {
+  const { protocol, address, name, command, user, cwd, file, ppid } = values;
+  needPort(values, 'protocol', 'address');
   const env = values.env && variablesOf(values.env);
-  const tables = (values.port?.flat() ?? [undefined]).map((port) => {
-    // `find` refuses a condition that is undefined.
-    const conditions = Object.entries({ name, command, user, cwd, olderThanMs, env, port });
-    return find(Object.fromEntries(conditions.filter(([, value]) => value !== undefined)));
+  const common = {
+    protocol,
+    address,
+    name,
+    command,
+    user,
+    cwd,
+    file,
+    ppid,
+    env,
+    olderThanMs: values['older-than'],
+  };
+  // `find` refuses a condition that is undefined.
+  return (values.port?.flat() ?? [undefined]).map((port) =>
+    Object.fromEntries(Object.entries({ ...common, port }).filter(([, it]) => it !== undefined)),
+  );
+}
+
+/** Whether a query's port has no listener and is not free either, given what the query found. */
+export function isTaken({ port, protocol, address }: FindQuery, table: ProcessTable): boolean {
+  if (port === undefined || table.complete || table.size > 0) return false;
+  return listeners({ port, protocol, address }).length === 0;
+}
+
+export function takenPort(port: number | undefined): Failure {
+  return new Failure(
+    Exit.no,
+    `port ${port} is taken by a socket that does not listen`,
+    'It is the local end of a connection, or is only bound.',
+  );
+}
+
+function findFor(query: FindQuery): ProcessTable {
+  try {
+    return find(query);
+  } catch (error) {
+    if (query.file === undefined || codeOf(error) !== 'ENOENT') throw error;
+    throw new Failure(Exit.usage, `--file ${quote(query.file)} does not exist`);
+  }
+}
+
+/** Fails if nothing matches, unless that is because every query's port is free and `mayBeFree`. */
+function select(queries: FindQuery[], mayBeFree: boolean): Choice {
+  const answers = queries.map((query) => {
+    const table = findFor(query);
+    return { query, table, taken: isTaken(query, table) };
   });
-  const complete = tables.every((table) => table.complete);
-  if (!complete) complain('some processes could not be checked, and may match too');
-  const rows = tables.flatMap((table) => table.rows);
-  if (rows.length === 0) throw noMatch();
+  if (answers.some(({ table, taken }) => !table.complete && !taken)) {
+    complain('some processes could not be checked, and may match too');
+  }
+  const rows = answers.flatMap(({ table }) => table.rows);
+  if (rows.length === 0) {
+    const taken = answers.find((it) => it.taken);
+    if (taken) throw takenPort(taken.query.port);
+    const isFree = ({ port, protocol, address }: FindQuery) =>
+      port !== undefined && listeners({ port, protocol, address }).length === 0;
+    if (!(mayBeFree && queries.every(isFree))) throw noMatch();
+  }
   const targets = rows.map((row) => ({ pid: row.pid, target: row.startToken, row }));
-  return { targets: distinct(targets), areSelected: true, complete };
+  return {
+    targets: distinct(targets),
+    areSelected: true,
+    complete: answers.every(({ table }) => table.complete),
+  };
 }
 
 function noMatch(): Failure {
@@ -116,7 +188,7 @@ function suggestSelector(word: string): string {
 }
 
 /** Undefined if there is neither a target nor a selector. Fails if the selectors match nothing. */
-export function choose(parsed: Parsed): Choice | undefined {
+export function choose(parsed: Parsed, portQueries?: FindQuery[]): Choice | undefined {
   const named = anyTargets(parsed, suggestSelector);
   const selector = Object.keys(SELECTORS).find((key) => key in parsed.values);
   if (selector && named.length > 0) {
@@ -127,14 +199,15 @@ export function choose(parsed: Parsed): Choice | undefined {
       'Give targets or selectors.',
     );
   }
-  if (selector) return select(parsed.values);
+  if (selector) return select(portQueries ?? queriesOf(parsed.values), portQueries !== undefined);
   return named.length > 0
     ? { targets: named.map(pin), areSelected: false, complete: true }
     : undefined;
 }
 
-export function chooseSome(parsed: Parsed): Choice {
-  const choice = choose(parsed);
+/** `portQueries` replace the selectors, and may match nothing if their ports are free. */
+export function chooseSome(parsed: Parsed, portQueries?: FindQuery[]): Choice {
+  const choice = choose(parsed, portQueries);
   if (!choice) {
     throw new Failure(
       Exit.usage,

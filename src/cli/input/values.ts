@@ -1,5 +1,6 @@
 // The readers of option values.
 
+import { isIP } from 'node:net';
 import { Exit, Failure } from '../failure.js';
 import { quote } from '../output/escape.js';
 import type { Reader } from './arguments.js';
@@ -47,4 +48,21 @@ export function readChoice<const T extends string>(choices: readonly T[]): Reade
     if (choices.includes(text as T)) return text as T;
     throw badValue(name, `one of ${choices.join(', ')}`, text);
   };
+}
+
+const readAddress: Reader<string> = (text, name) => {
+  const address = text.replace(/^\[(.*)\]$/, '$1');
+  if (address === 'localhost' || isIP(address)) return address;
+  throw badValue(name, 'an IP address or localhost', text);
+};
+
+/** What narrows a `--port`. */
+export const ENDPOINT_OPTIONS = {
+  protocol: { read: readChoice(['tcp', 'udp']), once: true },
+  address: { read: readAddress, once: true },
+} as const;
+
+export function needPort(values: object, ...options: (keyof typeof ENDPOINT_OPTIONS)[]): void {
+  const alone = !('port' in values) && options.find((option) => option in values);
+  if (alone) throw new Failure(Exit.usage, `--${alone} needs --port`);
 }

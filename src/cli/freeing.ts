@@ -1,0 +1,34 @@
+// What `kill --port` adds to a kill: the proof that the ports are free.
+
+import { type FindQuery, find, listeners, type ProcessRow } from '../index.js';
+import { expectRestart } from '../shared/restarts.js';
+import { Exit, Failure } from './failure.js';
+import { isTaken, takenPort } from './input/selectors.js';
+import { nameProcesses } from './output/names.js';
+
+/**
+ * Keeps a query to the protocol that it means now. Once a TCP server is dead, the same query would
+ * go on to a UDP client that has the same number.
+ */
+export function withProtocol(query: FindQuery): FindQuery {
+  const { port, protocol, address } = query;
+  const meant = protocol ?? listeners({ port, address })[0]?.protocol;
+  return meant ? { ...query, protocol: meant } : query;
+}
+
+function failuresOf(query: FindQuery): Failure[] {
+  const table = find(query);
+  if (isTaken(query, table)) return [takenPort(query.port)];
+  if (table.size === 0) return [];
+  const message = `port ${query.port} is in use again, by ${nameProcesses(table.rows)}`;
+  return [new Failure(Exit.no, message, 'If a supervisor has restarted it, stop the supervisor.')];
+}
+
+/** Call it before the kill, and the function that it returns afterwards. That fails if a port is held. */
+export function expectFreePorts(queries: FindQuery[], doomed: ProcessRow[]): () => Promise<void> {
+  const afterRestart = expectRestart(doomed);
+  return async () => {
+    const [failure] = await afterRestart(() => queries.flatMap(failuresOf));
+    if (failure) throw failure;
+  };
+}
