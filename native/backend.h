@@ -58,7 +58,6 @@ struct Row {
   // kStopped and kZombie are always reported, and hold for every thread. The rest need kState.
   State state = State::kWithheld;
   bool exiting = false;  // past the point of no return, though not yet a zombie
-  bool kept = false;     // a Sampler has left it as it was in its last table
   std::string name;      // holds no NUL
 
   // The opt-in columns of columns.h.
@@ -85,6 +84,11 @@ struct Table {
   bool hidden = false;         // the system may have left processes out without a trace
   bool settled = true;         // false: births or parent links were still changing at the bound
   double start_origin_ms = 0;  // the epoch time at which Row::start was zero
+
+  // Only from a Sampler. To make its last table into this one, remove `gone` and then put in
+  // `rows`.
+  bool is_partial = false;
+  std::vector<Pid> gone = {};
 };
 
 enum class Scope : uint32_t {
@@ -100,7 +104,7 @@ struct Query {
   uint32_t columns = 0;
   bool in_background = false;         // the program runs on meanwhile, and should be left a core
   std::vector<std::string> env = {};  // the variables for kEnv; no name is empty or holds "="
-  // A Sampler may give values this old, but not of who exists, start, the links or kZombie.
+  // A Sampler may give values this old, but not of who exists, start, ppid or kZombie.
   double max_age_ms = 0;
 };
 

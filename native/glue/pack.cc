@@ -10,7 +10,6 @@ namespace {
 // A raw start time may not fit a double, so it travels as two decimal halves.
 constexpr uint64_t kStartSplit = 1000000000;
 constexpr int32_t kExitingFlag = 1 << 8;
-constexpr int32_t kKeptFlag = 1 << 9;
 
 // Writes to a buffer or, given none, only counts.
 class Writer {
@@ -91,6 +90,7 @@ void Write(const Table& table, const Layout& layout, Writer& out) {
   const std::vector<Row>& rows = table.rows;
   out.Put<double>(rows.size());
   out.Put<double>(table.unreadable.size());
+  out.Put<double>(table.gone.size());
   out.Put<double>(table.hidden);
   out.Put<double>(table.settled);
   out.Put<double>(table.start_origin_ms);
@@ -106,9 +106,9 @@ void Write(const Table& table, const Layout& layout, Writer& out) {
   out.Column<int32_t>(rows, [](const Row& row) { return row.pgid; });
   out.Column<int32_t>(rows, [](const Row& row) { return row.sid; });
   out.Column<int32_t>(rows, [](const Row& row) {
-    return static_cast<int32_t>(row.state) | (row.exiting ? kExitingFlag : 0) |
-           (row.kept ? kKeptFlag : 0);
+    return static_cast<int32_t>(row.state) | (row.exiting ? kExitingFlag : 0);
   });
+  out.Column<int32_t>(table.gone, [](Pid pid) { return pid; });
   for (const Unreadable& entry : table.unreadable) {
     for (const Pid id : {entry.pid, entry.ppid, entry.pgid, entry.sid}) out.Put<int32_t>(id);
     out.Put<int32_t>(entry.exited);

@@ -1,7 +1,10 @@
 #include <cstring>
+#include <memory>
+#include <optional>
 
 #include "backend.h"
 #include "glue/background.h"
+#include "glue/changes.h"
 #include "glue/errors.h"
 #include "glue/exports.h"
 #include "glue/pack.h"
@@ -24,49 +27,83 @@ Napi::Value Read(const Napi::CallbackInfo& args) {
   return ToBuffer(args.Env(), table, request.layout);
 }
 
+// Packs on the calling thread, and leaves only a copy for JavaScript's.
+Finish ToFinish(Error error, const Table& table, const Layout& layout) {
+  std::vector<char> packed(error ? 0 : PackedSize(table, layout));
+  if (!error) Pack(table, layout, packed.data());
+  return [error, packed = std::move(packed)](Napi::Env env) {
+    Check(env, error);
+    auto buffer = Napi::ArrayBuffer::New(env, packed.size());
+    std::memcpy(buffer.Data(), packed.data(), packed.size());
+    return buffer;
+  };
+}
+
 Napi::Value ReadAsync(const Napi::CallbackInfo& args) {
   Request request = ToRequest(args[0]);
   request.query.in_background = true;
-  return RunInBackground(args.Env(), [request = std::move(request)]() -> Finish {
+  return RunInBackground(args.Env(), [request = std::move(request)] {
     Table table;
     const Error error = ReadTable(request.query, table);
-    std::vector<char> packed(error ? 0 : PackedSize(table, request.layout));
-    if (!error) Pack(table, request.layout, packed.data());
-    return [error, packed = std::move(packed)](Napi::Env env) {
-      Check(env, error);
-      auto buffer = Napi::ArrayBuffer::New(env, packed.size());
-      std::memcpy(buffer.Data(), packed.data(), packed.size());
-      return buffer;
-    };
+    return ToFinish(error, table, request.layout);
   });
 }
 
-// JavaScript owns this, so collecting a sampler or ending its Worker closes its handles.
 struct Sampling {
   Request request;
   std::unique_ptr<Sampler> sampler;
+  std::optional<Changes> changes;
+
+  // `table` comes to point at `spare`, or at the sampler's own.
+  Error Read(Table& spare, const Table*& table) {
+    table = &spare;
+    if (Error error = sampler ? sampler->Read(table) : ReadTable(request.query, spare))
+      return error;
+    if (changes) table = &(spare = changes->Take(*table));
+    return {};
+  }
 };
 
-// (the query, maxHandles)
+// JavaScript owns one of these, so collecting a sampler or ending its Worker closes its handles. A
+// read in the background owns another, which keeps them open until it has ended.
+using SharedSampling = std::shared_ptr<Sampling>;
+
+SharedSampling& SamplingOf(Napi::Value value) {
+  return *value.As<Napi::External<SharedSampling>>().Data();
+}
+
+// (the query, maxHandles, whether to give only the changes, whether it is for the background)
 Napi::Value CreateSampler(const Napi::CallbackInfo& args) {
-  const Request request = ToRequest(args[0]);
-  const int64_t max_handles = args[1].As<Napi::Number>().Int64Value();
-  return Napi::External<Sampling>::New(
-      args.Env(), new Sampling{request, OpenSampler(request.query, max_handles)},
-      [](Napi::Env, Sampling* sampling) { delete sampling; });
+  auto sampling = std::make_shared<Sampling>();
+  sampling->request = ToRequest(args[0]);
+  Query& query = sampling->request.query;
+  query.in_background = args[3].As<Napi::Boolean>();
+  sampling->sampler = OpenSampler(query, args[1].As<Napi::Number>().Int64Value());
+  if (args[2].As<Napi::Boolean>().Value()) sampling->changes.emplace(query.columns);
+  return Napi::External<SharedSampling>::New(
+      args.Env(), new SharedSampling(std::move(sampling)),
+      [](Napi::Env, SharedSampling* shared) { delete shared; });
 }
 
 Napi::Value Sample(const Napi::CallbackInfo& args) {
-  Sampling& sampling = *args[0].As<Napi::External<Sampling>>().Data();
-  Table cold;
-  const Table* table = &cold;
-  Check(args.Env(),
-        sampling.sampler ? sampling.sampler->Read(table) : ReadTable(sampling.request.query, cold));
+  Sampling& sampling = *SamplingOf(args[0]);
+  Table spare;
+  const Table* table = nullptr;
+  Check(args.Env(), sampling.Read(spare, table));
   return ToBuffer(args.Env(), *table, sampling.request.layout);
 }
 
+Napi::Value SampleAsync(const Napi::CallbackInfo& args) {
+  return RunInBackground(args.Env(), [sampling = SamplingOf(args[0])] {
+    Table spare;
+    const Table* table = nullptr;
+    const Error error = sampling->Read(spare, table);
+    return ToFinish(error, *table, sampling->request.layout);
+  });
+}
+
 Napi::Value CloseSampler(const Napi::CallbackInfo& args) {
-  args[0].As<Napi::External<Sampling>>().Data()->sampler.reset();
+  SamplingOf(args[0]).reset();
   return args.Env().Undefined();
 }
 
@@ -102,6 +139,7 @@ void ExportTables(Napi::Object exports) {
   Export(exports, "readAsync", ReadAsync);
   Export(exports, "createSampler", CreateSampler);
   Export(exports, "sample", Sample);
+  Export(exports, "sampleAsync", SampleAsync);
   Export(exports, "closeSampler", CloseSampler);
 }
 

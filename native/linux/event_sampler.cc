@@ -1,23 +1,25 @@
-// Keeps rows true without reading `stat`. A parent changes only when the old one exits, and a
-// zombie appears only by an exit, so exit events and getpgid() keep the base row exact.
+// Reads only the rows that may have changed. A process appears only by a birth, a zombie only by an
+// exit, and a new parent only by the old one's exit, so those two events keep all three exact.
 //
-// No event tells of the other columns. But most of them change only while the process runs, so its
-// CPU clock, which costs a tenth of `stat`, says which rows to read again. That is only a hint:
+// No event tells of the rest of a row, which is read again once it is `max_age_ms` old. With an age
+// of 0 there are no columns, and getpgid() keeps the group and session exact.
+//
+// Most columns change only while the process runs, so its CPU clock, which costs a tenth of `stat`,
+// says which rows to read sooner. That is only a hint:
 //   - a process that is running on another core is not charged until the next timer tick;
 //   - in a virtual machine, stolen time can erase a short run for good;
 //   - memory, state, paths and the terminal can be changed from outside.
-// So every row is also read again once it is `max_age_ms` old.
-#include <sys/epoll.h>
-
 #include <algorithm>
 #include <cmath>
-#include <iterator>
-#include <unordered_map>
-#include <unordered_set>
+#include <map>
+#include <set>
+#include <utility>
 
-#include "linux/host.h"
+#include "linux/births.h"
+#include "linux/details.h"
+#include "linux/exit_events.h"
+#include "linux/life_probe.h"
 #include "linux/pass.h"
-#include "linux/pidfd.h"
 #include "linux/row.h"
 #include "linux/sampler.h"
 #include "linux/zombie_probe.h"
@@ -25,196 +27,266 @@
 namespace proctable {
 namespace {
 
+// These change from outside, or about once in a life, which is not worth a clock at every sample.
+constexpr uint32_t kSteadyColumns = kName | kNice | kTpgid;
+
 // Rows that were first read together expire in this many batches, so that no sample pays for all.
 constexpr int kExpiryBatches = 61;
+
+constexpr int kMaxRounds = 64;
+
+// What is remembered of a process.
+struct Known {
+  bool has_row = false;
+  Pid ppid = 0;
+  Pid pgid = 0;
+  Pid sid = 0;
+  uint64_t start = 0;
+  State state = State::kWithheld;
+  double expires_at = 0;
+  double cpu_ms = kUnknown;  // read before the row was
+  bool had_run = false;
+  LifeProbe probe;
+};
+
+// False proves that `pid` is still the same process: no other has used the same nanoseconds.
+bool MayHaveRun(Pid pid, Known& known) {
+  const double cpu_ms = ReadCpuClockMs(pid);
+  const bool has_run = cpu_ms != std::exchange(known.cpu_ms, cpu_ms) || cpu_ms <= 0;
+  // One that ran a moment ago, or was running, may be on a core now and not charged yet.
+  return std::exchange(known.had_run, has_run) || has_run || known.state == State::kRunning;
+}
+
+bool HasSameGroup(Pid pid, const Known& known) {
+  if (known.sid == pid) return true;  // a session leader can change neither id
+  if (getpgid(pid) != known.pgid) return false;
+  // setsid() makes the group's id the PID, which shows unless it was so before.
+  return known.pgid != pid || getsid(pid) == known.sid;
+}
 
 class EventSampler final : public HoldingSampler {
  public:
   using HoldingSampler::HoldingSampler;
 
  private:
-  struct Held {
-    Fd pidfd;
-    double expires_at;
-    double cpu_ms;  // read before the row was
-    bool has_run = false;
-  };
-
-  struct Review {
-    std::vector<Pid> missing;   // listed processes that have no row
-    std::vector<Pid> unheld;    // whose handles would let those keep their rows next time
-    std::vector<Pid> outdated;  // rows whose base is true, but whose other columns may not be
-  };
-
-  size_t CountHandles() const override { return held_.size(); }
+  size_t CountHandles() const override { return stats_.size() + exits_.size(); }
 
   void Forget() override {
-    held_.clear();
-    epoll_.Close();
-    forks_ = 0;
+    known_.clear();
+    children_.clear();
+    expiries_.clear();
+    polled_.clear();
+    due_.clear();
+    exits_ = {};
+    births_ = {};
   }
 
   bool IsOfAll() const { return query_.scope == Scope::kAll; }
+  bool IsExact() const { return query_.max_age_ms == 0; }
+  bool FollowsClocks() const { return query_.columns & ~kSteadyColumns; }
 
   Error Sample(const Procfs& proc) override {
     now_ = ReadClockMs(CLOCK_BOOTTIME);
-    Pid born_after = 0;
-    if (Error error = List(proc, born_after)) return error;
-    if (Error error = DropExited()) return error;
-
-    const Review review = ReviewRows();
-    // Handles first: what happens after a row is read must raise an event.
-    for (const Pid pid : review.unheld) {
-      if (!held_.count(pid) && !Hold(pid)) break;
-    }
-
-    Pass pass(proc, query_, table_);
-    if (Error error = pass.Read(review.missing)) return error;
-    if (Error error = RereadOutdated(pass, review.outdated)) return error;
+    may_hold_ = true;
+    table_.is_partial = !known_.empty();
+    Births::Found born;
     if (!IsOfAll()) {
-      ReleaseFormerParents();
-      return {};
+      born.pids = query_.pids;
+    } else if (Error error = births_.Begin(proc, now_, query_.max_age_ms, born)) {
+      return error;
     }
-    if (Error error = pass.ChaseBirths(born_after, listed_)) return error;
-    if (Error error = pass.RepairLinks()) return error;
-    if (!table_.settled || !table_.unreadable.empty()) forks_ = 0;
-    return {};
-  }
+    if (Error error = FindExited()) return error;
+    FindExpired();
+    FindChanged();
 
-  // Lists at least the processes that were not born after `born_after`. Listing /proc is most of
-  // the cost of a sample, and needless when each fork since the last took the next number: the
-  // chase will find them.
-  Error List(const Procfs& proc, Pid& born_after) {
-    if (!IsOfAll()) {
-      listed_ = query_.pids;
-      return {};
-    }
-    const Pid previous_pid = std::exchange(last_pid_, proc.LastPid());
-    const uint64_t previous_forks = std::exchange(forks_, CountForks(proc));
-    const bool is_counted =
-        previous_pid != 0 && previous_forks != 0 && last_pid_ >= previous_pid &&
-        forks_ - previous_forks == static_cast<uint64_t>(last_pid_ - previous_pid);
-    born_after = is_counted ? previous_pid : last_pid_;
-    if (!is_counted) return ListPids(proc.fd(), listed_);
-    listed_.clear();
-    for (const Row& row : table_.rows) listed_.push_back(row.pid);
-    return {};
-  }
-
-  Error DropExited() {
-    epoll_event events[256];
-    for (int count = std::size(events); epoll_ && count == std::size(events);) {
-      count = RetryOnEintr([&] { return epoll_wait(epoll_.get(), events, std::size(events), 0); });
-      if (count < 0) return {errno, "epoll_wait"};
-      for (int i = 0; i < count; i++) held_.erase(events[i].data.fd);
-    }
-    return {};
-  }
-
-  // Leaves only the rows whose base is proven unchanged. All questions about one process are asked
-  // together, while the kernel's records of it are in the cache.
-  Review ReviewRows() {
-    // The base row needs the clocks only to find the zombies that raise no event.
-    const bool reads_clocks = query_.columns != 0 || now_ >= probe_at_;
-    if (reads_clocks) probe_at_ = now_ + kZombieProbeInterval.count();
-
-    Review review;
-    std::vector<Row>& rows = table_.rows;
-    auto old = rows.begin();
-    auto place = rows.begin();  // of the next row that stays
-    for (const Pid pid : listed_) {
-      while (old != rows.end() && old->pid < pid) ++old;
-      const bool known = old != rows.end() && old->pid == pid;
-      const auto held = known ? held_.find(pid) : held_.end();
-      if (held != held_.end() && HasSameLinks(*old)) {
-        if (reads_clocks && IsDue(*old, held->second)) review.outdated.push_back(pid);
-        old->kept = true;
-        if (place != old) *place = std::move(*old);
-        ++place;
-        continue;
+    Pass pass(proc, query_, table_, &stats_);
+    if (query_.in_background) pass.SpareACore();
+    // Each round reads those born during the last, and those whose links it put in doubt.
+    for (int round = 0;; round++) {
+      for (const Pid pid : born.pids) AddIfUnknown(pid);
+      if (due_.empty() && born.is_at_rest) break;
+      if (round == kMaxRounds) {
+        table_.settled = false;
+        break;
       }
-      review.missing.push_back(pid);
-      if (known && old->state == State::kZombie) continue;
-      review.unheld.push_back(pid);
-      if (known && !IsOfAll() && old->ppid != 0) review.unheld.push_back(old->ppid);
+      if (Error error = ReadDue(proc, pass)) return error;
+      born = {};
+      if (Error error = IsOfAll() ? births_.Continue(proc, born) : Error{}) return error;
     }
-    rows.erase(place, rows.end());
-    return review;
+    for (const Unreadable& entry : table_.unreadable) due_.push_back(entry.pid);
+    return {};
   }
 
-  bool HasSameLinks(const Row& row) const {
-    if (row.ppid != 0 && !held_.count(row.ppid)) return false;
-    if (row.sid == row.pid) return true;  // a session leader can change neither id
-    if (getpgid(row.pid) != row.pgid) return false;
-    // setsid() makes the group's id the PID, which shows unless it was so before.
-    return row.pgid != row.pid || getsid(row.pid) == row.sid;
-  }
-
-  // Whether the row is to be read again. If so, its age counts from now.
-  bool IsDue(const Row& row, Held& held) const {
-    const double cpu_ms = ReadCpuClockMs(row.pid);
-    const bool has_run = cpu_ms == kUnknown || cpu_ms != std::exchange(held.cpu_ms, cpu_ms);
-    // One that ran a moment ago, or was running, may be on a core now and not charged yet.
-    const bool had_run = std::exchange(held.has_run, has_run) || row.state == State::kRunning;
-    if (!has_run && !had_run && now_ < held.expires_at) return false;
-    held.expires_at = now_ + MaxAgeMs();
-    return true;
-  }
-
-  double MaxAgeMs() const { return query_.columns == 0 ? INFINITY : query_.max_age_ms; }
-
-  Error RereadOutdated(Pass& pass, const std::vector<Pid>& outdated) {
-    std::unordered_set<Pid> exited;
-    for (const Pid pid : outdated) {
-      if (Error error = pass.Reread(pid)) return error;
-      const Row* const row = pass.Find(pid);
-      if (row && row->state == State::kZombie) exited.insert(pid);
-    }
-    if (exited.empty()) return {};
-
-    // These exits have raised no event, and under a debugger they may never.
-    for (const Pid pid : exited) held_.erase(pid);
-    std::vector<Pid> orphans;
-    for (const Row& row : table_.rows) {
-      if (exited.count(row.ppid)) orphans.push_back(row.pid);
-    }
-    for (const Pid pid : orphans) {
-      if (Error error = pass.Reread(pid)) return error;
+  Error FindExited() {
+    std::vector<Pid> exited;
+    if (Error error = exits_.TakeExited(exited)) return error;
+    for (const Pid pid : exited) {
+      if (known_.count(pid)) due_.push_back(pid);
+      AddChildren(pid);
     }
     return {};
+  }
+
+  void FindExpired() {
+    for (const auto& [expires_at, pid] : expiries_) {
+      if (expires_at > now_) break;
+      due_.push_back(pid);
+    }
+  }
+
+  // The questions that no event answers. Without clocks and exact groups, they are about few.
+  void FindChanged() {
+    // A sandbox that hides its last PID may also count CPU time in ticks, which proves nothing.
+    const bool may_probe = births_.has_clock() && exits_.size() > 0;
+    const bool seeks_silent_exits = IsExact() && now_ >= probe_at_;
+    if (seeks_silent_exits) probe_at_ = now_ + kZombieProbeInterval.count();
+    const bool asks_clocks = FollowsClocks() || seeks_silent_exits;
+
+    const auto may_have_changed = [&](Pid pid, Known& known, bool is_polled) {
+      if (is_polled && !may_probe) return true;
+      if (is_polled && known.state != State::kZombie) {
+        // A handle that has come free counts only for a row that is read after it was taken.
+        if ((!exits_.Has(pid) && Hold(pid)) || !known.probe.IsAlive(pid)) return true;
+      }
+      if ((is_polled || asks_clocks) && MayHaveRun(pid, known)) return true;
+      return IsExact() && !HasSameGroup(pid, known);
+    };
+    if (asks_clocks || IsExact()) {
+      for (auto& [pid, known] : known_) {
+        if (may_have_changed(pid, known, polled_.count(pid))) due_.push_back(pid);
+      }
+    } else {
+      for (const auto& [pid, known] : polled_) {
+        if (may_have_changed(pid, *known, true)) due_.push_back(pid);
+      }
+    }
+  }
+
+  void AddIfUnknown(Pid pid) {
+    const auto is_it = [pid](const Unreadable& entry) { return entry.pid == pid; };
+    const std::vector<Unreadable>& unreadable = table_.unreadable;
+    if (!known_.count(pid) && std::none_of(unreadable.begin(), unreadable.end(), is_it)) {
+      due_.push_back(pid);
+    }
+  }
+
+  void AddChildren(Pid parent) {
+    auto link = children_.lower_bound({parent, 0});
+    for (; link != children_.end() && link->first == parent; ++link) due_.push_back(link->second);
+  }
+
+  bool HasChildren(Pid parent) const {
+    const auto link = children_.lower_bound({parent, 0});
+    return link != children_.end() && link->first == parent;
+  }
+
+  // False when there are no more handles to be had in this sample.
+  bool Hold(Pid pid) {
+    if (may_hold_ && !exits_.Has(pid)) may_hold_ = HasRoom() && exits_.Hold(pid);
+    return may_hold_;
+  }
+
+  Error ReadDue(const Procfs& proc, Pass& pass) {
+    std::vector<Pid> pids = std::exchange(due_, {});
+    std::sort(pids.begin(), pids.end());
+    pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
+
+    // Handles and clocks first: what happens after a row is read must show in them.
+    for (const Pid pid : pids) {
+      Known& known = known_[pid];
+      if (known.state != State::kZombie) Hold(pid);
+      if (!IsOfAll() && known.ppid != 0) Hold(known.ppid);
+      // One that has just run is read at the next sample too.
+      if (may_hold_ && known.had_run && FollowsClocks() && !(query_.columns & kColumnsBeyondStat)) {
+        may_hold_ = HoldStat(proc, pid);
+      }
+      const bool needs_clock = FollowsClocks() || IsExact() || !exits_.Has(pid);
+      if (needs_clock && !known.has_row) known.cpu_ms = ReadCpuClockMs(pid);
+    }
+    if (Error error = pass.Read(pids)) return error;
+    for (const Pid pid : pids) Remember(pid, pass.Find(pid));
+    for (const Pid pid : pids) CheckParent(pid);
+    return {};
+  }
+
+  // `row` is null if the process has gone, or is unreadable.
+  void Remember(Pid pid, const Row* row) {
+    Known& known = known_[pid];
+    const Known was = known;
+    const bool is_alive = row && row->state != State::kZombie;
+    const bool is_new = row && (!was.has_row || was.start != row->start);
+    if (is_new) births_.NoteNewcomer(pid);
+    if (!is_alive || (is_new && was.has_row)) AddChildren(pid);
+    if (!is_alive) exits_.Release(pid);
+    if (!is_alive || !known.had_run) stats_.erase(pid);
+
+    expiries_.erase({was.expires_at, pid});
+    if (!row || row->ppid != was.ppid) Unlink(was.ppid, pid);
+    if (!row) {
+      if (was.has_row) table_.gone.push_back(pid);
+      polled_.erase(pid);
+      known_.erase(pid);
+      return;
+    }
+
+    known.has_row = true;
+    known.ppid = row->ppid;
+    known.pgid = row->pgid;
+    known.sid = row->sid;
+    known.start = row->start;
+    known.state = row->state;
+    const double share = was.has_row ? 1 : (pid % kExpiryBatches + 1.0) / kExpiryBatches;
+    known.expires_at = now_ + LifetimeMs(*row) * share;
+    expiries_.emplace(known.expires_at, pid);
+    if (row->ppid != 0) children_.emplace(row->ppid, pid);
+    // A debugger has stopped it, perhaps, and then its exit raises no event.
+    if (!exits_.Has(pid) || (row->state == State::kStopped && row->threads > 1)) {
+      polled_.emplace(pid, &known);
+    } else {
+      polled_.erase(pid);
+    }
   }
 
   // A sampler of some PIDs holds their parents too, but only for as long as they are parents.
-  void ReleaseFormerParents() {
-    std::unordered_set<Pid> needed;
-    for (const Row& row : table_.rows) needed.insert({row.pid, row.ppid});
-    for (auto held = held_.begin(); held != held_.end();) {
-      held = needed.count(held->first) ? std::next(held) : held_.erase(held);
+  void Unlink(Pid parent, Pid child) {
+    children_.erase({parent, child});
+    if (!known_.count(parent) && !HasChildren(parent)) exits_.Release(parent);
+  }
+
+  // How long a row that has just been read may be kept.
+  double LifetimeMs(const Row& row) const {
+    // A sampler of some PIDs learns of a new parent only through a handle on the old one.
+    if (!IsOfAll() && row.ppid != 0 && !exits_.Has(row.ppid)) return 0;
+    if (IsExact()) return INFINITY;
+    if (FollowsClocks()) return query_.max_age_ms;
+    // A process takes its name, its group and its threads early in life. So a row is kept no longer
+    // than the process had lived, which costs a few more reads for each birth.
+    const double lived_ms = std::max(now_ - static_cast<double>(row.start) / TicksPerMs(), 0.0);
+    const double most_ms = row.threads > 1 ? kZombieProbeInterval.count() : INFINITY;
+    return std::min({query_.max_age_ms, lived_ms, most_ms});
+  }
+
+  // A parent that is missing was born, or has gone, since its child was read. One that is younger
+  // has taken the number of one that has gone.
+  void CheckParent(Pid pid) {
+    const auto child = known_.find(pid);
+    if (!IsOfAll() || child == known_.end() || child->second.ppid == 0) return;
+    const auto parent = known_.find(child->second.ppid);
+    if (parent == known_.end()) {
+      AddIfUnknown(child->second.ppid);
+    } else if (parent->second.start > child->second.start) {
+      due_.push_back(pid);
     }
   }
 
-  // False when it is no use trying the next process.
-  bool Hold(Pid pid) {
-    if (!HasRoom()) return false;
-    Fd pidfd = OpenPidfd(pid);
-    if (!pidfd) return !IsProcess(pid);
-    if (!epoll_) epoll_ = Fd(epoll_create1(EPOLL_CLOEXEC));
-    epoll_event event{};
-    event.events = EPOLLIN | EPOLLONESHOT;
-    event.data.fd = pid;
-    if (!MayHold(pidfd.get()) || epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, pidfd.get(), &event) < 0) {
-      return false;
-    }
-    const double first_age = MaxAgeMs() * (pid % kExpiryBatches + 1) / kExpiryBatches;
-    held_.emplace(pid, Held{std::move(pidfd), now_ + first_age, ReadCpuClockMs(pid)});
-    return true;
-  }
-
-  std::unordered_map<Pid, Held> held_;
-  Fd epoll_;
-  std::vector<Pid> listed_;
-  Pid last_pid_ = 0;
-  uint64_t forks_ = 0;
+  std::map<Pid, Known> known_;
+  std::set<std::pair<Pid, Pid>> children_;     // the parent, then the child
+  std::set<std::pair<double, Pid>> expiries_;  // the soonest first
+  std::map<Pid, Known*> polled_;               // those whose exit or reaping raises no event
+  std::vector<Pid> due_;                       // to be read in the next round
+  ExitEvents exits_;
+  Births births_;
+  bool may_hold_ = true;
   double now_ = 0;  // when this sample began
   double probe_at_ = 0;
 };

@@ -63,6 +63,13 @@ Error ReadNamespace(const Procfs& proc, std::string& name_space) {
   return {};
 }
 
+// The processes and threads created on this machine since it booted; 0 when unknown.
+uint64_t CountForks(const Procfs& proc) {
+  std::string text;
+  if (ReadFile(proc.fd(), "stat", text)) return 0;
+  return ParseNumber(FindLine(text, "processes ").value_or("")).value_or(0);
+}
+
 }  // namespace
 
 Error ReadHost(Host& host) {
@@ -87,16 +94,14 @@ Error ReadHost(Host& host) {
   return {};
 }
 
-uint64_t CountForks(const Procfs& proc) {
-  std::string text;
-  if (ReadFile(proc.fd(), "stat", text)) return 0;
-  return ParseNumber(FindLine(text, "processes ").value_or("")).value_or(0);
-}
-
 bool ReadPidClock(PidClock& clock) {
   Procfs proc;
+  return !proc.Open() && ReadPidClock(proc, clock);
+}
+
+bool ReadPidClock(const Procfs& proc, PidClock& clock) {
   LoadAverage load;
-  if (proc.Open() || !proc.ReadLoadAverage(load)) return false;
+  if (!proc.ReadLoadAverage(load)) return false;
   clock.last_pid = load.last_pid;
   clock.forks = CountForks(proc);
   // A lap skips the numbers in use. Halving allows for those that only a group or a session still

@@ -6,8 +6,8 @@
 
 namespace proctable {
 
-// The processes and threads created on this machine since it booted; 0 when unknown.
-uint64_t CountForks(const Procfs& proc);
+// False where the kernel does not tell.
+bool ReadPidClock(const Procfs& proc, PidClock& clock);
 
 }  // namespace proctable
 

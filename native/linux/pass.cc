@@ -132,7 +132,8 @@ Error Pass::ReadFrom(PidSource& source, std::vector<Pid>& taken) {
 }
 
 Error Pass::Read(const std::vector<Pid>& pids) {
-  if (pids.size() <= kFewRows) {
+  const auto has_row = [this](Pid pid) { return Find(pid) != nullptr; };
+  if (pids.size() <= kFewRows || std::any_of(pids.begin(), pids.end(), has_row)) {
     for (const Pid pid : pids) {
       if (Error error = Reread(pid)) return error;
     }

@@ -28,7 +28,7 @@ class Pass {
   // For a read that is meant not to hold up the program's own thread.
   void SpareACore() { spared_cores_ = 1; }
 
-  // Adds the rows of `pids`, which are not in the table yet.
+  // Adds, replaces or removes the rows of `pids`.
   Error Read(const std::vector<Pid>& pids);
 
   // Lists /proc, and adds the rows of all who are `listed`.

@@ -13,20 +13,14 @@ namespace {
 // Every spawn copies the descriptor table, so the default stops well short of a huge limit.
 constexpr int64_t kMostHandlesByDefault = 16384;
 
-// For columns that change without an event, and for rows whose parents are not watched. Half the
-// cost of a row is opening its `stat`, so the files stay open. One that outlives its process fails,
-// and never shows the PID's next holder.
+// For columns that change without an event, and for rows whose parents are not watched.
 class StatSampler final : public HoldingSampler {
  public:
   using HoldingSampler::HoldingSampler;
 
  private:
-  size_t CountHandles() const override { return held_.size(); }
-  void Forget() override { held_.clear(); }
-
   Error Sample(const Procfs& proc) override {
-    table_.rows.clear();
-    Pass pass(proc, query_, table_, &held_);
+    Pass pass(proc, query_, table_, &stats_);
     if (query_.scope == Scope::kPids) return HoldAndRead(proc, pass, query_.pids);
 
     const Pid last_pid = proc.LastPid();
@@ -39,28 +33,14 @@ class StatSampler final : public HoldingSampler {
 
   Error HoldAndRead(const Procfs& proc, Pass& pass, const std::vector<Pid>& pids) {
     for (const Pid pid : pids) {
-      if (!held_.count(pid) && !Hold(proc, pid)) break;
+      if (!HoldStat(proc, pid)) break;
     }
     if (Error error = pass.Read(pids)) return error;
-    for (auto held = held_.begin(); held != held_.end();) {
-      held = pass.Find(held->first) ? std::next(held) : held_.erase(held);
+    for (auto held = stats_.begin(); held != stats_.end();) {
+      held = pass.Find(held->first) ? std::next(held) : stats_.erase(held);
     }
     return {};
   }
-
-  // False when it is no use trying the next process.
-  bool Hold(const Procfs& proc, Pid pid) {
-    if (!HasRoom()) return false;
-    Fd stat;
-    if (Error error = OpenAt(proc.fd(), PidPath(pid, "stat").c_str(), 0, stat)) {
-      return !IsShortage(error);
-    }
-    if (!MayHold(stat.get())) return false;
-    held_.emplace(pid, std::move(stat));
-    return true;
-  }
-
-  HeldFiles held_;
 };
 
 }  // namespace
@@ -85,7 +65,7 @@ Error HoldingSampler::Update() {
     bool hides = false;
     if (Error error = proc.Open()) return error;
     if (Error error = proc.HidesProcesses(hides)) return error;
-    table_ = Table{std::move(table_.rows), {}};
+    table_ = Table();
     if (!hides) return Sample(proc);
   }
   // A handle would go on showing a process that has become hidden.
@@ -93,8 +73,21 @@ Error HoldingSampler::Update() {
   return ReadTable(query_, table_);
 }
 
+bool HoldingSampler::HoldStat(const Procfs& proc, Pid pid) {
+  if (stats_.count(pid)) return true;
+  if (!HasRoom()) return false;
+  Fd stat;
+  if (Error error = OpenAt(proc.fd(), PidPath(pid, "stat").c_str(), 0, stat)) {
+    return !IsShortage(error);
+  }
+  if (!MayHold(stat.get())) return false;
+  stats_.emplace(pid, std::move(stat));
+  return true;
+}
+
 void HoldingSampler::Reset() {
   Forget();
+  stats_.clear();
   table_ = Table();
 }
 

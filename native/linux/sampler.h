@@ -2,6 +2,7 @@
 #define PROCTABLE_LINUX_SAMPLER_H_
 
 #include "backend.h"
+#include "linux/pass.h"
 #include "linux/procfs.h"
 
 namespace proctable {
@@ -16,15 +17,20 @@ class HoldingSampler : public Sampler {
   Error Read(const Table*& table) final;
 
  protected:
-  // Brings `table_` up to date. It has the rows of the last sample, or none after a Forget().
+  // Fills `table_`, which is empty. After a Forget() it must give the whole table.
   virtual Error Sample(const Procfs& proc) = 0;
-  virtual size_t CountHandles() const = 0;
-  virtual void Forget() = 0;
+  virtual size_t CountHandles() const { return stats_.size(); }
+  virtual void Forget() {}
 
   bool HasRoom() const { return CountHandles() < max_handles_; }
 
+  // Half the cost of a row is opening its `stat`. A file that outlives its process fails, and never
+  // shows the PID's next holder. False when it is no use trying the next process.
+  bool HoldStat(const Procfs& proc, Pid pid);
+
   const Query query_;
   Table table_;
+  HeldFiles stats_;
 
  private:
   Error Update();

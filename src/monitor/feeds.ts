@@ -1,12 +1,10 @@
 // Where a sampler and `watch` get their rows: the whole machine, some processes, or one tree.
 import { arrayOf, checkDuration, oneOf } from '../core/checks.js';
 import { COLUMNS, type Column } from '../core/columns.js';
-import type { BaseRow } from '../core/rows.js';
 import type { SamplerSource, System } from '../system/system.js';
-import { tableOf } from '../table/from-reading.js';
 import { checkRoot, type Root } from '../table/root.js';
 import { type Choice, checkChoices, pinNow, Selection } from '../table/selection.js';
-import type { ProcessTable } from '../table/table.js';
+import { Frame } from './frame.js';
 import { openTreeSource } from './tree-source.js';
 
 /** For a sampler `name` is opt-in too: it changes on exec, with no event to say so. */
@@ -28,8 +26,9 @@ export const FEED_CHECKS = {
 };
 
 export interface Feed {
-  /** `extend` may replace the rows by copies with more fields. */
-  read(extend?: (rows: BaseRow[]) => BaseRow[]): ProcessTable<BaseRow>;
+  read(): Frame;
+  /** Reads the columns off the main thread. */
+  readAsync(): Promise<Frame>;
   close(): void;
 }
 
@@ -45,12 +44,10 @@ export function openFeed(
   const selection = pids && new Selection(system, pinNow(system, pids));
   const query = { columns: include, pids: selection?.pids, maxAgeMs, maxHandles };
   const source = root ? openTreeSource(system, root, query) : system.openSampler(query);
+  const scope = { system, selection, isWhole: !root && !selection };
   const feed: Feed = {
-    read(extend = (rows) => rows) {
-      const reading = source.read();
-      const rows = extend(selection ? selection.filter(reading.rows) : reading.rows);
-      return tableOf(system, { ...reading, rows }, !root && !selection);
-    },
+    read: () => new Frame(scope, source.read()),
+    readAsync: async () => new Frame(scope, await source.readAsync()),
     close() {
       abandoned.unregister(feed);
       source.close();

@@ -21,8 +21,8 @@ export interface SamplerOptions<C extends SamplerColumn = never> {
   /** Only these processes. A number stands for whoever holds it at each sample. */
   pids?: readonly Target[] | undefined;
   /**
-   * Lets it skip a process that has not run, for up to this long. Who exists, the tokens, the links
-   * and `zombie` stay exact. Default: 0, for every value to be exact.
+   * Lets it keep a row for up to this long. Who exists, the tokens, `ppid` and `zombie` stay exact.
+   * Default: 0, for every value to be exact.
    */
   maxAgeMs?: number | undefined;
   /** The most descriptors to hold. Default: a quarter of the limit, and at most 16,384. */
@@ -58,7 +58,7 @@ export function createSampler<C extends SamplerColumn = never>(
   };
   const snapshot = (): ProcessTable<BaseRow> => {
     if (closed) throw withCode(new Error('The sampler is closed'), 'ERR_INVALID_STATE');
-    return feed.read();
+    return feed.read().table();
   };
   return { snapshot, close, [DISPOSE]: close } as unknown as Sampler<C>;
 }

@@ -3,7 +3,7 @@ import { isTree, type TreeTarget } from '../core/target.js';
 import { lookUpOne } from '../identity/look-up.js';
 import { type ObservedTree, observeTree } from '../members/observe.js';
 import { ListSampler } from '../system/list-sampler.js';
-import type { SamplerQuery, SamplerSource, System } from '../system/system.js';
+import type { Sample, SamplerQuery, SamplerSource, System } from '../system/system.js';
 import { wholeTable } from '../table/from-reading.js';
 import { queryOfTrees, type Root, topsOf, treesIn } from '../table/root.js';
 
@@ -31,13 +31,26 @@ function follow(system: System, root: Root): ObservedTree {
 export function openTreeSource(system: System, root: Root, query: SamplerQuery): SamplerSource {
   const tree = follow(system, root);
   const sampler = new ListSampler(system, query);
+  const look = (): [SamplerSource, (sample: Sample) => Sample] => {
+    const members = tree.read();
+    const tokens = new Set(members.rows.map((row) => row.startToken));
+    const keepMembers = (sample: Sample): Sample => ({
+      ...sample,
+      rows: sample.rows.filter((row) => tokens.has(row.startToken)),
+      // A process may join or leave the tree without a change in its row.
+      changes: null,
+      hidden: sample.hidden || !members.complete,
+    });
+    return [sampler.sourceOf(members.rows.map((row) => row.pid)), keepMembers];
+  };
   return {
     read() {
-      const members = tree.read();
-      const tokens = new Set(members.rows.map((row) => row.startToken));
-      const reading = sampler.read(members.rows.map((row) => row.pid));
-      const rows = reading.rows.filter((row) => tokens.has(row.startToken));
-      return { ...reading, rows, hidden: reading.hidden || !members.complete };
+      const [source, keepMembers] = look();
+      return keepMembers(source.read());
+    },
+    async readAsync() {
+      const [source, keepMembers] = look();
+      return keepMembers(await source.readAsync());
     },
     close() {
       tree.close();

@@ -10,6 +10,8 @@ import type { TableDiff } from '../table/diff.js';
 import type { ProcessTable } from '../table/table.js';
 import { CpuMeter } from './cpu.js';
 import { FEED_CHECKS, type Feed, type FeedRequest, openFeed, type SamplerColumn } from './feeds.js';
+import type { Frame } from './frame.js';
+import { withLazyTable } from './lazy-table.js';
 
 /** Options of `watch`. */
 export interface WatchOptions<C extends SamplerColumn = never> {
@@ -37,12 +39,36 @@ export type WatchedRow<C extends SamplerColumn = never> = Readonly<
 
 /** A table, and what has happened since the one before. */
 export interface WatchUpdate<C extends SamplerColumn = never> extends TableDiff<WatchedRow<C>> {
+  /** It may be built only when it is first asked for, and is this update's even then. */
   table: ProcessTable<WatchedRow<C>>;
 }
 
 interface Request extends FeedRequest {
   intervalMs: number;
   signal: AbortSignal;
+}
+
+// These come with the base row, or for as little. Any other may walk a process's memory, or wait for
+// that process, a file system or a directory server, and so is worth the start of a thread.
+const QUICK_COLUMNS: readonly SamplerColumn[] = [
+  'name',
+  'state',
+  'uid',
+  'threads',
+  'cpuTimeMs',
+  'systemTimeMs',
+  'childCpuTimeMs',
+  'rssBytes',
+  'virtualBytes',
+  'nice',
+  'tpgid',
+];
+
+function updateOf(frame: Frame, last: Frame | undefined): object {
+  return Object.assign(
+    withLazyTable(() => frame.table()),
+    frame.diff(last),
+  );
 }
 
 /** Written by hand, as a generator could not be ended while it sleeps. */
@@ -52,8 +78,10 @@ class Updates implements AsyncIterableIterator<WatchUpdate> {
   readonly #intervalMs: number;
   readonly #signal: AbortSignal | undefined;
   readonly #meter: CpuMeter | undefined;
+  readonly #isQuick: boolean;
   readonly #alarm = new Alarm();
-  #previous: ProcessTable | undefined;
+  #previous: Frame | undefined;
+  #abandonRead: (() => void) | undefined;
   #dueAt = 0;
   #ended = false;
   #queue: Promise<unknown> = Promise.resolve();
@@ -65,6 +93,7 @@ class Updates implements AsyncIterableIterator<WatchUpdate> {
     this.#intervalMs = intervalMs;
     this.#signal = signal;
     this.#meter = include.includes('cpuTimeMs') ? new CpuMeter() : undefined;
+    this.#isQuick = include.every((column) => QUICK_COLUMNS.includes(column));
     if (signal?.aborted) this.#end();
     else signal?.addEventListener('abort', this.#end);
   }
@@ -89,6 +118,7 @@ class Updates implements AsyncIterableIterator<WatchUpdate> {
     this.#signal?.removeEventListener('abort', this.#end);
     this.#feed.close();
     this.#alarm.ring();
+    this.#abandonRead?.();
   };
 
   async #advance(): Promise<IteratorResult<WatchUpdate, undefined>> {
@@ -103,14 +133,23 @@ class Updates implements AsyncIterableIterator<WatchUpdate> {
     // Keep the beat, but never make up for the ticks that a slow consumer missed.
     const isOnBeat = this.#previous && now - this.#dueAt < this.#intervalMs / 2;
     this.#dueAt = (isOnBeat ? this.#dueAt : now) + this.#intervalMs;
-    const table = this.#feed.read(
-      (rows) => this.#meter?.measure(rows, now) ?? rows,
-    ) as ProcessTable;
-    const diff = this.#previous
-      ? table.diff(this.#previous)
-      : { started: [...table], exited: table.rows.filter((row) => row.zombie), changed: [] };
-    this.#previous = table;
-    return { done: false, value: { table, ...diff } };
+    const frame = await this.#read();
+    if (!frame || this.#ended) return { done: true, value: undefined };
+
+    const meter = this.#meter;
+    if (meter) frame.extend((rows) => meter.measure(rows, now));
+    const update = updateOf(frame, this.#previous);
+    this.#previous = frame;
+    return { done: false, value: update as WatchUpdate };
+  }
+
+  /** Gives nothing if the loop ends first, as a read in the background can block for ever. */
+  #read(): Frame | Promise<Frame | undefined> {
+    if (this.#isQuick) return this.#feed.read();
+    return new Promise((resolve, reject) => {
+      this.#abandonRead = () => resolve(undefined);
+      this.#feed.readAsync().then(resolve, reject);
+    });
   }
 }
 

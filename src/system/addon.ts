@@ -30,8 +30,14 @@ export interface Addon {
   ): [ArrayBuffer, partlySearched: Int32Array] | null;
   readAsync(query: NativeQuery): Promise<ArrayBuffer>;
 
-  createSampler(query: NativeQuery, maxHandles: number): NativeSampler;
+  /** With `onlyChanges`, a sample has the rows that differ from the last one's, and those gone. */
+  createSampler(
+    query: NativeQuery,
+    ...terms: [maxHandles: number, onlyChanges: boolean, inBackground: boolean]
+  ): NativeSampler;
+  /** One at a time, and none once it is closed. */
   sample(sampler: NativeSampler): ArrayBuffer;
+  sampleAsync(sampler: NativeSampler): Promise<ArrayBuffer>;
   closeSampler(sampler: NativeSampler): void;
 
   /** Returns the id by which the calls below know the process. */

@@ -1,11 +1,11 @@
 // biome-ignore-all lint/style/noNonNullAssertion: every index here is below the table's size
 import { COLUMN_KINDS, type Column } from '../core/columns.js';
 import type { BaseRow, ProcessRow, Variables } from '../core/rows.js';
-import { tokenWriter } from '../core/token.js';
+import { startOf, tokenWriter } from '../core/token.js';
 import type { NativeHost } from './addon.js';
+import { setImmediate } from './originals.js';
 import {
   EXITING_FLAG,
-  KEPT_FLAG,
   orNull,
   type PackedColumn,
   type PackedTable,
@@ -22,11 +22,7 @@ const CLOCK_STEP_MS = 500;
 
 const START_SPLIT = 10 ** START_DIGITS;
 
-/** A packed table and the rows that were built from it. */
-export interface Decoded {
-  packed: PackedTable;
-  rows: readonly BaseRow[];
-}
+const ROWS_PER_TURN = 1000;
 
 /** Builds row objects from packed columns. */
 export class Decoder {
@@ -39,43 +35,39 @@ export class Decoder {
     this.#msPerTick = 1 / host.ticksPerMs;
   }
 
+  /** The epoch time of a raw start of 0. It moves only when the wall clock is set. */
+  get originMs(): number {
+    return this.#originMs;
+  }
+
   /** Appends rows until there are `end`, or all of them. */
   build(packed: PackedTable, rows: BaseRow[] = [], end = packed.size): BaseRow[] {
-    this.#followClock(packed);
-    const added: number[] = [];
-    for (let i = rows.length; i < end; i++) {
-      rows.push(this.#row(packed, i));
-      added.push(i);
+    if (Math.abs(packed.startOriginMs - this.#originMs) >= CLOCK_STEP_MS) {
+      this.#originMs = packed.startOriginMs;
     }
-    addColumns(packed, rows, added);
+    const begin = rows.length;
+    for (let i = begin; i < end; i++) rows.push(this.#row(packed, i));
+    addColumns(packed, rows, begin);
     return rows;
   }
 
-  /** Like `build`, but a row that has not changed is the same object, frozen as it is shared. */
-  rebuild(packed: PackedTable, previous: Decoded | undefined): BaseRow[] {
-    const old = this.#followClock(packed) ? undefined : previous;
-    const rows: OpenRow[] = new Array(packed.size);
-    const added: number[] = [];
-    for (let i = 0, j = 0; i < packed.size; i++) {
-      while (old && j < old.packed.size && old.packed.pid[j]! < packed.pid[i]!) j++;
-      const unchanged =
-        old && (packed.flags[i]! & KEPT_FLAG || isSameRow(packed, i, old.packed, j));
-      rows[i] = unchanged ? old.rows[j]! : this.#row(packed, i);
-      if (!unchanged) added.push(i);
+  /** Like `build`, but gives the event loop turns meanwhile. */
+  async buildInTurns(packed: PackedTable): Promise<BaseRow[]> {
+    const rows: BaseRow[] = [];
+    while (packed.size - rows.length > ROWS_PER_TURN) {
+      await new Promise((resolve) => setImmediate(resolve));
+      this.build(packed, rows, rows.length + ROWS_PER_TURN);
     }
-    addColumns(packed, rows, added);
-    for (const i of added) {
-      const row = Object.freeze(rows[i]!);
-      for (const { column } of packed.texts) Object.freeze(row[column]);
-    }
-    return rows;
+    return this.build(packed, rows);
   }
 
-  /** Keeps `startTime` the same from table to table. True if it could not. */
-  #followClock(packed: PackedTable): boolean {
-    if (Math.abs(packed.startOriginMs - this.#originMs) < CLOCK_STEP_MS) return false;
-    this.#originMs = packed.startOriginMs;
-    return true;
+  /** A copy of a row that was built before `originMs` moved, as it would be built now. */
+  redate(row: BaseRow): BaseRow {
+    return { ...row, startTime: this.#startTime(Number(startOf(row.startToken))) };
+  }
+
+  #startTime(start: number): number {
+    return Math.floor(this.#originMs + start * this.#msPerTick);
   }
 
   #row(packed: PackedTable, i: number): BaseRow | ProcessRow {
@@ -87,40 +79,13 @@ export class Decoder {
     const low = packed.startLow[i]!;
     const start = high === 0 ? low : `${high}${String(low).padStart(START_DIGITS, '0')}`;
     const startToken = this.#writeToken(pid, start);
-    const startTime = Math.floor(this.#originMs + (high * START_SPLIT + low) * this.#msPerTick);
+    const startTime = this.#startTime(high * START_SPLIT + low);
     const zombie = (packed.flags[i]! & STATE_MASK) === ZOMBIE;
     // Two literals, as a property added afterwards would cost each row a second allocation.
     return packed.names
       ? { pid, ppid, pgid, sid, startToken, startTime, zombie, name: packed.names[i]! }
       : { pid, ppid, pgid, sid, startToken, startTime, zombie };
   }
-}
-
-function isSameRow(a: PackedTable, i: number, b: PackedTable, j: number): boolean {
-  return (
-    a.pid[i] === b.pid[j] &&
-    a.startLow[i] === b.startLow[j] &&
-    a.startHigh[i] === b.startHigh[j] &&
-    a.ppid[i] === b.ppid[j] &&
-    a.pgid[i] === b.pgid[j] &&
-    a.sid[i] === b.sid[j] &&
-    ((a.flags[i]! & STATE_MASK) === ZOMBIE) === ((b.flags[j]! & STATE_MASK) === ZOMBIE) &&
-    a.names?.[i] === b.names?.[j] &&
-    hasSameColumns(a, i, b, j)
-  );
-}
-
-/** Both tables have the same layout. */
-function hasSameColumns(a: PackedTable, i: number, b: PackedTable, j: number): boolean {
-  if (a.hasState && (a.flags[i]! & STATE_MASK) !== (b.flags[j]! & STATE_MASK)) return false;
-  for (let k = 0; k < a.numbers.length; k++) {
-    if (!Object.is(a.numbers[k]!.values[i], b.numbers[k]!.values[j])) return false;
-  }
-  for (let k = 0; k < a.texts.length; k++) {
-    const [inA, inB] = [a.texts[k]!.offsets, b.texts[k]!.offsets];
-    if (a.bytes.compare(b.bytes, inB[j], inB[j + 1], inA[i], inA[i + 1]) !== 0) return false;
-  }
-  return true;
 }
 
 type OpenRow = BaseRow & Partial<Record<PackedColumn, unknown>>;
@@ -145,20 +110,20 @@ function textDecoder(packed: PackedTable, column: PackedColumn): (text: string) 
   }
 }
 
-function addColumns(packed: PackedTable, rows: OpenRow[], indices: readonly number[]): void {
+function addColumns(packed: PackedTable, rows: OpenRow[], begin: number): void {
   if (packed.hasState) {
-    for (const i of indices) {
+    for (let i = begin; i < rows.length; i++) {
       rows[i]!.state = STATES[packed.flags[i]! & STATE_MASK] ?? null;
     }
   }
   for (const { column, values } of packed.numbers) {
-    for (const i of indices) {
+    for (let i = begin; i < rows.length; i++) {
       rows[i]![column] = Number.isNaN(values[i]) ? null : values[i];
     }
   }
   for (const { column, offsets } of packed.texts) {
     const decode = textDecoder(packed, column);
-    for (const i of indices) {
+    for (let i = begin; i < rows.length; i++) {
       rows[i]![column] = decode(packed.bytes.toString('utf8', offsets[i], offsets[i + 1]));
     }
   }

@@ -1,5 +1,4 @@
-import type { BaseRow } from '../core/rows.js';
-import type { Reading, SamplerQuery, SamplerSource, System } from './system.js';
+import type { Sample, SamplerQuery, SamplerSource, System } from './system.js';
 
 /** Samples a list of PIDs that changes now and then. It keeps its handles while the list stays. */
 export class ListSampler {
@@ -12,14 +11,19 @@ export class ListSampler {
     this.#query = query;
   }
 
-  read(pids: readonly number[]): Reading<BaseRow> {
+  read(pids: readonly number[]): Sample {
+    return this.sourceOf(pids).read();
+  }
+
+  /** It is good until the next call. */
+  sourceOf(pids: readonly number[]): SamplerSource {
     const list = Int32Array.from(pids).sort().join();
     if (this.#current?.list !== list) {
       const source = this.#system.openSampler({ ...this.#query, pids });
       this.close();
       this.#current = { list, source };
     }
-    return this.#current.source.read();
+    return this.#current.source;
   }
 
   close(): void {

@@ -1,10 +1,10 @@
 import type { Senders } from '../core/interrupts.js';
-import type { BaseRow, ProcessRef } from '../core/rows.js';
+import type { ProcessRef } from '../core/rows.js';
 import { type Platform, type Signal, signalNumber } from '../core/signals.js';
 import { startOf } from '../core/token.js';
 import type { Addon, NativeHost } from './addon.js';
 import { nativeAdoption } from './adoption.js';
-import { type Decoded, Decoder, toReading } from './decode.js';
+import { Decoder, toReading } from './decode.js';
 import { openExitRecord } from './exit-record.js';
 import { type FileQuery, type FileReading, toNativeFileQuery } from './files.js';
 import { type ListenerQuery, type ListenerReading, toNativeListenerQuery } from './listeners.js';
@@ -12,6 +12,7 @@ import { loadAddon, readyKeeper } from './load.js';
 import { awaitNative, callNative } from './native-errors.js';
 import { NativeHandles } from './native-handles.js';
 import { toNativeQuery } from './native-query.js';
+import { NativeSource } from './native-sampler.js';
 import { clearTimeout, dateNow, platform, setImmediate, setTimeout, uptime } from './originals.js';
 import { PackedTable } from './packed.js';
 import { RULES } from './rules.js';
@@ -36,7 +37,6 @@ import type {
 } from './system.js';
 import { ORPHAN_SEARCHES } from './system.js';
 
-const ROWS_PER_TURN = 1000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 // A Worker can be terminated only between native calls.
 const LONGEST_BLOCK_MS = 100;
@@ -85,12 +85,7 @@ export class NativeSystem implements System {
     const request = toNativeQuery(query);
     const buffer = await awaitNative(() => this.#addon.readAsync(request));
     const packed = new PackedTable(buffer, request);
-    const rows: BaseRow[] = [];
-    while (packed.size - rows.length > ROWS_PER_TURN) {
-      await new Promise((resolve) => setImmediate(resolve));
-      decoder.build(packed, rows, rows.length + ROWS_PER_TURN);
-    }
-    return toReading(packed, decoder.build(packed, rows));
+    return toReading(packed, await decoder.buildInTurns(packed));
   }
 
   readKin(ids: readonly number[], search: OrphanSearch, traces: TraceSearch): KinReading | null {
@@ -120,30 +115,8 @@ export class NativeSystem implements System {
     return [...callNative(() => this.#addon.initsAmong(new Int32Array(pids)))];
   }
 
-  openSampler({ columns, pids, maxHandles = -1, maxAgeMs }: SamplerQuery): SamplerSource {
-    const decoder = this.#decoder;
-    const query: Query = pids ? { scope: 'pids', pids } : { scope: 'all' };
-    const request = { ...toNativeQuery(query, columns), maxAgeMs };
-    // Rows with exact columns are the caller's own: not shared, and so not frozen.
-    const sharesRows = maxAgeMs > 0 || columns.every((column) => column === 'name');
-    const sampler = callNative(() => this.#addon.createSampler(request, maxHandles));
-    let previous: Decoded | undefined;
-    return {
-      read: () => {
-        // If this read throws, the addon's last table is no longer the one that we have.
-        const old = previous;
-        previous = undefined;
-        const buffer = callNative(() => this.#addon.sample(sampler));
-        const packed = new PackedTable(buffer, request, old?.packed);
-        const rows = sharesRows ? decoder.rebuild(packed, old) : decoder.build(packed);
-        previous = { packed, rows };
-        return toReading(packed, rows);
-      },
-      close: () => {
-        previous = undefined;
-        this.#addon.closeSampler(sampler);
-      },
-    };
+  openSampler(query: SamplerQuery): SamplerSource {
+    return new NativeSource(this.#addon, this.#decoder, query);
   }
 
   pidClock(): PidClock | null {

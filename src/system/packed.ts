@@ -1,7 +1,8 @@
 // Reads the buffer that native/glue/pack.cc writes. For n rows it holds, in this order:
-//   float64  n, the number of unreadable entries, hidden, settled, the origin of start times
+//   float64  n, the numbers of unreadable and of gone, hidden, settled, the origin of start times
 //   float64  n each: start / 1e9, then the numeric columns that were asked for
 //   int32    n each: start % 1e9, pid, ppid, pgid, sid, flags
+//   int32    the PIDs that have gone since a sampler's last table
 //   int32    5 for each unreadable entry: pid, ppid, pgid, sid, exited
 //   int32    n lengths for each text column that was asked for
 //   bytes    those columns' texts, then the names, each ended by a NUL
@@ -56,8 +57,6 @@ export const STOPPED = 4;
 export const ZOMBIE = 5;
 export const STATE_MASK = 0xff;
 export const EXITING_FLAG = 1 << 8;
-/** A sampler has not read the row again since its last table. */
-export const KEPT_FLAG = 1 << 9;
 export const START_DIGITS = 9;
 
 export function orNull(value: number): number | null {
@@ -86,6 +85,7 @@ export class PackedTable {
   readonly pgid: Int32Array;
   readonly sid: Int32Array;
   readonly flags: Int32Array;
+  readonly gone: Int32Array;
   readonly unreadable: Unreadable[] = [];
   readonly texts: PackedText[];
   readonly names: string[] | undefined;
@@ -94,11 +94,10 @@ export class PackedTable {
   readonly bytes: Buffer;
   #offset = 0;
 
-  /** `previous` is a sampler's last table. It lends its names, unless one has changed. */
-  constructor(buffer: ArrayBuffer, { columns, env }: Layout, previous?: PackedTable) {
+  constructor(buffer: ArrayBuffer, { columns, env }: Layout) {
     this.variables = env;
     this.bytes = Buffer.from(buffer);
-    const [size = 0, unreadable = 0, hidden, settled, origin = 0] = this.#doubles(5);
+    const [size = 0, unreadable = 0, gone = 0, hidden, settled, origin = 0] = this.#doubles(6);
     this.size = size;
     this.hidden = hidden === 1;
     this.settled = settled === 1;
@@ -117,21 +116,17 @@ export class PackedTable {
     this.pgid = this.#integers(size);
     this.sid = this.#integers(size);
     this.flags = this.#integers(size);
+    this.gone = this.#integers(gone);
     while (this.unreadable.length < unreadable) this.unreadable.push(this.#unreadable());
 
     this.texts = columns
       .filter(isText)
       .map((column) => ({ column, lengths: this.#integers(size) }))
       .map(({ column, lengths }) => ({ column, offsets: this.#offsets(lengths) }));
-    this.names = columns.includes('name') ? this.#names(previous) : undefined;
-  }
-
-  /** The names come last, so `#offset` stays at their start. */
-  #names(previous: PackedTable | undefined): string[] | undefined {
-    const rest = this.bytes.subarray(this.#offset);
-    if (previous?.bytes.subarray(previous.#offset).equals(rest)) return previous.names;
     // One decoding for all names. Invalid UTF-8 becomes U+FFFD, and never swallows a NUL.
-    return rest.toString().split('\0');
+    this.names = columns.includes('name')
+      ? this.bytes.toString('utf8', this.#offset).split('\0')
+      : undefined;
   }
 
   #doubles(count: number): Float64Array {

@@ -142,13 +142,34 @@ export interface SamplerQuery {
   pids: readonly number[] | undefined;
   /** Undefined for the default. */
   maxHandles: number | undefined;
-  /** How old a value may be, apart from who exists, the tokens, the links and `zombie`. */
+  /** How old a value may be, apart from who exists, the tokens, `ppid` and `zombie`. */
   maxAgeMs: number;
 }
 
+/** The part of a reading that a table is made of. */
+export type Listing<Row extends BaseRow = BaseRow> = Pick<
+  Reading<Row>,
+  'rows' | 'unreadable' | 'hidden' | 'settled'
+>;
+
+/** The rows that two listings do not share, in ascending order of PID. */
+export interface RowChanges {
+  before: BaseRow[];
+  after: BaseRow[];
+}
+
+/** Its `rows` may be listed anew each time they are asked for, and spreading leaves them out. */
+export interface Sample extends Listing {
+  /** Since the last sample. Null if only a comparison of the two can tell. */
+  changes: RowChanges | null;
+}
+
+/** It makes one read at a time. */
 export interface SamplerSource {
   /** Rows that have not changed may be the same objects as last time. */
-  read(): Reading<BaseRow>;
+  read(): Sample;
+  /** Off the main thread. If the source is closed meanwhile, the result means nothing. */
+  readAsync(): Promise<Sample>;
   close(): void;
 }
 
@@ -251,7 +272,7 @@ export interface System {
 }
 
 /** Whether a reading lists every process in its scope. */
-export function isComplete(reading: Reading<BaseRow>): boolean {
+export function isComplete(reading: Listing): boolean {
   return reading.settled && !reading.hidden && reading.unreadable.length === 0;
 }
 

@@ -1,7 +1,7 @@
 import type { BaseRow } from '../core/rows.js';
 import { placeToken } from '../core/token.js';
 import { isCollected } from '../system/collected.js';
-import { isComplete, type Reading, type System } from '../system/system.js';
+import { isComplete, type Listing, type System } from '../system/system.js';
 import type { ConfirmExits } from './diff.js';
 import { everyMissingRowExited, ProcessTable } from './table.js';
 
@@ -22,11 +22,12 @@ function askSystem(system: System): ConfirmExits {
 /** The table of a reading of every process. */
 export function wholeTable<Row extends BaseRow>(
   system: System,
-  reading: Reading<Row>,
+  reading: Listing<Row>,
+  takenAt?: number,
 ): ProcessTable<Row> {
   const complete = isComplete(reading);
   const confirmExits = complete ? everyMissingRowExited : askSystem(system);
-  return ProcessTable.adopt(reading.rows, complete, confirmExits);
+  return ProcessTable.adopt(reading.rows, complete, confirmExits, takenAt);
 }
 
 /** The table of some processes, given in any order. */
@@ -34,19 +35,21 @@ export function partialTable<Row extends BaseRow>(
   system: System,
   rows: Row[],
   complete: boolean,
+  takenAt?: number,
 ): ProcessTable<Row> {
   rows.sort((a, b) => a.pid - b.pid);
-  return ProcessTable.adopt(rows, complete, askSystem(system));
+  return ProcessTable.adopt(rows, complete, askSystem(system), takenAt);
 }
 
 /** The table that a caller gets. `isWhole`: the reading's rows are those of every process. */
 export function tableOf<Row extends BaseRow>(
   system: System,
-  reading: Reading<Row>,
+  reading: Listing<Row>,
   isWhole: boolean,
+  takenAt?: number,
 ): ProcessTable<Row> {
   const rows = reading.rows.filter((row) => !isCollected(system, row));
   return isWhole
-    ? wholeTable(system, { ...reading, rows })
-    : partialTable(system, rows, isComplete(reading));
+    ? wholeTable(system, { ...reading, rows }, takenAt)
+    : partialTable(system, rows, isComplete(reading), takenAt);
 }

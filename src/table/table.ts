@@ -56,8 +56,9 @@ export class ProcessTable<Row extends BaseRow = ProcessRow> implements Iterable<
     rows: Row[],
     complete: boolean,
     confirmExits: ConfirmExits,
+    takenAt = dateNow(),
   ): ProcessTable<Row> {
-    return new ProcessTable(rows, complete, dateNow(), confirmExits);
+    return new ProcessTable(rows, complete, takenAt, confirmExits);
   }
 
   /** The number of rows. */

@@ -61,7 +61,7 @@ posixTest('a process that has run is read again at once', async () => {
 pidfdTest('a change from outside shows within maxAgeMs, and at once without it', async () => {
   const { pid } = await idle('say ready');
   const samplers = [undefined, 0, 100, FOR_EVER].map((maxAgeMs) =>
-    settled({ include: ['nice'], maxAgeMs }),
+    settled({ include: ['nice', 'threads'], maxAgeMs }),
   );
   const niceIn = (sampler) => sampler.snapshot().get(pid).nice;
   const was = getPriority(pid);
@@ -69,6 +69,14 @@ pidfdTest('a change from outside shows within maxAgeMs, and at once without it',
   expect(samplers.slice(0, 2).map(niceIn)).toEqual([19, 19]);
   await pause(105);
   expect(samplers.slice(2).map(niceIn)).toEqual([19, was]);
+});
+
+posixTest('with no clock to go by, it soon has the name and group of a newcomer', async () => {
+  const { pid } = await idle('say ready await setpgid exec sleep 30');
+  const sampler = settled({ include: ['name'], maxAgeMs: FOR_EVER });
+  release(pid);
+  await until(() => sampler.snapshot().get(pid).name === 'sleep');
+  expect(sampler.snapshot().get(pid).pgid).toBe(pid);
 });
 
 linuxTest("its rows are snapshot's, and those that are shared are frozen throughout", async () => {

@@ -1,12 +1,12 @@
-// Random histories of real processes. After every step, each kind of sampler must agree with a
-// cold pass, but for the values that `maxAgeMs` lets it keep, which must be no older than that.
+// Random histories of real processes. After every step, each kind of sampler and watch must agree
+// with a cold pass, but for the values that `maxAgeMs` lets it keep, which must be no older than that.
 import { spawn } from 'node:child_process';
 import { getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { createSampler, snapshot } from '../../src/index.js';
+import { createSampler, ProcessTable, snapshot, watch } from '../../src/index.js';
 import { listenTo } from '../support/fixtures.mjs';
 import { isAlive, statOf, until } from '../support/kernel.mjs';
 import { hasPidfds, namespaceTest } from '../support/needs.js';
@@ -27,6 +27,8 @@ const ORDERS = {
 class Troupe {
   live = [];
   dead = [];
+  /** Every PID that one of them has had. */
+  everyone = new Set();
   reuses = 0;
   #answers = 0;
 
@@ -40,7 +42,9 @@ class Troupe {
   }
 
   async #answer() {
-    return (await this.fixture.all('done', ++this.#answers)).at(-1);
+    const pid = (await this.fixture.all('done', ++this.#answers)).at(-1);
+    this.everyone.add(pid);
+    return pid;
   }
 
   async order(name, pid) {
@@ -79,8 +83,13 @@ class Troupe {
   }
 }
 
-const include = ['name', 'nice'];
-const base = ({ name: _name, nice: _nice, ...row }) => row;
+const exactOf = ({ pid, ppid, startToken, startTime, zombie }) => ({
+  pid,
+  ppid,
+  startToken,
+  startTime,
+  zombie,
+});
 
 /** A sampler with `maxAgeMs`, and the cold tables that it may still be showing. */
 class AgedSampler {
@@ -90,7 +99,10 @@ class AgedSampler {
 
   constructor(options) {
     this.options = options;
-    this.sampler = createSampler({ include, ...options });
+    this.sampler = createSampler({
+      ...options,
+      include: ['name', 'nice', ...(options.include ?? [])],
+    });
   }
 
   check(everyone, ours) {
@@ -99,12 +111,42 @@ class AgedSampler {
     this.#past = this.#past.filter(({ until }) => performance.now() - until <= maxAgeMs);
     const rows = ours(this.sampler.snapshot());
     this.#past.push({ cold, until: performance.now() });
-    expect(rows.map(base)).toEqual(cold.map(base));
+    expect(rows.map(exactOf)).toEqual(cold.map(exactOf));
 
-    const values = ({ startToken, name, nice }) => `${startToken} ${name} ${nice}`;
+    const values = ({ startToken, pgid, sid, name, nice }) =>
+      [startToken, pgid, sid, name, nice].join();
     const recent = new Set(this.#past.flatMap((sample) => sample.cold.map(values)));
     expect(rows.map(values).filter((it) => !recent.has(it))).toEqual([]);
     this.lapses += rows.filter((row, index) => values(row) !== values(cold[index])).length;
+  }
+}
+
+/** A watch whose tables are mostly asked for only when the history is over. */
+class LateWatch {
+  #steps = [];
+
+  constructor(options) {
+    this.options = options;
+    this.updates = watch({ intervalMs: 1, ...options });
+  }
+
+  async step(everyone) {
+    const { value: update } = await this.updates.next();
+    const cold = everyone.filter(({ pid }) => this.options.pids?.includes(pid) ?? true);
+    const early = this.#steps.length % 7 === 3 ? update.table : undefined;
+    this.#steps.push({ update, cold, early });
+  }
+
+  check(ours) {
+    const shown = this.options.maxAgeMs ? exactOf : (row) => row;
+    let previous = ProcessTable.from([]);
+    for (const { update, cold, early } of this.#steps) {
+      const { table, ...diff } = update;
+      expect(ours(table).map(shown)).toEqual(cold.map(shown));
+      expect(diff).toEqual(table.diff(previous));
+      expect(table).toBe(early ?? update.table);
+      previous = table;
+    }
   }
 }
 
@@ -146,11 +188,19 @@ namespaceTest(
           { maxAgeMs: 1 / 0 },
           { maxAgeMs: 1 / 0, maxHandles: 8 },
           { maxAgeMs: 1 / 0, pids: pids.filter((pid) => pid % 2) },
+          { maxAgeMs: 1 / 0, include: ['threads'] },
+          { maxAgeMs: 1 / 0, include: ['threads'], maxHandles: 8 },
+          { maxAgeMs: 1 / 0, pids, maxHandles: 4 },
           { maxAgeMs: 50 },
           { maxAgeMs: 50, pids },
         ].map((options) => new AgedSampler(options));
-        const ours = (table) =>
-          table.rows.filter(({ pid }) => troupe.live.includes(pid) || troupe.dead.includes(pid));
+        const watches = [
+          {},
+          { maxAgeMs: 1 / 0 },
+          { maxAgeMs: 50, pids },
+          { maxAgeMs: 1 / 0, include: ['argv'] },
+        ].map((options) => new LateWatch(options));
+        const ours = (table) => table.rows.filter(({ pid }) => troupe.everyone.has(pid));
         try {
           for (const moves of steps) {
             for (const [name, pick] of moves)
@@ -163,12 +213,15 @@ namespaceTest(
             for (const sampler of samplers) {
               expect(ours(sampler.snapshot())).toEqual(cold.map(({ name: _, ...row }) => row));
             }
+            await Promise.all(watches.map((it) => it.step(cold)));
           }
+          for (const it of watches) it.check(ours);
           reuses += troupe.reuses;
-          lapses += aged[0].lapses;
+          for (const sampler of aged) lapses += sampler.lapses;
         } finally {
           for (const sampler of [...samplers, named, limited]) sampler.close();
           for (const { sampler } of aged) sampler.close();
+          for (const { updates } of watches) await updates.return();
           await troupe.stop();
         }
       },

@@ -30,6 +30,26 @@ test('the first update has everything started, and later ones the starts and exi
   await updates.return();
 });
 
+test("an update's table is of its own time, however late it is asked for", async () => {
+  const leaving = nodeTree({ exitOnInput: true });
+  await leaving.one('ready');
+  const updates = watch({ intervalMs: 1, maxAgeMs: 600_000 });
+  await next(updates);
+  const update = await next(updates);
+  const cameAt = Date.now();
+  leaving.child.stdin.write('\n');
+  await leaving.exited;
+  await nextWith(updates, 'exited', leaving.pid);
+  await updates.return();
+
+  const copy = { ...update };
+  expect(Object.keys(copy)).toEqual(['table', 'started', 'exited', 'changed']);
+  expect(copy.table.get(leaving.pid).zombie).toBe(false);
+  expect(copy.table.takenAt).toBeLessThanOrEqual(cameAt);
+  expect(JSON.parse(JSON.stringify(update)).table).toEqual(copy.table.toJSON());
+  expect(Object.assign(update, { table: null }).table).toBeNull();
+});
+
 test('an abort ends the loop in the middle of an interval, or before it begins', async () => {
   const abort = new AbortController();
   let count = 0;

@@ -38,6 +38,21 @@ test('watch reports a birth, and follows an orphan to its exit', async (t) => {
   assert.deepEqual(await next('exited'), [born.pid]);
 });
 
+test('watch reads arguments off the main thread, and may be ended meanwhile', async (t) => {
+  const { child } = await startChain(t, 0);
+  const { argv } = snapshot({ pids: [child], include: ['argv'] }).rows[0];
+  for (const scope of [{}, { pids: [child] }, { root: child }]) {
+    const [kept, ended] = [1, 2].map(() => watch({ ...scope, include: ['argv'] }));
+    const coming = [kept.next(), ended.next()];
+    for (let count = 0; count < 100; count++) await null;
+    await ended.return();
+    const [update, last] = await Promise.all(coming);
+    assert.deepEqual(update.value.table.get(child.pid).argv, argv);
+    assert.equal(last.done, true);
+    await kept.return();
+  }
+});
+
 test('track kills what a dead root left, even a child that no scan saw', async (t) => {
   const { child, pids, fork, behead } = await startChain(t, 1);
   const tree = track(child, { pollMs: 600_000 });

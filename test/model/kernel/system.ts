@@ -111,7 +111,9 @@ export class ModelSystem extends EventEmitter {
   }
 
   openSampler({ pids }) {
-    return { read: () => this.read(pids ? { scope: 'pids', pids } : { scope: 'all' }), close() {} };
+    const query = pids ? { scope: 'pids', pids } : { scope: 'all' };
+    const read = () => ({ ...this.read(query), changes: null });
+    return { read, readAsync: async () => read(), close() {} };
   }
 
   pidClock() {
