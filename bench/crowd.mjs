@@ -21,3 +21,12 @@ export async function amongCrowd(size, measure) {
     await until(() => allStats().length <= before);
   }
 }
+
+/** Has a process born every `everyMs`, which lives for a second. There are 10,000 in all. */
+export async function startBirths(everyMs) {
+  const birth = `[ sleep 1000 exit ] sleep ${everyMs}`;
+  const script = `reap say ready ${Array(10_000).fill(birth).join(' ')}`;
+  const parent = actor(script, { env });
+  await parent.one('ready');
+  return parent;
+}

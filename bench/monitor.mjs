@@ -1,10 +1,11 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import pidtree from 'pidtree';
 import pidusage from 'pidusage';
 import psList from 'ps-list';
-import { createSampler, snapshot, snapshotAsync } from '../dist/index.mjs';
-import { statOf, until } from '../test/support/kernel.mjs';
+import { createSampler, snapshot, snapshotAsync, watch } from '../dist/index.mjs';
+import { openDescriptors, statOf, until } from '../test/support/kernel.mjs';
 import { tightLoop } from './baselines.mjs';
-import { amongCrowd, startTree } from './crowd.mjs';
+import { amongCrowd, startBirths, startTree } from './crowd.mjs';
 import { median, printRace, race, round } from './measure.mjs';
 
 const MANY_COLUMNS = [
@@ -100,7 +101,56 @@ async function reportAsync() {
   }
 }
 
+const WATCH = { intervalMs: 10, maxAgeMs: 5000 };
+
+/** The whole program's mean CPU time for each of `turns`, over so many milliseconds. */
+async function cpuMsPerTurn(turns, forMs) {
+  const before = process.cpuUsage();
+  let count = 0;
+  for (const endAt = performance.now() + forMs; performance.now() < endAt; count++) {
+    await turns.next();
+  }
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000 / count;
+}
+
+/** Both figures include the timer and the collector. Returns the watch's. */
+async function raceWatch(size) {
+  const births = await startBirths(20);
+  const updates = watch(WATCH);
+  // Until the crowd is older than the maximum age, its rows expire more often.
+  await cpuMsPerTurn(updates, 2 * WATCH.maxAgeMs);
+  const cpuMs = await cpuMsPerTurn(updates, 2 * WATCH.maxAgeMs);
+  const handles = openDescriptors().filter((link) => link.includes('pidfd')).length;
+  await updates.return();
+  const loop = { next: () => pause(WATCH.intervalMs).then(tightLoop) };
+  await cpuMsPerTurn(loop, 1000);
+  const loopMs = await cpuMsPerTurn(loop, 3000);
+  births.stop();
+  const cells = [size, handles, cpuMs, loopMs].map(round);
+  printWatchLine(...cells, `${round(loopMs / cpuMs)}x`);
+  return cpuMs;
+}
+
+function printWatchLine(...cells) {
+  console.log(cells.map((cell) => cell.padStart(12)).join(''));
+}
+
+async function reportWatch() {
+  console.log(
+    '\nCPU ms an update of watch({ intervalMs: 10, maxAgeMs: 5000 }), 50 births a second',
+  );
+  printWatchLine('processes', 'handles', 'watch', 'JS loop', 'less CPU');
+  const costs = [];
+  for (const size of [450, 4500, 10_000]) {
+    await amongCrowd(size, async () => costs.push(await raceWatch(size)));
+  }
+  console.log(`  Among 4,500 it costs ${round(costs[1] / costs[0])} times what it does among 450`);
+}
+
 export async function run() {
+  await reportWatch();
+
   await amongCrowd(1000, async (crowd) => {
     await raceSampler(1000);
     await raceUsage(crowd.children.slice(0, 100));
