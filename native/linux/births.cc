@@ -1,7 +1,5 @@
 #include "linux/births.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -10,16 +8,6 @@
 #include "linux/pidfd.h"
 
 namespace proctable {
-namespace {
-
-// Whether the kernel has this number in use, even if only for a fork that is not finished, or for a
-// group. Naming it as the owner of a descriptor has no effect, since a directory raises no SIGIO.
-bool IsTaken(const Procfs& proc, Pid pid) {
-  // Old kernels accept any number.
-  return fcntl(proc.fd(), F_SETOWN, pid) == 0 && fcntl(proc.fd(), F_SETOWN, INT32_MAX) < 0;
-}
-
-}  // namespace
 
 Error Births::Begin(const Procfs& proc, double now, double max_age_ms, Found& found) {
   found = {};
@@ -45,7 +33,7 @@ Error Births::Begin(const Procfs& proc, double now, double max_age_ms, Found& fo
     listed_at_ = now;
     return List(proc, found);
   }
-  // An odd fork may also be one that had its number before IsTaken() could see that.
+  // An odd fork may also be one that had its number before IsUnused() could see that.
   const Pid first = is_odd ? FirstPidToTry(after) : after + 1;
   for (Pid pid = first; pid <= tried_to_; pid++) Try(proc, pid, found);
   found.is_at_rest = tried_to_ == after;
@@ -79,7 +67,7 @@ Error Births::List(const Procfs& proc, Found& found) {
 // A fork takes its number before the child can be seen, and can stall in between for any time.
 void Births::Try(const Procfs& proc, Pid pid, Found& found) {
   if (IsProcess(pid)) return found.pids.push_back(pid);
-  if (!IsTaken(proc, pid)) return;
+  if (IsUnused(proc, pid) || !CanTellUnused(proc)) return;
   if (getpgid(pid) < 0) {
     if (std::find(unborn_.begin(), unborn_.end(), pid) == unborn_.end()) unborn_.push_back(pid);
   } else if (IsProcess(pid)) {

@@ -22,18 +22,6 @@ namespace {
 constexpr Pid kInit = 1;
 constexpr int kMaxRounds = 8;
 
-// Whether no process, thread, group or session has this number. F_SETOWN looks a number up in all
-// those roles at once. It has no other effect on a file that never sends SIGIO.
-bool IsUnused(const Procfs& proc, Pid id) {
-  return fcntl(proc.fd(), F_SETOWN, id) < 0 && errno == ESRCH;
-}
-
-// Old kernels accept any number. gVisor calls one unused although a group still has it, and is told
-// apart by a file that every Linux has.
-bool CanTellUnused(const Procfs& proc) {
-  return IsUnused(proc, INT32_MAX) && faccessat(proc.fd(), "self/personality", F_OK, 0) == 0;
-}
-
 bool HasNoGroup(Pid id) { return id > kInit && kill(-id, 0) < 0 && errno == ESRCH; }
 
 bool CallerAdoptsOrphans() {

@@ -41,6 +41,18 @@ Error Send(int handle, int signal, unsigned flags) {
 
 bool IsProcess(Pid pid) { return syscall(SYS_tgkill, pid, pid, 0) == 0 || errno != ESRCH; }
 
+// F_SETOWN looks a number up in all those roles at once. It has no other effect on a file that
+// never sends SIGIO.
+bool IsUnused(const Procfs& proc, Pid id) {
+  return fcntl(proc.fd(), F_SETOWN, id) < 0 && errno == ESRCH;
+}
+
+// Old kernels accept any number. gVisor calls one unused although a group still has it, and is told
+// apart by a file that every Linux has.
+bool CanTellUnused(const Procfs& proc) {
+  return IsUnused(proc, INT32_MAX) && faccessat(proc.fd(), "self/personality", F_OK, 0) == 0;
+}
+
 Fd OpenPidfd(Pid pid) {
   if (!kMayTryPidfds) return {};
   return Fd(static_cast<int>(syscall(kPidfdOpen, pid, 0)));  // always close-on-exec

@@ -3,12 +3,18 @@
 #define PROCTABLE_LINUX_PIDFD_H_
 
 #include "backend.h"
+#include "linux/procfs.h"
 #include "posix/fd.h"
 
 namespace proctable {
 
 // Whether a process, and not just a thread, has this number. Sees through `hidepid`.
 bool IsProcess(Pid pid);
+
+// Whether no process, thread, group, session or unfinished fork has this number. It can be trusted
+// only where CanTellUnused().
+bool IsUnused(const Procfs& proc, Pid id);
+bool CanTellUnused(const Procfs& proc);
 
 // Empty when the process is gone, or pidfds are missing or refused, or descriptors have run out.
 Fd OpenPidfd(Pid pid);
