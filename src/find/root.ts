@@ -2,7 +2,7 @@ import type { Check } from '../core/checks.js';
 import type { ProcessRow } from '../core/rows.js';
 import { type Claim, checkTarget, checkTargets, isTree } from '../core/target.js';
 import { lookUp } from '../identity/look-up.js';
-import { observeTree } from '../members/observe.js';
+import { type ObservedTree, observeTree } from '../members/observe.js';
 import type { System } from '../system/system.js';
 
 /** One process, or all the members of a `ProcessTree`. */
@@ -17,7 +17,7 @@ export interface Members {
 }
 
 /** Follows those whom a kill of the root would reach. */
-export function observeRoot(system: System, root: Root): ReturnType<typeof observeTree> {
+export function observeRoot(system: System, root: Root): ObservedTree {
   // A tree with some member in sight is merely incomplete, but here there may be nothing to go on.
   const findings = lookUp(system, root);
   const error = findings.find((finding) => finding.error)?.error;

@@ -3,6 +3,7 @@ import { abortError, ProcessTableError, withCode } from '../core/errors.js';
 import { bare, fieldOf, hasField } from '../core/own.js';
 import { isTree, type TreeTarget } from '../core/target.js';
 import type { WaitOptions } from '../identity/wait.js';
+import type { ObservedTree } from '../members/observe.js';
 import { currentSystem } from '../system/current.js';
 import { type Reads, readInBackground } from '../system/reads.js';
 import { Alarm, pollDelay } from '../system/steps.js';
@@ -14,13 +15,6 @@ import { checkRoot, type Members, observeRoot, type Root } from './root.js';
 /** Options of `waitForListener`, which needs `root` or `port`. */
 export interface ListenerWaitOptions extends ListenersOptions, WaitOptions {}
 
-/** The tree that is to listen. */
-interface Server {
-  read(): Members;
-  isEmpty(): boolean;
-  close(): void;
-}
-
 type OwnedTree = TreeTarget & { wait(options: WaitOptions): Promise<void> };
 
 function isOwned(root: unknown): root is OwnedTree {
@@ -28,7 +22,7 @@ function isOwned(root: unknown): root is OwnedTree {
 }
 
 /** A `ProcessTree` knows its daemons, and that it is not empty if its command has yet to start. */
-function borrowTree(tree: OwnedTree, alarm: Alarm): Server {
+function borrowTree(tree: OwnedTree, alarm: Alarm): ObservedTree {
   const done = new AbortController();
   let end: PromiseSettledResult<void> | undefined;
   void Promise.allSettled([tree.wait({ signal: done.signal })]).then(([result]) => {
@@ -86,8 +80,7 @@ export async function waitForListener(options: ListenerWaitOptions): Promise<Lis
 
   const alarm = new Alarm();
   const given = fieldOf(options, 'root');
-  const server: Server | undefined =
-    root && (isOwned(given) ? borrowTree(given, alarm) : observeRoot(system, root));
+  const server = root && (isOwned(given) ? borrowTree(given, alarm) : observeRoot(system, root));
   signal?.addEventListener('abort', alarm.ring);
   try {
     // No system sends an event when a socket starts to listen.

@@ -9,14 +9,13 @@ import { treeReach } from './reach.js';
 export interface ObservedTree {
   /** Looks again. The rows are those of the members in sight, zombies included. */
   read(): { rows: ProcessRow[]; complete: boolean };
+  /** Whether the last look proved that nobody is left. */
+  isEmpty(): boolean;
   close(): void;
 }
 
 /** Pins the roots now. Any process may be one: init, the caller and its ancestors too. */
-export function observeTree(
-  system: System,
-  roots: readonly Claim[],
-): ObservedTree & { isEmpty(): boolean } {
+export function observeTree(system: System, roots: readonly Claim[]): ObservedTree {
   const membership = new Membership(system, roots, {
     reach: treeReach(system),
     purpose: 'observe',

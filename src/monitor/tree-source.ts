@@ -8,7 +8,7 @@ import { wholeTable } from '../table/from-reading.js';
 import { queryOfTrees, type Root, topsOf, treesIn } from '../table/root.js';
 
 /** A tree that someone else follows. The read adds its zombies, and tells if anyone is hidden. */
-function borrowTree(system: System, tree: TreeTarget): ObservedTree {
+function borrowTree(system: System, tree: TreeTarget): Omit<ObservedTree, 'isEmpty'> {
   return {
     read() {
       const tops = topsOf(tree);
@@ -19,7 +19,7 @@ function borrowTree(system: System, tree: TreeTarget): ObservedTree {
   };
 }
 
-function follow(system: System, root: Root): ObservedTree {
+function follow(system: System, root: Root): Omit<ObservedTree, 'isEmpty'> {
   if (isTree(root)) return borrowTree(system, root);
   // A root that cannot be identified is a failed read here, not a refused kill.
   const { error } = lookUpOne(system, root);
