@@ -228,8 +228,10 @@ export class Following {
       listener();
       return;
     }
-    signal.addEventListener('abort', listener, { once: true });
-    this.atEnd(() => signal.removeEventListener('abort', listener));
+    // If a listener returns a promise, Node throws its rejection as an uncaught error.
+    const onAbort = (): void => void listener();
+    signal.addEventListener('abort', onAbort, { once: true });
+    this.atEnd(() => signal.removeEventListener('abort', onAbort));
   }
 
   end(state: Exclude<State, 'following'>): void {

@@ -154,13 +154,24 @@ describe('signal', () => {
     expect(living([fixture.pid, child])).toEqual([]);
   });
 
-  posixTest('makes wait() reject if that kill fails', async () => {
-    const fixture = actor('ignore-term say ready');
-    const options = { signal: AbortSignal.abort(), escalate: false, graceMs: 10 };
-    const tree = track(await fixture.one('ready'), options);
-    await expect(tree.wait()).rejects.toMatchObject({ code: 'ETIMEDOUT', pid: fixture.pid });
-    tree.release();
-  });
+  for (const when of ['before', 'after']) {
+    posixTest(`makes only wait() reject if the kill fails, aborted ${when} the call`, async () => {
+      const code = await scenario(
+        async ({ actor, failureOf, input, track }) => {
+          const abort = new AbortController();
+          if (input === 'before') abort.abort();
+          const options = { signal: abort.signal, escalate: false, graceMs: 10 };
+          const tree = track(await actor('ignore-term say ready').one('ready'), options);
+          abort.abort();
+          const { code } = await failureOf(() => tree.wait());
+          await new Promise(setImmediate); // an uncaught error would come by now
+          return code;
+        },
+        { input: when },
+      );
+      expect(code).toBe('ETIMEDOUT');
+    });
+  }
 });
 
 describe('wait', () => {
