@@ -68,6 +68,8 @@ export function sum(values: readonly (number | null)[]): number {
  */
 interface Account {
   readonly lastSeen: ReadonlyMap<number, CpuRow>;
+  /** The PIDs of that census. One that had gone before it was read is still no outside parent. */
+  readonly inside: ReadonlySet<number>;
   readonly absorbedOutside: number;
   readonly seenOfDead: number;
   readonly cpuTimeMs: number;
@@ -83,18 +85,30 @@ function advance(account: Account, census: Census, read: Map<number, CpuRow>): A
   for (const { pid, ppid, startToken, cpuTimeMs, childCpuTimeMs } of account.lastSeen.values()) {
     if (seen.get(pid)?.startToken === startToken) continue;
     seenOfDead += cpuTimeMs ?? 0;
-    if (!account.lastSeen.has(ppid)) absorbedOutside += sum([cpuTimeMs, childCpuTimeMs]);
+    if (!account.inside.has(ppid)) absorbedOutside += sum([cpuTimeMs, childCpuTimeMs]);
   }
   const absorbed = sum(rows.map((row) => row.childCpuTimeMs)) + absorbedOutside;
   const cpuTimeMs = sum(rows.map((row) => row.cpuTimeMs)) + Math.max(absorbed, seenOfDead);
-  return { lastSeen: seen, absorbedOutside, seenOfDead, cpuTimeMs };
+  return {
+    lastSeen: seen,
+    inside: new Set(pidsOf(census)),
+    absorbedOutside,
+    seenOfDead,
+    cpuTimeMs,
+  };
 }
 
 export class Meter {
   /** The highest total that `measure` has found. */
   cpuTimeMs = 0;
   readonly #system: System;
-  #account: Account = { lastSeen: new Map(), absorbedOutside: 0, seenOfDead: 0, cpuTimeMs: 0 };
+  #account: Account = {
+    lastSeen: new Map(),
+    inside: new Set(),
+    absorbedOutside: 0,
+    seenOfDead: 0,
+    cpuTimeMs: 0,
+  };
 
   constructor(system: System) {
     this.#system = system;

@@ -49,6 +49,18 @@ test('nor does it take one that was born meanwhile for dead, or lower the total'
   expect([measure(), finish(), measure()]).toEqual([150, 150, 150]);
 });
 
+test('an orphan whose parent was reaped during the reads is absorbed only once', () => {
+  const { run, end, measure, begin, census } = world();
+  census.keeperPid = 9;
+  run(9, 0, { ppid: 0 });
+  run(10, 0, { ppid: 9 });
+  run(11, 500, { ppid: 10 });
+  begin(() => end(10))();
+  end(11);
+  run(9, 0, { ppid: 0, childCpuTimeMs: 500 });
+  expect(measure()).toBe(500);
+});
+
 test("a stranger that has got an ended keeper's PID adds nothing", () => {
   const { run, begin, census } = world();
   run(10, 100);
