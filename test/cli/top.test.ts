@@ -48,6 +48,11 @@ test('a subtree counts reaped children for this interval only, and the busiest c
   expect(figures(before, after, 'memory')).toEqual([top, idle, busy]);
 });
 
+test("an orphan's earlier time is taken off the ancestor that has reaped it", () => {
+  const before = tableOf([1, 0, 0, 0], [2, 1, 0, 0], [3, 2, 0, 0], [4, 3, 5000, 0]);
+  expect(figures(before, tableOf([1, 0, 0, 5300], [2, 1, 0, 0]))[0]).toBe('1 0.0 1.0M 30.0 2.0M');
+});
+
 test('a withheld value is no zero, and marks each total that lacks it', () => {
   const table = tableOf([1, 0, 0, 0], [2, 1, null, null, null]);
   expect(figures(table, table)).toEqual(['1 0.0 1.0M >0.0 >1.0M', '2 - - - -']);

@@ -15,6 +15,9 @@ export type TopRow = Readonly<RowWith<(typeof TOP_COLUMNS)[number]>>;
 // A start time may be a tick early, and a pass takes a while, so a newborn can seem older than it.
 const START_TIME_SLACK_MS = 100;
 
+// The time of reaped children is counted in ticks, of user and of system time.
+const ROUNDING_MS = 20;
+
 /** A sum of values, some of which may be unknown. */
 export interface Sum {
   /** Null if none is known. */
@@ -55,11 +58,17 @@ function shownBefore(
   before: ProcessTable<TopRow>,
 ): Map<string, number> {
   const shown = new Map<string, number>();
+  const unexplainedMs = (heir: TopRow): number =>
+    (table.get(heir)?.childCpuTimeMs ?? 0) -
+    (heir.childCpuTimeMs ?? 0) -
+    (shown.get(heir.startToken) ?? 0);
   for (const row of before) {
-    const heir = !table.get(row) && before.ancestors(row).find((it) => table.get(it));
-    if (!heir) continue;
+    if (table.get(row)) continue;
     const usedMs = (row.cpuTimeMs ?? 0) + (row.childCpuTimeMs ?? 0);
-    shown.set(heir.startToken, (shown.get(heir.startToken) ?? 0) + usedMs);
+    const survivors = before.ancestors(row).filter((it) => table.get(it));
+    // If its parent died first, it was reaped further up, by a subreaper or init.
+    const heir = survivors.find((it) => unexplainedMs(it) >= usedMs - ROUNDING_MS) ?? survivors[0];
+    if (heir) shown.set(heir.startToken, (shown.get(heir.startToken) ?? 0) + usedMs);
   }
   return shown;
 }
