@@ -143,6 +143,7 @@ Error ReadListeners(const ListenerQuery& query, Listeners& found) {
   for (auto& entry : sockets) found.sockets.push_back(std::move(entry.second));
   if (Error error = list.flows.empty() ? Error{} : AddFlows(query, rows, found.sockets))
     return error;
+  if (list.is_whole && found.sockets.empty()) found.withheld.clear();  // all have closed meanwhile
   // Only a process that refused the search can hold a socket that is still unknown.
   if (list.is_whole || query.port == 0 || !found.sockets.empty() || found.withheld.empty())
     return {};

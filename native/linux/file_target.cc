@@ -20,7 +20,9 @@ constexpr uint64_t kUnlisted = UINT64_MAX;
 // The kernel's struct statx, which old C libraries do not declare.
 struct Statx {
   uint32_t mask;
-  uint32_t unused1[6];
+  uint32_t unused0[3];
+  uint32_t links;
+  uint32_t unused1[2];
   uint16_t mode;
   uint64_t inode;
   uint64_t unused2[12];
@@ -30,7 +32,7 @@ struct Statx {
 };
 static_assert(sizeof(Statx) == 256 && offsetof(Statx, mount) == 0x90);
 
-constexpr uint32_t kStatxType = 0x1, kStatxInode = 0x100, kStatxMount = 0x1000;
+constexpr uint32_t kStatxType = 0x1, kStatxLinks = 0x4, kStatxInode = 0x100, kStatxMount = 0x1000;
 
 bool CallStatx([[maybe_unused]] int dir, [[maybe_unused]] const char* path,
                [[maybe_unused]] uint32_t mask, [[maybe_unused]] Statx& info) {
@@ -77,9 +79,11 @@ bool MayBeAt(const std::string& path, const FileFacts& facts) {
 
 Error ReadFileFacts(int dir, const char* path, FileFacts& facts) {
   // Another user's FUSE mount refuses even root, unless nothing is asked. It then tells its device.
-  if (Statx info{}; CallStatx(dir, path, kStatxType | kStatxInode | kStatxMount, info) ||
-                    (errno == EACCES && CallStatx(dir, path, 0, info))) {
+  if (Statx info{};
+      CallStatx(dir, path, kStatxType | kStatxLinks | kStatxInode | kStatxMount, info) ||
+      (errno == EACCES && CallStatx(dir, path, 0, info))) {
     facts = {FileId{ToDevice(info.device_major, info.device_minor), info.inode}, {}, info.mode};
+    facts.is_deleted = (info.mask & kStatxLinks) && info.links == 0;
     if (info.mask & kStatxMount) facts.mount = info.mount;
     return {};
   }
@@ -87,6 +91,16 @@ Error ReadFileFacts(int dir, const char* path, FileFacts& facts) {
   struct stat info;
   if (RetryOnEintr([&] { return fstatat(dir, path, &info, 0); }) < 0) return {errno, "fstatat"};
   facts = {FileId{ToDevice(major(info.st_dev), minor(info.st_dev)), info.st_ino}, {}, info.st_mode};
+  facts.is_deleted = info.st_nlink == 0;
+  return {};
+}
+
+Error ClimbToSurvivor(int dir, std::string link, std::string& path, FileFacts& facts) {
+  if (!S_ISDIR(facts.mode) || WithoutDeleted(path) == path) return {};
+  while (facts.is_deleted && path.size() > 1) {
+    path.resize(std::max<size_t>(path.rfind('/'), 1));
+    if (Error error = ReadFileFacts(dir, link.append("/..").c_str(), facts)) return error;
+  }
   return {};
 }
 
@@ -99,6 +113,7 @@ Error FileTarget::Open(const Procfs& proc, const FileQuery& query) {
     return Unreachable(error);
   }
   path_ = resolved.Whole();
+  exists_ = !unreached;
   is_folder_ = query.only_as_cwd || S_ISDIR(named.mode);
   // The text of a link such as /proc/PID/root is not where it leads.
   if (!unreached && is_folder_ && !(named.id == facts_.id)) {

@@ -26,10 +26,15 @@ struct FileFacts {
   std::optional<FileId> id;
   std::optional<uint64_t> mount;  // from Linux 5.8
   mode_t mode = 0;
+  bool is_deleted = false;
 };
 
 // Follows links. It takes what the kernel has cached, so as not to wait for a stalled server.
 Error ReadFileFacts(int dir, const char* path, FileFacts& facts);
+
+// If `link` leads to a deleted folder, whose `path` and `facts` these are, replaces them with those
+// of its nearest parent that is left. Its own path may by now be that of a new folder.
+Error ClimbToSurvivor(int dir, std::string link, std::string& path, FileFacts& facts);
 
 // Where one mount shows the target, or a part of it.
 struct View {
@@ -47,6 +52,7 @@ class FileTarget {
  public:
   Error Open(const Procfs& proc, const FileQuery& query);
 
+  bool exists() const { return exists_; }
   bool is_folder() const { return is_folder_; }
   bool is_socket() const { return !is_folder_ && S_ISSOCK(facts_.mode); }
   const std::string& path() const { return path_; }
@@ -69,6 +75,7 @@ class FileTarget {
 
   std::string path_;  // without links
   FileFacts facts_;   // of the nearest folder that is left, if the target has been deleted
+  bool exists_ = false;
   bool is_folder_ = false;
   Mount mount_;
   std::string inner_path_;           // within the file system

@@ -82,6 +82,9 @@ class FileSearcher {
     }
     FileFacts facts;
     if (Error error = ReadFileFacts(dir, link.c_str(), facts)) return error;
+    if (target_.is_folder() && target_.exists()) {
+      if (Error error = ClimbToSurvivor(dir, link, text_, facts)) return error;
+    }
     is_user_ |=
         target_.is_folder() ? target_.Includes(*table_, text_, facts) : facts.id == target_.id();
     return {};

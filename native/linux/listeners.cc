@@ -157,6 +157,7 @@ Error ReadListeners(const ListenerQuery& query, Listeners& found) {
     if (Error error = proc.HidesProcesses(found.hidden)) return error;
     if (Error error = SearchEveryone(proc, query, sockets, found.withheld)) return error;
   }
+  if (sockets.empty()) found = {};  // all have closed meanwhile, so nobody hides one
   for (Socket& socket : sockets) found.sockets.push_back(std::move(socket.listener));
   return {};
 }

@@ -1,8 +1,15 @@
 // Who uses a file, or anything under a folder.
-import { resolve } from 'node:path';
+import { isAbsolute, resolve, sep } from 'node:path';
 import { isHolder } from '../system/listeners.js';
 import { type Reads, readFileUsers, readRows } from '../system/reads.js';
 import type { Candidates } from './candidates.js';
+
+/** `resolve` would take `link/..` for `.`, as only Windows does. So up to the last `..` it stays as it is. */
+function toAbsolute(path: string): string {
+  const whole = isAbsolute(path) ? path : `${process.cwd()}/${path}`;
+  const [, head, tail = ''] = (sep === '/' && /^(.*\/\.\.)(\/.*)?$/s.exec(whole)) || [];
+  return head ? head + resolve('/', `.${tail}`).replace(/\/$/, '') : resolve(path);
+}
 
 /** Narrows the candidates to those who use `path`, as `find`'s condition `file` or `cwd` means it. */
 export function* keepUsers(
@@ -11,7 +18,7 @@ export function* keepUsers(
   path: string,
 ): Reads<void> {
   const { users, withheld, hidden } = yield* readFileUsers({
-    path: resolve(path),
+    path: toAbsolute(path),
     onlyAsCwd: condition === 'cwd',
     among: candidates.pids,
   });

@@ -16,6 +16,14 @@ import { membersOf } from './root.js';
 
 const MOST_SEARCHES = 4;
 
+/** The conditions that rows answer. Even with none, it rules out zombies and the kernel's threads. */
+function* keepMatching(system: System, candidates: Candidates, query: CheckedQuery): Reads<void> {
+  const cheap = cheapConditions(query, system);
+  if (query.name === undefined) yield* candidates.narrow(cheap);
+  else yield* keepNamed(system.rules, candidates, query.name, cheap);
+  for (const condition of costlyConditions(query)) yield* candidates.narrow([condition]);
+}
+
 interface Result {
   rows: ProcessRow[];
   complete: boolean;
@@ -32,14 +40,13 @@ function* searchOnce(system: System, query: CheckedQuery): Reads<Result> {
   if (query.port !== undefined) yield* keepHolders(system, candidates, query);
   if (query.file !== undefined) yield* keepUsers(candidates, 'file', query.file);
   if (query.cwd !== undefined) yield* keepUsers(candidates, 'cwd', query.cwd);
-  // Even with no such condition, a look at the rows rules out zombies and the kernel's threads.
-  const cheap = cheapConditions(query, system);
-  if (query.name === undefined) yield* candidates.narrow(cheap);
-  else yield* keepNamed(system.rules, candidates, query.name, cheap);
-  for (const condition of costlyConditions(query)) yield* candidates.narrow([condition]);
+  yield* keepMatching(system, candidates, query);
   if (!query.includeCaller && !candidates.isEmpty) {
-    const line = callerAndAncestors(system);
-    candidates.remove([...line, ...(yield* forkedCopiesOf(line, candidates.sureRows))]);
+    const [line, matches] = [callerAndAncestors(system), candidates.sureRows];
+    candidates.remove([...line, ...(yield* forkedCopiesOf(line, matches))]);
+    // One that matched as a copy may have run a program since, and so not have been known for one.
+    const hasMatchInLine = matches.some(({ pid }) => line.has(pid));
+    if (hasMatchInLine) yield* keepMatching(system, candidates, query);
   }
   candidates.dropUnsure();
   const areHolders = [query.port, query.file, query.cwd].some((it) => it !== undefined);

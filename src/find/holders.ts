@@ -66,8 +66,11 @@ export function* searchListeners(
 ): Reads<Search> {
   for (let searches = 1; ; searches++) {
     const reading = yield* readListeners({ port, protocol, among, anyState: false });
-    const { withheld, hidden } = reading;
     const sockets = reachedAt(address, reading.sockets);
+    // Who may hold the sockets at other addresses is of no concern.
+    if (sockets.length === 0 && reading.sockets.length > 0)
+      return { found: [], withheld: [], hidden: false };
+    const { withheld, hidden } = reading;
     const found = yield* withRows(sockets);
     // When every holder of a socket has exited since the search, the socket has either closed or
     // gone to a child, as a daemon's does. Only another search tells which.

@@ -43,14 +43,20 @@ function mayBeNamed(name: Name, rules: Rules): Condition {
   };
 }
 
-/** A cut name goes on in the title that the process set, or in the link or script that it was run by. */
-function isNamedInFull(name: Name, stem: string, row: NamedRow & RowWith<'argv'>): Answer {
+/** A cut name goes on in the title that the process set, or in the link, script or program that it ran. */
+function fullNameOf(row: NamedRow & RowWith<'argv'>, stem: string): string | undefined {
   const words = (row.argv ?? []).slice(0, NAMING_ARGUMENTS).map((word) => word.trimEnd());
-  const full = words.flatMap((word) => [word, basename(word)]).find((it) => it.startsWith(stem));
-  if (full !== undefined && full !== stem) return fits(name, full);
+  const names = [...words.flatMap((word) => [word, basename(word)]), row.program];
+  const full = names.find((it) => it.startsWith(stem));
+  return full === stem ? undefined : full;
+}
+
+function isNamedInFull(name: Name, stem: string, row: NamedRow & RowWith<'argv'>): Answer {
+  const full = fullNameOf(row, stem);
+  if (full !== undefined) return fits(name, full);
   if (row.exe === null || row.argv === null) return null;
-  // The rest is lost, unless it is the program's. A pattern has had all that there is to see.
-  return typeof name === 'string' && !row.program.startsWith(stem) ? null : false;
+  // The rest is lost, unless the program shows that there was none. A pattern has seen all there is.
+  return typeof name === 'string' && row.program !== stem ? null : false;
 }
 
 /** Narrows the candidates to those with this name, and reads for the `others` at the same time. */
@@ -61,11 +67,16 @@ export function* keepNamed(
   others: Condition[],
 ): Reads<void> {
   const passed = yield* candidates.narrow([...others, mayBeNamed(name, rules)]);
-  const pids = passed.filter((row) => !isNamed(name, row as NamedRow)).map((row) => row.pid);
+  const mayBeCut = (row: NamedRow) =>
+    !isNamed(name, row) || (row.name === name && stemOf(row, rules) !== undefined);
+  const pids = (passed as NamedRow[]).filter(mayBeCut).map((row) => row.pid);
   const inFull: Condition = {
     columns: ['program', 'exe', 'argv'],
     variables: [],
     test: (row) => isNamed(name, row) || isNamedInFull(name, stemOf(row, rules) ?? row.name, row),
   };
-  yield* candidates.narrow([inFull], pids);
+  const rows = (yield* candidates.narrow([inFull], pids)) as (NamedRow & RowWith<'argv'>)[];
+  // `worker-number-10` is shown as `worker-number-1`, and goes by that unless it is another's name.
+  const longer = rows.filter((row) => row.name === name && fullNameOf(row, name) !== undefined);
+  if (longer.length < candidates.sureRows.length) candidates.remove(longer.map((row) => row.pid));
 }

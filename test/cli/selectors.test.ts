@@ -129,9 +129,10 @@ namespaceTest('a selector that cannot be meant is a usage error', async () => {
     [['--port', '80', '--address', 'example.com'], 'an IP address'],
     [['--ppid', '0'], '--ppid must be'],
     [['--file', '/'], 'root folder'],
+    [['--cwd', '/proc/self/root'], 'root folder'],
     [['--file', scratchPath('missing')], 'does not exist'],
   ]) {
-    expect(await proctable('kill', ...selectors)).toMatchObject({
+    expect(await proctable('kill', '--dry-run', ...selectors)).toMatchObject({
       status: 2,
       stderr: expect.stringContaining(cause),
     });

@@ -159,6 +159,25 @@ linuxTest('a deleted folder is told from one that is named as if it were', async
   expect(pidsOf({ cwd: at('app (deleted)') })).toEqual([named]);
 });
 
+linuxTest('a new folder is not the deleted one that had its path', async () => {
+  const at = makeFiles('app/src/a');
+  await holdAll(['chdir', at('app')], ['chdir', at('app/src')]);
+  fs.rmSync(at('app'), { recursive: true });
+  fs.mkdirSync(at('app/tmp'), { recursive: true });
+  const user = await hold('chdir', at('app/tmp'));
+  fs.rmdirSync(at('app/tmp'));
+  expect([pidsOf({ cwd: at('app') }), usersOf(at('app'))]).toEqual([[user], [user]]);
+});
+
+posixTest('".." after a link leads where the kernel says', async () => {
+  const at = makeFiles('real/release/a', 'real/app/a', 'app/a');
+  fs.symlinkSync(at('real/release'), at('current'));
+  const [user] = [await hold('chdir', at('real/app')), await hold('chdir', at('app'))];
+  const path = `${at('current')}/../app/`;
+  expect([pidsOf({ cwd: path }), usersOf(path)]).toEqual([[user], [user]]);
+  expect((await failureOf(() => usersOf(`${at('app')}/typo/..`))).code).toBe('ENOENT');
+});
+
 posixTest('a socket is held by its server, however that spelt it, and by no client', async () => {
   const at = makeFiles('run/a');
   fs.symlinkSync(at('run'), at('link'));

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { copyFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
@@ -100,6 +100,19 @@ linuxTest('a long name is found in full: a title, a script, a link', async () =>
       Array(3).fill([0, true]),
     );
   }
+});
+
+linuxTest('a name that was cut matches only if nobody has that very name', async () => {
+  const folder = makeFolder();
+  const start = (name) => {
+    symlinkSync(ACTOR, join(folder, name));
+    return listenTo(spawn(join(folder, name), ['say', 'ready'])).one('ready');
+  };
+  const named = () => pidsOf(find({ name: 'worker-number-1', ppid: process.pid }));
+  const tenth = await start('worker-number-10');
+  expect(named()).toEqual([tenth]);
+  const first = await start('worker-number-1');
+  expect(named()).toEqual([first]);
 });
 
 posixTest('a ppid matches the children, and not theirs', async () => {
@@ -229,6 +242,32 @@ namespaceTest('a forked copy of an ancestor matches only if the ancestor does no
   // The twin has the same arguments, but is a program of its own, as a cluster's worker is.
   expect(result.all).toEqual([result.twin]);
   expect(result.children).toEqual([result.twin, result.copy]);
+});
+
+namespaceTest('a forked copy that runs a program during the search is no match', async () => {
+  const [command, copy] = [
+    ['sh', '-c'],
+    '(read line <"$FIFO"; exec sleep 60) & COPY=$! "$@"; : wombat',
+  ];
+  const FIFO = join(makeFolder(), 'fifo');
+  execFileSync('mkfifo', [FIFO]);
+  const size = await scenario(
+    ({ find, require }) => {
+      const fs = require('node:fs');
+      // The pattern is tried on each row after the arguments have been read.
+      const { [Symbol.search]: search } = RegExp.prototype;
+      let isReleased = false;
+      RegExp.prototype[Symbol.search] = function (text) {
+        if (!isReleased) fs.writeFileSync(process.env.FIFO, '\n');
+        isReleased = true;
+        while (fs.readFileSync(`/proc/${process.env.COPY}/cmdline`, 'utf8') !== 'sleep\x0060\0');
+        return search.call(this, text);
+      };
+      return find({ command: /wombat/ }).size;
+    },
+    { under: [...NEW_NAMESPACE, 'env', `FIFO=${FIFO}`, ...command, copy, 'sh'] },
+  );
+  expect(size).toBe(0);
 });
 
 rootTest('a withheld value never matches, and leaves the table incomplete', async () => {

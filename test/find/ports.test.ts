@@ -188,6 +188,7 @@ for (const [name, under] of [
           shared: find({ port: 3001, address: '127.0.0.1' }).toJSON(),
           mine: find({ port: 3002 }).toJSON(),
           narrowed: find({ port: 3002, user: input }).complete,
+          elsewhere: find({ port: 3000, address: '127.0.0.2' }).toJSON(),
           free: find({ port: 3003 }).toJSON(),
           ofStranger: await Promise.resolve()
             .then(() => listeners({ root: stranger, port: 3000 }))
@@ -209,6 +210,7 @@ for (const [name, under] of [
       shared: partial,
       mine: partial,
       narrowed: !under,
+      elsewhere: { rows: [], complete: true },
       free: { rows: [], complete: true },
       ofStranger: under ? 'EACCES' : unseen,
     });

@@ -63,7 +63,7 @@ Examples:
   proctable kill --signal INT --grace 30s --order root-first --pidfile db.pid
 
 Exit status: 0 once all are proven dead, also if they were before; otherwise 1.
-With --port: 0 once the port is free, also if it was before.`;
+With --port it is 0 for a free port, and 1 if a match listens there again.`;
 
 const OPTIONS = {
   signal: { short: 's', read: readSignal, readBare: readHabitualSignal },

@@ -1,5 +1,6 @@
 // Chooses processes by what they are, as pgrep(1) does, where a target names them.
-import { resolve } from 'node:path';
+import { realpathSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { type FindQuery, find, listeners, type ProcessTable } from '../../index.js';
 import { codeOf, Exit, Failure } from '../failure.js';
 import { quote } from '../output/escape.js';
@@ -32,10 +33,18 @@ const readText: Reader<string> = (text, name) => {
   return text;
 };
 
+function isRootFolder(path: string): boolean {
+  try {
+    const real = realpathSync.native(path);
+    return dirname(real) === real;
+  } catch {
+    return false; // it is for `find` to say what is wrong
+  }
+}
+
 /** `/` is what "$DIR/" becomes when DIR is not set, and `.` in many a container. */
 const readPath: Reader<string> = (text, name) => {
-  const path = resolve(readText(text, name));
-  if (path !== '/') return path;
+  if (!isRootFolder(readText(text, name))) return text;
   throw new Failure(Exit.usage, `${name} must not be the root folder, which holds every process`);
 };
 
@@ -148,13 +157,16 @@ function findFor(query: FindQuery): ProcessTable {
   }
 }
 
-/** Fails if nothing matches, unless that is because every query's port is free and `mayBeFree`. */
-function select(queries: FindQuery[], mayBeFree: boolean): Choice {
+/**
+ * Fails if nothing matches. But a command that `freesPorts` is content with free ones, and learns
+ * from its second look whether it has missed a holder.
+ */
+function select(queries: FindQuery[], freesPorts: boolean): Choice {
   const answers = queries.map((query) => {
     const table = findFor(query);
     return { query, table, taken: isTaken(query, table) };
   });
-  if (answers.some(({ table, taken }) => !table.complete && !taken)) {
+  if (!freesPorts && answers.some(({ table, taken }) => !table.complete && !taken)) {
     complain('some processes could not be checked, and may match too');
   }
   const rows = answers.flatMap(({ table }) => table.rows);
@@ -163,7 +175,7 @@ function select(queries: FindQuery[], mayBeFree: boolean): Choice {
     if (taken) throw takenPort(taken.query.port);
     const isFree = ({ port, protocol, address }: FindQuery) =>
       port !== undefined && listeners({ port, protocol, address }).length === 0;
-    if (!(mayBeFree && queries.every(isFree))) throw noMatch();
+    if (!(freesPorts && queries.every(isFree))) throw noMatch();
   }
   const targets = rows.map((row) => ({ pid: row.pid, target: row.startToken, row }));
   return {

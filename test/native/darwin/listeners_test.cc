@@ -111,7 +111,8 @@ TEST(ASocketClosedDuringTheSearchIsDropped) {
   StartResponder();
   Hold(Fork(1, 100).pid, {IPPROTO_TCP, "127.0.0.1", 3000});
   Before("info1", [] { Reap(100); });
-  CHECK(Listen(3000).sockets.empty());
+  const Listeners found = Listen(3000);
+  CHECK(found.sockets.empty() && found.withheld.empty());
 }
 
 TEST(ASocketIsFollowedToADaemon) {
