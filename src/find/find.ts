@@ -18,10 +18,10 @@ const MOST_SEARCHES = 4;
 
 /** The conditions that rows answer. Even with none, it rules out zombies and the kernel's threads. */
 function* keepMatching(system: System, candidates: Candidates, query: CheckedQuery): Reads<void> {
-  const cheap = cheapConditions(query, system);
-  if (query.name === undefined) yield* candidates.narrow(cheap);
-  else yield* keepNamed(system.rules, candidates, query.name, cheap);
-  for (const condition of costlyConditions(query)) yield* candidates.narrow([condition]);
+  const [cheap, costly] = [cheapConditions(query, system), costlyConditions(query)];
+  if (query.name !== undefined) yield* keepNamed(system.rules, candidates, query.name, cheap);
+  else if (cheap.length > 0 || costly.length === 0) yield* candidates.narrow(cheap);
+  for (const condition of costly) yield* candidates.narrow([condition]);
 }
 
 interface Result {
