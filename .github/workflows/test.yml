@@ -35,7 +35,7 @@ jobs:
       - name: Run the suite as root, which the tests of other users and of hidepid need
         if: runner.os == 'Linux'
         run: |
-          sudo apt-get update && sudo apt-get install -y bubblewrap gdb python3-psutil redis-server
+          sudo apt-get update && sudo apt-get install -y bubblewrap gdb lsof python3-psutil redis-server sqlite3
           sudo --preserve-env env "PATH=$PATH" npm test
       - run: npm test
         if: runner.os != 'Linux'
