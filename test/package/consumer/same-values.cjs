@@ -84,8 +84,9 @@ async function compare() {
     assert.equal((await proctable.findAsync({ port })).get(pid)?.startToken, ours.row.startToken);
   }
 
+  // The emulator tells a status only of a zombie, so Node must get no turn in which to reap it.
+  proctable.killTreeSync(theirs.row.startToken, { killSignal: 'SIGKILL' });
   const ending = proctable.waitForExit(theirs.row.startToken, { status: true });
-  await proctable.killTree(theirs.row.startToken, { killSignal: 'SIGKILL' });
   assert.deepEqual(await ending, { exitCode: null, signal: 'SIGKILL' });
   console.log(JSON.stringify({ agrees: true }));
 }
