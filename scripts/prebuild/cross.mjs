@@ -24,8 +24,11 @@ function compileFlags({ platform }) {
   return [
     // Our time is spent in the kernel, so the smallest code is no slower. zig takes -Oz for -Os.
     ...['-Os', '-Xclang', '-Oz'],
-    // Exceptions start only at calls, so they need no tables for the instructions in between.
-    ...(platform === 'linux' ? ['-flto', '-fno-asynchronous-unwind-tables'] : []),
+    // Exceptions start only at calls, so they need no tables for the instructions in between,
+    // and none for a function that cannot throw.
+    ...(platform === 'linux'
+      ? ['-flto', '-fno-asynchronous-unwind-tables', '-fno-unwind-tables']
+      : []),
   ];
 }
 
