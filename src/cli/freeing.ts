@@ -16,9 +16,10 @@ export function withProtocol(query: FindQuery): FindQuery {
   return meant ? { ...query, protocol: meant } : query;
 }
 
-function failuresOf(query: FindQuery): Failure[] {
+function failuresOf(query: FindQuery, mayRestart: boolean): Failure[] {
   const table = find(query);
-  if (isTaken(query, table)) return [takenPort(query.port)];
+  // A server that is starting may have bound the port, and be about to listen.
+  if (!mayRestart && isTaken(query, table)) return [takenPort(query.port)];
   if (table.size === 0) return [];
   const message = `port ${query.port} is in use again, by ${nameProcesses(table.rows)}`;
   return [new Failure(Exit.no, message, 'If a supervisor has restarted it, stop the supervisor.')];
@@ -28,7 +29,9 @@ function failuresOf(query: FindQuery): Failure[] {
 export function expectFreePorts(queries: FindQuery[], doomed: ProcessRow[]): () => Promise<void> {
   const afterRestart = expectRestart(doomed);
   return async () => {
-    const [failure] = await afterRestart(() => queries.flatMap(failuresOf));
+    const [failure] = await afterRestart((mayRestart) =>
+      queries.flatMap((query) => failuresOf(query, mayRestart)),
+    );
     if (failure) throw failure;
   };
 }

@@ -87,8 +87,8 @@ export async function waitForListener(options: ListenerWaitOptions): Promise<Lis
     for (const startedAt = system.now(); ; ) {
       const listener = await readInBackground(system, firstListener(request, server?.read()));
       if (listener) return listener;
-      if (!signal?.aborted && !server?.isEmpty())
-        await alarm.wait(system, pollDelay(system.now() - startedAt));
+      const isOver = signal?.aborted || server?.isEmpty();
+      if (!isOver) await alarm.wait(system, pollDelay(system.now() - startedAt));
       if (signal?.aborted) throw abortError(signal);
       if (server?.isEmpty()) {
         const message = `ESRCH: every process of the tree has exited, and none listens${port ? ` on port ${port}` : ''}`;

@@ -18,7 +18,7 @@ type Row = RowWith<'state' | 'cpuTimeMs'>;
  */
 export function expectRestart(
   doomed: readonly ProcessRow[],
-): <Found>(look: () => Found[] | Promise<Found[]>) => Promise<Found[]> {
+): <Found>(look: (mayRestart: boolean) => Found[] | Promise<Found[]>) => Promise<Found[]> {
   const before = snapshot();
   const lines = doomed.map((row) => before.ancestors(row));
   let work = new Map<string, number | null>();
@@ -48,7 +48,7 @@ export function expectRestart(
       const isLate = process.uptime() > deadline;
       const mayRestart = !isLate && isAnyAtWork(supervisors);
       try {
-        const found = await look();
+        const found = await look(mayRestart);
         if (found.length > 0 || !mayRestart) return found;
       } catch (error) {
         // A socket may outlast its holder by a moment, as under Wine, and is then held by nobody seen.

@@ -1,10 +1,11 @@
 // These choose processes by name, port and user, so they run only in the PID namespace.
+import { spawn } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { constants } from 'node:os';
 import { dirname } from 'node:path';
 import { expect } from 'vitest';
 import { bindOnce, clientOf, supervisedServer, takenPort, udpServer } from '../compat/servers.js';
-import { ACTOR, actor } from '../support/fixtures.mjs';
+import { ACTOR, actor, listenTo } from '../support/fixtures.mjs';
 import { living } from '../support/kernel.mjs';
 import { namespaceTest, rootTest } from '../support/needs.js';
 import { NOBODY } from '../support/scenario.js';
@@ -112,6 +113,19 @@ namespaceTest('kill --port names the server that a supervisor has started again'
   const [first, second] = await servers(2);
   expect([status, living([first, second])]).toEqual([1, [second]]);
   expect(stderr).toContain(`port ${port} is in use again, by ${second} (node)`);
+});
+
+namespaceTest('kill --port names a new server that is slow to listen after its bind', async () => {
+  const port = await bindOnce();
+  const script = `use Socket; alarm 60; $| = 1; socket(S, PF_INET, SOCK_STREAM, 0);
+    bind(S, sockaddr_in(${port}, INADDR_LOOPBACK)); 1 until (times)[0] > 0.05;
+    listen(S, 1); print "server $$\\n"; sleep 60`;
+  const supervisor = listenTo(
+    spawn('sh', ['-c', 'exec 2>&-; "$@"; "$@"; exit', 'sh', 'perl', '-e', script]),
+  );
+  await supervisor.one('server');
+  const { stderr } = await proctable('kill', '--port', port);
+  expect(stderr).toContain(`in use again, by ${(await supervisor.all('server', 2))[1]} (perl)`);
 });
 
 namespaceTest("the rest of the caller's pipeline is no match", async () => {
