@@ -88,7 +88,7 @@
           # It uses none of these, and to compile them again would slow every build.
           "sources/": [[
             "exclude",
-            "(adoption|exit_queue|file_[a-z]+|files|interrupts|kin|listeners|pcb_list|sampler|search|senders|socket_(list|parse)|streams)[.]cc$",
+            "(adoption|exit_queue|file_[a-z]+|files|inheritance|interrupts|kin|listeners|pcb_list|sampler|search|senders|socket_(list|parse)|streams)[.]cc$",
           ]],
           # There is one for each command, and it spends its time in the kernel, so size matters most.
           "cflags_cc": ["-Os"],

@@ -17,6 +17,7 @@ Napi::Object Init(Napi::Env env, Napi::Object exports) {
   proctable::ExportKin(exports);
   proctable::ExportHandles(exports);
   proctable::ExportInterrupts(exports);
+  proctable::ExportInheritance(exports);
   proctable::ExportListeners(exports);
   proctable::ExportFiles(exports);
   proctable::ExportExitRecords(exports);

@@ -12,7 +12,8 @@ namespace proctable {
 void ExportTables(Napi::Object exports);
 void ExportKin(Napi::Object exports);
 void ExportHandles(Napi::Object exports);
-void ExportInterrupts(Napi::Object exports);  // POSIX only
+void ExportInterrupts(Napi::Object exports);   // POSIX only
+void ExportInheritance(Napi::Object exports);  // POSIX only
 void ExportListeners(Napi::Object exports);
 void ExportFiles(Napi::Object exports);
 void ExportExitRecords(Napi::Object exports);

@@ -32,14 +32,18 @@ Napi::Value Release(const Napi::CallbackInfo& args) {
 }
 
 Napi::Value Trace(const Napi::CallbackInfo& args) {
-  TraceSenders(args[0].As<Napi::Number>().Int32Value(), args[1].As<Napi::Boolean>().Value());
+  TraceSenders(IntAt(args, 0), args[1].As<Napi::Boolean>().Value());
   return args.Env().Undefined();
 }
 
 Napi::Value Count(const Napi::CallbackInfo& args) {
-  const auto sender = static_cast<Sender>(args[1].As<Napi::Number>().Int32Value());
-  const uint32_t count = CountSignals(args[0].As<Napi::Number>().Int32Value(), sender);
+  const auto sender = static_cast<Sender>(IntAt(args, 1));
+  const uint32_t count = CountSignals(IntAt(args, 0), sender);
   return Napi::Number::New(args.Env(), count);
+}
+
+Napi::Value Last(const Napi::CallbackInfo& args) {
+  return Napi::Number::New(args.Env(), LastSender(IntAt(args, 0)));
 }
 
 Napi::Value IsOnItsWay(const Napi::CallbackInfo& args) {
@@ -53,6 +57,7 @@ void ExportInterrupts(Napi::Object exports) {
   Export(exports, "releaseInterrupts", Release);
   Export(exports, "traceSenders", Trace);
   Export(exports, "countSignals", Count);
+  Export(exports, "lastSender", Last);
   Export(exports, "isSignalOnItsWay", IsOnItsWay);
 }
 

@@ -71,9 +71,10 @@ Napi::Value SettleLoan(const Napi::CallbackInfo& args) {
 // A failure means that the peer has died, which the next read shows.
 Napi::Value Send(const Napi::CallbackInfo& args) {
   const int fd = IntAt(args, 0);
-  const std::string text = args[1].As<Napi::String>();
-  for (size_t sent = 0; sent < text.size();) {
-    const ssize_t size = RetryOnEintr([&] { return write(fd, &text[sent], text.size() - sent); });
+  const auto bytes = args[1].As<Napi::Buffer<char> >();
+  for (size_t sent = 0; sent < bytes.Length();) {
+    const ssize_t size =
+        RetryOnEintr([&] { return write(fd, bytes.Data() + sent, bytes.Length() - sent); });
     pollfd room{fd, POLLOUT, 0};
     if (size < 0 && (errno != EAGAIN || poll(&room, 1, IntAt(args, 2)) == 0)) break;
     sent += static_cast<size_t>(std::max<ssize_t>(size, 0));
@@ -158,7 +159,8 @@ Napi::Value CloseReception(const Napi::CallbackInfo& args) {
 Ticket TicketOf(const Napi::CallbackInfo& args) { return args[1].As<Napi::Number>().Uint32Value(); }
 
 Napi::Value Offer(const Napi::CallbackInfo& args) {
-  ReceptionOf(args).Offer(TicketOf(args), args[2].As<Napi::String>());
+  const auto request = args[2].As<Napi::Buffer<char> >();
+  ReceptionOf(args).Offer(TicketOf(args), std::string(request.Data(), request.Length()));
   return args.Env().Undefined();
 }
 

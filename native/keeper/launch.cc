@@ -1,5 +1,6 @@
 #include "keeper/launch.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <sys/wait.h>
 
@@ -37,6 +38,7 @@ void LeadGroup() {
 void Become(Command& command) {
   if (command.place == Place::kOwnSession && setsid() < 0) return;
   if (command.place == Place::kOwnGroup) LeadGroup();
+  for (const int fd : command.non_blocking) fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK);
   if (!command.cwd.empty() && chdir(command.cwd.c_str()) < 0) return;
   // Only root may drop its supplementary groups, and only root's are a danger.
   if (command.uid || command.gid) (void)setgroups(0, nullptr);

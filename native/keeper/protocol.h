@@ -28,7 +28,8 @@ enum class Field : char {
   kUid = 'u',
   kGid = 'g',
   kDetached = 'd',
-  kOwnOutput = 'O',  // this descriptor is a stream that nobody else was given
+  kOwnOutput = 'O',    // this descriptor is a stream that nobody else was given
+  kNonBlocking = 'N',  // this descriptor was, until libuv started the keeper
   kPoliteSignal = 's',
   kTimeoutMs = 't',
   kAskMs = 'A',

@@ -34,6 +34,7 @@ bool Apply(Field field, const char* text, Command& command, KillPlan& plan) {
     case Field::kGid: command.gid = static_cast<gid_t>(atoll(text)); return true;
     case Field::kDetached: command.place = Place::kOwnSession; return true;
     case Field::kOwnOutput: command.own_outputs.push_back(atoi(text)); return true;
+    case Field::kNonBlocking: command.non_blocking.push_back(atoi(text)); return true;
     case Field::kPoliteSignal: plan.polite_signal = atoi(text); return true;
     case Field::kTimeoutMs: plan.timeout_ms = atof(text); return true;
     case Field::kAskMs: plan.ask_ms = atof(text); return true;

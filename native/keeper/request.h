@@ -27,7 +27,8 @@ struct Command {
   std::optional<uid_t> uid;
   std::optional<gid_t> gid;
   Place place = Place::kOurGroup;
-  std::vector<int> own_outputs;  // of stdout and stderr, those that were made for it alone
+  std::vector<int> own_outputs;   // of stdout and stderr, those that were made for it alone
+  std::vector<int> non_blocking;  // descriptors that are to get O_NONBLOCK back
 };
 
 // When and how to kill the tree if the owner does not. The times may be infinite.

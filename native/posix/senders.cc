@@ -25,9 +25,11 @@ constexpr int kTelltale = SIGFPE;
 
 struct Trace {
   struct sigaction next;
-  // The present handler may lead to ours. To stand before that one too would make a circle.
+  // Ours was installed, so a library that has since replaced it may call it. If we wrapped that
+  // library's handler in turn, the two would call each other for ever.
   bool may_be_called;
   std::atomic<bool> awaits_echo;
+  std::atomic<pid_t> last_sender;
   std::atomic<uint32_t> counts[3];
 };
 
@@ -102,6 +104,7 @@ void CountAndPassOn(int number, siginfo_t* info, void* context) {
   // A library that has put this handler back with `signal` has left it without `info`.
   struct sigaction action;
   const bool has_info = sigaction(number, nullptr, &action) == 0 && (action.sa_flags & SA_SIGINFO);
+  trace.last_sender = has_info && info ? info->si_pid : 0;
   trace.counts[static_cast<int>(SenderOf(number, has_info ? info : nullptr))]++;
   errno = saved;
   if (trace.next.sa_flags & SA_SIGINFO) return trace.next.sa_sigaction(number, info, context);
@@ -137,6 +140,10 @@ void TraceSenders(int number, bool has_listener) {
 
 uint32_t CountSignals(int number, Sender sender) {
   return IsOursToTrace(number) ? traces[number].counts[static_cast<int>(sender)].load() : 0;
+}
+
+int32_t LastSender(int number) {
+  return IsOursToTrace(number) ? traces[number].last_sender.load() : 0;
 }
 
 bool IsSignalOnItsWay() { return IsMainThread() && IsAnyThreadInHandler(); }

@@ -5,10 +5,11 @@
 
 namespace proctable {
 
-// The kernel tells a handler who sent a signal, and Node does not pass that on. So a handler of
-// ours stands before the runtime's, counts, and calls it. A Worker gets no signals, so on any
-// thread but the main one these functions do nothing and find nothing.
+// The kernel tells a handler who sent a signal, and Node does not pass that on. So we replace
+// the runtime's handler with one that notes the sender and then calls it. A Worker gets no signals,
+// so on any thread but the main one these functions do nothing and find nothing.
 
+// An echo is a key that our parent has had too and has passed on, as npm does.
 // src/core/interrupts.ts has these in the same order.
 enum class Sender { kTerminal, kProgram, kEcho };
 
@@ -17,6 +18,9 @@ enum class Sender { kTerminal, kProgram, kEcho };
 void TraceSenders(int number, bool has_listener);
 
 uint32_t CountSignals(int number, Sender sender);
+
+// Who sent the last one. 0 for the kernel, for a process outside our namespace, and if unknown.
+int32_t LastSender(int number);
 
 // Whether another thread has taken a traced signal, and has yet to finish with it.
 bool IsSignalOnItsWay();

@@ -18,6 +18,7 @@ import { overview } from './help.js';
 import { HelpRequest } from './input/arguments.js';
 import { quote } from './output/escape.js';
 import { complain, print, printToStderr } from './output/streams.js';
+import { leaveModeOnExit, leaveModeOnSignals } from './terminal-mode.js';
 
 const COMMANDS = new Map<string, Command>([
   ['list', listCommand],
@@ -74,8 +75,10 @@ function explain(error: unknown): number {
   return ['ERR_UNSAFE_TARGET', 'ENOTSUP'].includes(codeOf(error) ?? '') ? Exit.usage : Exit.unknown;
 }
 
+leaveModeOnSignals();
 dispatch(process.argv.slice(2))
   .catch(explain)
   .then((status) => {
     process.exitCode = status;
+    leaveModeOnExit();
   });

@@ -1,7 +1,6 @@
 // What `run` does with the signals that it gets.
 // biome-ignore-all lint/style/noRestrictedImports: the public API does not say who sent a signal
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { ASKED_FROM_OUTSIDE, Inbox, watchTerminal } from '../core/interrupts.js';
+import { ASKED_FROM_OUTSIDE, Inbox, type Senders, watchTerminal } from '../core/interrupts.js';
 import { type ProcessRow, type SpawnedTree, sendSignal, snapshot } from '../index.js';
 import { loadAddon } from '../system/load.js';
 import { nativeSenders } from '../system/senders.js';
@@ -10,7 +9,11 @@ import { complain } from './output/streams.js';
 import { after } from './timer.js';
 
 const isWindows = process.platform === 'win32';
-const INTERRUPTS = ['SIGINT', 'SIGQUIT', 'SIGHUP'] as const;
+const FROM_TERMINALS = ['SIGINT', 'SIGQUIT', 'SIGHUP'] as const;
+
+// Some terminals send the shell SIGHUP before they close. The shell passes it on to its jobs and
+// exits, and only then is the terminal gone. It gets at least this long to do so.
+const SHELL_EXIT_MS = 1000;
 
 function readSelf() {
   return snapshot({ pids: [process.pid], include: ['tpgid'] }).get(process.pid);
@@ -19,6 +22,21 @@ function readSelf() {
 /** On Windows Ctrl-C goes to all on the console, and no signal can be passed on. */
 export function hasTerminal(): boolean {
   return isWindows || typeof readSelf()?.tpgid === 'number';
+}
+
+/** macOS leaves a closed terminal with the session's leader, who can only assume the worst. */
+function hasLostTerminal(): boolean {
+  return !hasTerminal() || (process.platform === 'darwin' && readSelf()?.sid === process.pid);
+}
+
+function readAncestors(): Set<number> {
+  const ancestors = new Set<number>();
+  let pid = process.ppid;
+  while (pid > 0 && !ancestors.has(pid)) {
+    ancestors.add(pid);
+    pid = snapshot({ pids: [pid] }).get(pid)?.ppid ?? 0;
+  }
+  return ancestors;
 }
 
 /** Signals the command's group as a terminal would, unless it is the one that ours has `reached`. */
@@ -46,23 +64,26 @@ function attempt(send: () => unknown): void {
 export class Relay {
   readonly #force = new AbortController();
   readonly #graceMs: number;
-  readonly #inbox: Inbox;
-  readonly #groupReachedBy: ReturnType<typeof watchTerminal>;
-  readonly #heard = new Set<NodeJS.Signals>();
+  readonly #senders: Senders | null = nativeSenders(loadAddon());
+  readonly #inbox = new Inbox(this.#senders, FROM_TERMINALS, () => performance.now());
+  readonly #groupReachedBy = watchTerminal(this.#senders, FROM_TERMINALS, readSelf);
+  /** Who may tell us that the terminal has closed. Read now, as a shell exits once it has. */
+  readonly #ancestors = !isWindows && hasTerminal() ? readAncestors() : null;
+  /** The signals that have started the grace. */
+  readonly #ending = new Set<NodeJS.Signals>();
   #keys = 0;
   #tree: SpawnedTree | undefined;
 
   /** Listens from now on, so that no signal ends us between the spawn and `serve`. */
   constructor(graceMs: number) {
     this.#graceMs = graceMs;
-    const senders = nativeSenders(loadAddon());
-    this.#inbox = new Inbox(senders, INTERRUPTS, () => performance.now());
-    this.#groupReachedBy = watchTerminal(senders, INTERRUPTS, readSelf);
-    process.on('SIGTERM', () => this.#stop());
-    for (const signal of INTERRUPTS) process.on(signal, () => this.#interrupt(signal));
-    senders?.trace(INTERRUPTS);
+    process.on('SIGTERM', () => this.#stop('SIGTERM'));
+    process.on('SIGINT', () => this.#onInterrupt());
+    process.on('SIGQUIT', () => this.#onQuit());
+    process.on('SIGHUP', () => this.#onHangUp());
+    this.#senders?.trace(FROM_TERMINALS);
     for (const signal of ['SIGUSR1', 'SIGUSR2'] as const) {
-      process.on(signal, () => attempt(() => sendSignal(this.#tree?.root ?? {}, signal)));
+      process.on(signal, () => this.#sendToCommand(signal));
     }
   }
 
@@ -76,29 +97,60 @@ export class Relay {
     this.#tree = tree;
   }
 
-  /** A shell abandons its script at Ctrl-C only if the program died of the signal. */
-  async dieIfInterrupted(): Promise<void> {
-    await nextTurn(); // the command's death may have been heard first
-    if (isWindows || !(this.#heard.has('SIGINT') || this.#inbox.peek('SIGINT'))) return;
-    process.removeAllListeners('SIGINT');
-    process.kill(process.pid, 'SIGINT');
-  }
-
-  #interrupt(signal: NodeJS.Signals): void {
-    if (this.#inbox.take(signal) === 'terminal' && signal === 'SIGINT' && ++this.#keys > 1) {
+  #onInterrupt(): void {
+    if (this.#inbox.take('SIGINT') === 'terminal' && ++this.#keys > 1) {
       this.#force.abort();
       this.#stop();
     }
+    this.#endWith('SIGINT');
+  }
+
+  /** It ends nothing by itself: Java, for one, prints its threads and goes on. */
+  #onQuit(): void {
+    const sender = this.#inbox.take('SIGQUIT');
+    if (sender === 'terminal' && this.#groupReachedBy('SIGQUIT') !== null) {
+      this.#sendToGroup('SIGQUIT');
+    } else if (sender !== 'echo') {
+      this.#sendToCommand('SIGQUIT');
+    }
+  }
+
+  /** It means that the terminal has closed, or else it is the command's, which may reload. */
+  #onHangUp(): void {
+    const sender = this.#senders?.lastPid('SIGHUP');
+    const mayHaveClosed = this.#ancestors !== null && (!sender || this.#ancestors.has(sender));
+    if (isWindows || (mayHaveClosed && hasLostTerminal())) {
+      this.#endWith('SIGHUP');
+      return;
+    }
+    this.#sendToCommand('SIGHUP');
+    if (!mayHaveClosed) return;
+    after(Math.max(this.#graceMs, SHELL_EXIT_MS), () =>
+      attempt(() => hasLostTerminal() && this.#stop()),
+    );
+  }
+
+  /** Passes the signal on, and kills the tree after the grace. */
+  #endWith(signal: NodeJS.Signals): void {
     // npm and timeout(1) pass on a signal that we have also had directly.
-    if (this.#heard.has(signal)) return;
-    this.#heard.add(signal);
-    const tree = this.#tree;
-    if (tree && !isWindows) attempt(() => deliver(tree, signal, this.#groupReachedBy(signal)));
+    if (this.#ending.has(signal)) return;
+    this.#ending.add(signal);
+    this.#sendToGroup(signal);
     after(this.#graceMs, () => this.#stop());
   }
 
-  #stop(): void {
+  #sendToCommand(signal: NodeJS.Signals): void {
+    attempt(() => sendSignal(this.#tree?.root ?? {}, signal));
+  }
+
+  #sendToGroup(signal: NodeJS.Signals): void {
+    const tree = this.#tree;
+    if (tree && !isWindows) attempt(() => deliver(tree, signal, this.#groupReachedBy(signal)));
+  }
+
+  /** Without `killSignal` it begins with that of `--signal`. */
+  #stop(killSignal?: NodeJS.Signals): void {
     // The tree's result tells of a failure.
-    this.#tree?.kill().catch(() => {});
+    this.#tree?.kill({ killSignal }).catch(() => {});
   }
 }

@@ -10,6 +10,8 @@ export interface Senders {
   trace(signals: readonly NodeJS.Signals[]): () => void;
   /** A signal is counted before its listeners are called. */
   count(signal: NodeJS.Signals, sender: Sender): number;
+  /** Who sent the last one. 0 for the kernel, or if that is unknown. */
+  lastPid(signal: NodeJS.Signals): number;
   /** Whether another thread has taken a signal, and may not have counted it yet. */
   isSignalOnItsWay(): boolean;
 }

@@ -18,7 +18,13 @@ import {
 } from '../core/checks.js';
 import { bare, hasField } from '../core/own.js';
 import type { Platform } from '../core/signals.js';
-import type { Launch, StartOptions, StdioList } from '../system/container.js';
+import {
+  type Launch,
+  type StartOptions,
+  type StdioList,
+  VERBATIM,
+  type Verbatim,
+} from '../system/container.js';
 import { ownChecks } from './own-options.js';
 import type { OwnOptions } from './process-tree.js';
 
@@ -102,13 +108,18 @@ function withoutNulls(options: unknown): unknown {
   );
 }
 
-function toLaunch(command: string, args: string[], options: StartOptions): Launch {
+function toLaunch(
+  command: string,
+  args: string[],
+  options: StartOptions,
+  verbatim?: Verbatim,
+): Launch {
   const { shell, argv0 } = options;
   const file = shell === true ? '/bin/sh' : shell || command;
   const rest = shell ? ['-c', [command, ...args].join(' ')] : args;
   const stdio = [...(options.stdio ?? [])] as StdioList;
   for (let fd = 0; fd < 3; fd++) stdio[fd] ??= 'pipe';
-  return { command, args, options, file, argv: [argv0 ?? file, ...rest], stdio };
+  return { command, args, options, file, argv: [argv0 ?? file, ...rest], stdio, verbatim };
 }
 
 function containChecks(platform: Platform): Checks<ContainOptions> {
@@ -144,7 +155,8 @@ export function checkSpawnArguments(
     encoding: () => null,
   });
   const start = Object.entries(checked).filter(([key]) => isStartOption(key));
-  return [toLaunch(file, args, bare(Object.fromEntries(start))), checked];
+  const verbatim: Verbatim | undefined = Reflect.get(Object(options), VERBATIM);
+  return [toLaunch(file, args, bare(Object.fromEntries(start)), verbatim), checked];
 }
 
 export function checkContainArguments(

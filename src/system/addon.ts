@@ -84,12 +84,21 @@ export interface Addon {
   traceSenders(signal: number, hasListener: boolean): void;
   /** `sender` is an index into `SENDERS`. */
   countSignals(signal: number, sender: number): number;
+  lastSender(signal: number): number;
   isSignalOnItsWay(): boolean;
+  /** Those above stderr. */
+  inheritedDescriptors(): Int32Array;
+  isNonBlocking(fd: number): boolean;
+  /** In these two, a NUL follows every string. */
+  ownArguments(): Buffer;
+  ownEnvironment(): Buffer;
+  /** It returns only in PID 1, which the kernel shields from its own signals. */
+  dieOf(signal: number): void;
   /** These sockets, and that of `closeTicket`, close with a Worker until `settleLoan` is called. */
   socketPair(): [number, number];
   settleLoan(fd: number): void;
   /** It waits that long for room, and with -1 for ever. */
-  send(fd: number, text: string, waitMs: number): void;
+  send(fd: number, bytes: Buffer, waitMs: number): void;
   /** Null at the end of the stream; undefined if nothing has come in that time. */
   receive(fd: number, waitMs: number): Buffer | null | undefined;
   writersAmong(streams: Int32Array, pids: Int32Array): Int32Array;
@@ -99,7 +108,7 @@ export interface Addon {
   ignoresSignal(pid: number, signal: number): boolean;
   /** Returns the id by which the calls below know it. `onArrival` may be called in vain. */
   openReception(address: string, onArrival: () => void): number;
-  offerTicket(reception: number, ticket: number, request: string): void;
+  offerTicket(reception: number, ticket: number, request: Buffer): void;
   /** The tickets that have been presented, and not yet closed. */
   listArrivals(reception: number): Uint32Array;
   /** Returns the socket of the stand-in that has presented it, if one has. */

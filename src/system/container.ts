@@ -13,6 +13,18 @@ export type StartOptions = Omit<SpawnOptions, 'signal' | 'killSignal' | 'timeout
 /** One entry for each of the command's descriptors. */
 export type StdioList = Exclude<StdioOptions, string>;
 
+/** The key of an option of `spawnTree` that only `proctable run` gives. */
+export const VERBATIM = Symbol.for('proctable.verbatim');
+
+/** What a POSIX command gets that `spawn` cannot express. Each character stands for one byte. */
+export interface Verbatim {
+  argv: string[];
+  /** Each is NAME=VALUE. */
+  variables: string[];
+  /** Of stdin, stdout and stderr, those that have O_NONBLOCK, which `spawn` takes away. */
+  nonBlocking: number[];
+}
+
 /** What to run. */
 export interface Launch {
   /** As they were given, for `spawn`. */
@@ -23,6 +35,8 @@ export interface Launch {
   file: string;
   argv: string[];
   stdio: StdioList;
+  /** It takes the place of `file`, `argv` and the environment. */
+  verbatim: Verbatim | undefined;
 }
 
 /** When and how a container kills its tree if the owner does not. */

@@ -6,7 +6,7 @@ import { platform, queueMicrotask } from './originals.js';
 /** The signals that each caller of `trace` has asked for. */
 const wishes = new Set<{ addon: Addon; signals: readonly NodeJS.Signals[] }>();
 
-/** The runtime sets its handler anew for each first listener, and ours is gone by then. */
+/** When a signal gets its first listener, the runtime installs its handler, which replaces ours. */
 function onNewListener(event: unknown): void {
   for (const { addon, signals } of wishes) {
     const signal = signals.find((it) => it === event);
@@ -38,6 +38,7 @@ export function nativeSenders(addon: Addon): Senders | null {
       };
     },
     count: (signal, sender) => addon.countSignals(signalNumber(signal), SENDERS.indexOf(sender)),
+    lastPid: (signal) => addon.lastSender(signalNumber(signal)),
     isSignalOnItsWay: () => addon.isSignalOnItsWay(),
   };
 }

@@ -1,13 +1,22 @@
-import { writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { expect, test } from 'vitest';
 import { ACTOR, listenTo, NODE_TREE, release } from '../support/fixtures.mjs';
 import { isAlive, living, stateOf, statOf, until } from '../support/kernel.mjs';
 import { linuxTest, posixTest } from '../support/needs.js';
 import { atMost } from '../support/time.mjs';
-import { fileWith, inShell, onTerminal, proctable, start } from './support/cli.js';
+import {
+  fileWith,
+  inShell,
+  linesOf,
+  onTerminal,
+  proctable,
+  signalsSoFar,
+  start,
+} from './support/cli.js';
 
-const { SIGHUP, SIGINT, SIGKILL, SIGTERM, SIGTSTP, SIGUSR2 } = constants.signals;
+const { SIGINT, SIGKILL, SIGTERM, SIGTSTP, SIGUSR2 } = constants.signals;
 
 function acting(script, ...flags) {
   return ['run', ...flags, '--', ACTOR, ...script.split(' ')];
@@ -58,11 +67,11 @@ test('its own failures are 125, and a missing command 127', async () => {
   ]);
 });
 
-posixTest('what cannot be executed is 126, and a signal 128 more than its number', async () => {
+posixTest('what cannot be executed is 126, and a signal ends proctable too', async () => {
   const file = fileWith('');
   expect((await proctable('run', file)).status).toBe(126);
   expect((await proctable('run', `${file}/below`)).status).toBe(126);
-  expect((await proctable('run', 'sh', '-c', 'kill -HUP $$')).status).toBe(128 + SIGHUP);
+  expect((await proctable('run', 'sh', '-c', 'kill -HUP $$')).status).toBe('SIGHUP');
 });
 
 test('what the command leaves is killed, and a time-out of 0 is none', async () => {
@@ -115,10 +124,10 @@ posixTest('a signal to its group arrives once, and the kill follows after the gr
   const [root, child] = [await run.actors.one('root'), await run.actors.one('child')];
   run.child.kill('SIGUSR2');
   await until(() => run.actors.signalsOf(root).length > 0);
-  process.kill(-run.child.pid, 'SIGHUP');
-  expect((await run.ended).status).toBe(128 + SIGKILL);
-  expect(run.actors.signalsBesideThaws(root)).toEqual([SIGUSR2, SIGHUP, SIGTERM]);
-  expect(run.actors.signalsBesideThaws(child)).toEqual([SIGHUP, SIGTERM]);
+  process.kill(-run.child.pid, 'SIGINT');
+  expect((await run.ended).status).toBe('SIGKILL');
+  expect(run.actors.signalsBesideThaws(root)).toEqual([SIGUSR2, SIGINT, SIGTERM]);
+  expect(run.actors.signalsBesideThaws(child)).toEqual([SIGINT, SIGTERM]);
 });
 
 posixTest('it dies of a SIGINT that the command died of, so that a script stops', async () => {
@@ -208,18 +217,89 @@ for (const [flag, script, words] of [
   });
 }
 
-test('a limit of 0 is none, and a bad one is refused', async () => {
-  const version = [process.execPath, '--version'];
+test('a limit of 0 is refused, as is a bad one, and nothing runs', async () => {
+  const refusals = [
+    ['--max-memory=0', '--max-memory must be more than zero'],
+    ['--max-cpu=0s', '--max-cpu must be more than zero'],
+    ['--max-processes=0', '--max-processes must be more than zero'],
+    ['--max-memory=lots', '--max-memory must be a size'],
+    ['--max-processes=1.5', 'a whole number'],
+    ['--signal=0', '--signal must be a signal'],
+  ];
   const results = await Promise.all(
-    ['--max-memory=0', '--max-memory=lots', '--max-processes=1.5'].map((flag) =>
-      proctable('run', flag, ...version),
-    ),
+    refusals.map(([flag]) => proctable('run', flag, process.execPath, '--version')),
   );
-  expect(results).toMatchObject([
-    { status: 0 },
-    { status: 125, stdout: '', stderr: expect.stringContaining('--max-memory must be a size') },
-    { status: 125, stdout: '', stderr: expect.stringContaining('a whole number') },
-  ]);
+  expect(results).toEqual(
+    refusals.map(([, why]) => ({ status: 125, stdout: '', stderr: expect.stringContaining(why) })),
+  );
+});
+
+for (const name of ['SIGHUP', 'SIGQUIT']) {
+  posixTest(`each ${name} of a program goes to the command alone, and ends nothing`, async () => {
+    const run = runActor('record [ say child ] say root await exit', '--grace', '0');
+    const [root, child] = [await run.actors.one('root'), await run.actors.one('child')];
+    for (const count of [1, 2, 3]) {
+      process.kill(-run.child.pid, name);
+      await until(() => run.actors.signalsOf(root).length === count);
+    }
+    expect(await signalsSoFar(run.actors, child)).toEqual([]);
+    release(root);
+    expect((await run.ended).status).toBe(0);
+    expect(run.actors.signalsOf(root)).toEqual(Array(3).fill(constants.signals[name]));
+  });
+}
+
+posixTest('each Ctrl-\\ reaches the command once, and ends nothing', async () => {
+  const run = runActorOnTerminal('setpgid record say ready await exit', '--grace', '0');
+  const pid = await run.actors.one('ready');
+  for (const count of [1, 2, 3]) {
+    run.child.stdin.write('\x1c');
+    await until(() => run.actors.signalsOf(pid).length === count);
+  }
+  release(pid);
+  expect((await run.ended).status).toBe(0);
+  expect(run.actors.signalsOf(pid)).toEqual(Array(3).fill(constants.signals.SIGQUIT));
+});
+
+const DEAF = 'record [ setsid say ready ] say ready';
+// As an interactive shell does, it passes a hang-up on to its job and exits.
+const SHELL = `set -m; trap 'kill -HUP -$!; exit' HUP; "$@" & echo shell $$; wait`;
+
+for (const [how, script, victim] of [
+  ['on proctable', 'echo shell $$; exec "$@"', 'terminal'],
+  ['on its shell', SHELL, 'terminal'],
+  ['and tells its shell first', SHELL, 'shell'],
+]) {
+  posixTest(`a terminal that closes ${how} ends the tree`, async () => {
+    const under = ['bash', '-c', script, 'bash'];
+    const run = onTerminal(acting(DEAF, '--grace', '50ms'), { under });
+    const actors = listenTo(run.child);
+    const [pids, shell] = await Promise.all([actors.all('ready', 2), actors.one('shell')]);
+    process.kill(victim === 'shell' ? shell : run.child.pid, 'SIGHUP');
+    await until(() => living(pids).length === 0);
+  });
+}
+
+linuxTest('a server that has outlived its terminal is still reloaded by SIGHUP', async () => {
+  const [log, go] = [fileWith(''), fileWith('')];
+  const server = `trap 'echo reloaded >>"$LOG"' HUP; echo server $$ $PPID; exec >&- 2>&-
+    for i in $(seq 600); do [ -s "$GO" ] && break; sleep 0.02; done; echo finished >>"$LOG"`;
+  const run = onTerminal(['run', '--grace', '0', 'sh', '-c', server], {
+    under: ['bash', '-c', 'set -m; "$@" & read line', 'bash'],
+    env: { LOG: log, GO: go },
+  });
+  const [, pid, keeper] = (await run.shows(/server (\d+) (\d+)/)).map(Number);
+  const wrapper = statOf(keeper).ppid;
+  const shell = statOf(wrapper).ppid;
+  run.child.stdin.write('\n');
+  await until(() => !isAlive(shell));
+  for (const count of [1, 2]) {
+    execFileSync('sh', ['-c', `kill -HUP ${wrapper}`]);
+    await until(() => linesOf(readFileSync(log, 'utf8')).filter(Boolean).length === count);
+  }
+  writeFileSync(go, 'go');
+  await until(() => !isAlive(pid));
+  expect(linesOf(readFileSync(log, 'utf8'))).toEqual(['reloaded', 'reloaded', 'finished']);
 });
 
 linuxTest('a command that stops does not stop the others in the group of proctable', async () => {

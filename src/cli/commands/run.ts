@@ -12,8 +12,10 @@ import {
 import type { Command } from '../command.js';
 import { codeOf, Exit, Failure } from '../failure.js';
 import { DURATION_HELP } from '../help.js';
+import { dieOf, inheritance } from '../inheritance.js';
 import { parseArguments } from '../input/arguments.js';
-import { readCount, readSize } from '../input/limits.js';
+import { asLimit, readCount, readSize } from '../input/limits.js';
+import { readSignal } from '../input/signals.js';
 import { DEFAULT_GRACE_MS, readDuration } from '../input/values.js';
 import { stopWithCommand } from '../job-control.js';
 import { quote } from '../output/escape.js';
@@ -30,15 +32,17 @@ proctable is told to stop or is killed, all that it started gets SIGTERM, and
 SIGKILL after the grace. No shell is involved.
 
 Ctrl-C reaches the command once, and gives it the grace to exit by itself. A
-second Ctrl-C kills everything at once.
+second Ctrl-C kills everything at once. SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2
+from a program go to the command alone, and end nothing by themselves.
 
 Options:
       --timeout DURATION  stop it after this long; default: 0, which is never
+  -s, --signal SIGNAL     what to send in place of SIGTERM, such as INT
       --grace DURATION    how long processes have to exit; default: 5s
       --linger DURATION   how long what it leaves busy has to finish, once its
                           own output has been passed on; default: 5s
       --max-memory SIZE   stop it if all its processes together use more, as in
-                          512M or 2G; default: 0, which is no limit
+                          512M or 2G; default: no limit
       --max-cpu DURATION  the same for CPU time
       --max-processes N   the same for the number of its processes
 
@@ -56,11 +60,12 @@ Exit status: that of the command, or, as for timeout(1):
 
 const OPTIONS = {
   timeout: { read: readDuration },
+  signal: { read: readSignal, short: 's' },
   grace: { read: readDuration },
   linger: { read: readDuration },
-  'max-memory': { read: readSize },
-  'max-cpu': { read: readDuration },
-  'max-processes': { read: readCount },
+  'max-memory': { read: asLimit(readSize) },
+  'max-cpu': { read: asLimit(readDuration) },
+  'max-processes': { read: asLimit(readCount) },
 } as const;
 
 const EXCESSES = {
@@ -92,7 +97,9 @@ async function launch(
   // group. But there it could not use our terminal.
   const detached = !hasTerminal();
   try {
-    const tree = spawnTree(program, operands, { ...own, stdio: 'inherit', detached });
+    const tree = spawnTree(program, operands, { ...own, detached });
+    // If we were given an IPC channel, its messages are for the command.
+    if (process.connected) process.disconnect();
     await once(tree.child, 'spawn');
     if (!detached && process.platform !== 'win32') stopWithCommand(tree);
     return tree;
@@ -125,13 +132,16 @@ async function run(args: string[]): Promise<number> {
   const [program, ...rest] = operands;
   if (!program) throw new Failure(Exit.runFailed, 'no command', 'Try: proctable run -- npm test');
   const limits = {
-    footprintBytes: values['max-memory'] || undefined,
-    cpuTimeMs: values['max-cpu'] || undefined,
-    processes: values['max-processes'] || undefined,
+    footprintBytes: values['max-memory'],
+    cpuTimeMs: values['max-cpu'],
+    processes: values['max-processes'],
   };
 
+  const inherited = inheritance(operands);
   const relay = new Relay(graceMs);
   const tree = await launch(program, rest, {
+    ...inherited,
+    killSignal: values.signal,
     timeout,
     limits,
     graceMs,
@@ -141,7 +151,6 @@ async function run(args: string[]): Promise<number> {
   relay.serve(tree);
   const result = await resultOf(tree);
   const { exitCode, signal, reason, limit } = result;
-  // Said only now: Node would make a piped stderr non-blocking, for the command as well.
   if (reason === 'timeout') {
     complain(`${quote(program)} timed out after ${formatDuration(timeout)}`);
   }
@@ -149,10 +158,9 @@ async function run(args: string[]): Promise<number> {
   const cut: CutShort = Reflect.get(result, CUT_SHORT);
   if (cut.processes.length > 0) complain(describeCut(cut));
   if (reason === 'timeout' || limit) return Exit.timedOut;
-  if (signal === 'SIGINT') await relay.dieIfInterrupted();
-  return signal === null
-    ? (exitCode ?? Exit.runFailed)
-    : Exit.signalled + constants.signals[signal];
+  if (signal === null) return exitCode ?? Exit.runFailed;
+  dieOf(signal);
+  return Exit.signalled + constants.signals[signal];
 }
 
 export const runCommand: Command = {

@@ -1,4 +1,4 @@
-// The readers of `run`'s limits. As for its time-out, 0 is none.
+// The readers of `run`'s limits.
 import type { Reader } from './arguments.js';
 import { badValue } from './values.js';
 
@@ -13,3 +13,12 @@ export const readCount: Reader<number> = (text, name) => {
   if (!/^\d+$/.test(text)) throw badValue(name, 'a whole number', text);
   return Number(text);
 };
+
+/** Refuses 0, which some would mean as no limit, and which would end every command at once. */
+export function asLimit(read: Reader<number>): Reader<number> {
+  return (text, name) => {
+    const most = read(text, name);
+    if (most > 0) return most;
+    throw badValue(name, 'more than zero, or be left out', text);
+  };
+}

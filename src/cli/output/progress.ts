@@ -3,7 +3,7 @@ import { type ProcessRow, ProcessTableError, snapshot } from '../../index.js';
 import { escapeText } from './escape.js';
 import { nameProcesses } from './names.js';
 import { printToStderr } from './streams.js';
-import { columnsOf, glyphs, takesEscapes } from './terminal.js';
+import { columnsOf, glyphs, takesEscapes, terminal } from './terminal.js';
 import { clip } from './width.js';
 
 // Most kills are over before the first tick, and show nothing.
@@ -22,7 +22,7 @@ export class Progress {
   constructor(graceMs: number, force: AbortSignal) {
     this.#deadline = performance.now() + graceMs;
     this.#force = force;
-    if (takesEscapes(process.stderr)) this.#timer = setInterval(() => this.#draw(), TICK_MS);
+    if (takesEscapes(terminal(2))) this.#timer = setInterval(() => this.#draw(), TICK_MS);
   }
 
   add(rows: readonly ProcessRow[]): void {
@@ -67,7 +67,7 @@ export class Progress {
       `${this.#outlook()}; waiting for ${nameProcesses([...this.#awaited.values()])}`,
     );
     // A line that wraps cannot be erased, so leave room for the ^C too.
-    const line = clip(text, columnsOf(process.stderr) - '^C '.length, glyphs().cut);
+    const line = clip(text, columnsOf(terminal(2)) - '^C '.length, glyphs().cut);
     if (line !== this.#shown) printToStderr(ERASE_LINE + line);
     this.#shown = line;
   }

@@ -9,27 +9,28 @@ const READER_LEFT = ['EPIPE', 'ECONNRESET', 'EOF'];
 
 const CHUNK_LENGTH = 64 * 1024;
 
-function write(
-  stream: NodeJS.WriteStream,
-  text: string | Buffer,
-): Promise<Error | null | undefined> {
+function write(stream: NodeJS.WriteStream, bytes: Buffer): Promise<Error | null | undefined> {
   // The callback gets the error. Unheard, the event would end the program with a stack.
   if (stream.listenerCount('error') === 0) stream.on('error', () => undefined);
-  return new Promise((resolve) => stream.write(text, resolve));
+  return new Promise((resolve) => stream.write(bytes, resolve));
 }
 
-/** Writes what stdout takes without a stream, and returns the rest. */
-function writeAtOnce(bytes: Buffer): Buffer {
-  if (process.platform === 'win32' || terminal()) return bytes;
+/**
+ * Writes what the descriptor takes without a stream, and returns the rest. Node's stream would make
+ * a pipe non-blocking for every process that shares it.
+ */
+function writeAtOnce(fd: 1 | 2, text: string): Buffer {
+  const bytes = Buffer.from(text);
+  if (process.platform === 'win32' || terminal(fd)) return bytes;
   try {
-    return bytes.subarray(writeSync(1, bytes));
+    return bytes.subarray(writeSync(fd, bytes));
   } catch {
     return bytes; // the stream waits for room, or meets the same error
   }
 }
 
 async function writeChunk(text: string): Promise<boolean> {
-  const rest = writeAtOnce(Buffer.from(text));
+  const rest = writeAtOnce(1, text);
   const error = rest.length > 0 && (await write(process.stdout, rest));
   if (!error) return true;
   if (READER_LEFT.includes(codeOf(error) ?? '')) return false;
@@ -53,7 +54,8 @@ export async function print(lines: Iterable<string>, lineEnd = '\n'): Promise<bo
 
 /** If this fails there is nobody to tell. */
 export function printToStderr(text: string): void {
-  void write(process.stderr, text);
+  const rest = writeAtOnce(2, text);
+  if (rest.length > 0) void write(process.stderr, rest);
 }
 
 export function complain(message: string, hint?: string): void {

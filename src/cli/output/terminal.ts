@@ -16,12 +16,14 @@ export function glyphs(): typeof ASCII {
   return isUnicode ? UNICODE : ASCII;
 }
 
-let mayBeTerminal: boolean | undefined;
+const mayBeTerminal: boolean[] = [];
 
-/** Stdout, if it is a terminal. For a pipe, `process.stdout` would cost a tenth of a short run. */
-export function terminal(): NodeJS.WriteStream | undefined {
-  mayBeTerminal ??= process.platform === 'win32' || fstatSync(1).isCharacterDevice();
-  return mayBeTerminal && process.stdout.isTTY ? process.stdout : undefined;
+/** Stdout or stderr, if it is a terminal. A stream for a pipe would cost a tenth of a short run. */
+export function terminal(fd: 1 | 2 = 1): NodeJS.WriteStream | undefined {
+  mayBeTerminal[fd] ??= process.platform === 'win32' || fstatSync(fd).isCharacterDevice();
+  if (!mayBeTerminal[fd]) return undefined;
+  const stream = fd === 1 ? process.stdout : process.stderr;
+  return stream.isTTY ? stream : undefined;
 }
 
 export function takesEscapes(stream: NodeJS.WriteStream | undefined): boolean {

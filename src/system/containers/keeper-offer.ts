@@ -40,7 +40,7 @@ function expect(ticket: number, offer: KeeperOffer | undefined): void {
 /** On POSIX the other library spawns a stand-in, which forks the keeper: see stand_in.h. */
 export class KeeperOffer extends KeeperContainer implements Offer {
   readonly command: string;
-  readonly #request: string;
+  readonly #request: Buffer;
   #issued: { reception: Reception; ticket: number } | undefined;
   /** Until when we block for an answer, by whom we are waiting for. */
   readonly #deadlines: { standIn?: number; keeper?: number } = bare({});

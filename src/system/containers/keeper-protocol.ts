@@ -56,13 +56,23 @@ function variablesOf({ options: { env, serialization = 'json' }, stdio }: Launch
   return ['E', ...variables.map(([name, value]) => `e${name}=${value}`)];
 }
 
+function commandFields(launch: Launch): string[] {
+  const { file, argv, verbatim } = launch;
+  if (!verbatim) return [`f${file}`, ...argv.map((it) => `a${it}`), ...variablesOf(launch)];
+  return [
+    `f${verbatim.argv[0]}`,
+    ...verbatim.argv.map((it) => `a${it}`),
+    'E',
+    ...verbatim.variables.map((it) => `e${it}`),
+    ...verbatim.nonBlocking.map((fd) => `N${fd}`),
+  ];
+}
+
 /** What the keeper is to run, and how it is to kill if we do not. No string may hold a NUL. */
-export function encodeRequest(launch: Launch, plan: Backstop): string {
+export function encodeRequest(launch: Launch, plan: Backstop): Buffer {
   const { cwd, uid, gid, detached } = launch.options;
   const fields = [
-    `f${launch.file}`,
-    ...launch.argv.map((argument) => `a${argument}`),
-    ...variablesOf(launch),
+    ...commandFields(launch),
     cwd !== undefined && `c${cwd}`,
     uid !== undefined && `u${uid}`,
     gid !== undefined && `g${gid}`,
@@ -77,7 +87,10 @@ export function encodeRequest(launch: Launch, plan: Backstop): string {
     plan.maySpare && 'S',
     !plan.escalate && 'n',
   ];
-  return `${fields.filter(Boolean).join('\0')}\0\0`;
+  return Buffer.from(
+    `${fields.filter(Boolean).join('\0')}\0\0`,
+    launch.verbatim ? 'latin1' : 'utf8',
+  );
 }
 
 export function encodeOrder([name, ...numbers]: Order): string {

@@ -42,12 +42,12 @@ export class Keeper {
     for (const event of ['end', 'error']) this.#socket.on(event, () => this.#hear(null));
   }
 
-  request(text: string): void {
-    this.#send(text, -1);
+  request(bytes: Buffer): void {
+    this.#send(bytes, -1);
   }
 
   order(...orders: Order[]): void {
-    this.#send(orders.map(encodeOrder).join(''), LONGEST_SEND_MS);
+    this.#send(Buffer.from(orders.map(encodeOrder).join('')), LONGEST_SEND_MS);
   }
 
   /** Hears now what has been reported, and blocks for up to `ms` if that is nothing. */
@@ -72,8 +72,8 @@ export class Keeper {
   }
 
   // Once the socket is destroyed, its number may be another file's.
-  #send(text: string, waitMs: number): void {
-    if (text && !this.#socket.destroyed) this.#addon.send(this.#fd, text, waitMs);
+  #send(bytes: Buffer, waitMs: number): void {
+    if (!this.#socket.destroyed) this.#addon.send(this.#fd, bytes, waitMs);
   }
 
   // A listener may catch up in turn, so each report is taken off before it is heard.

@@ -61,7 +61,7 @@ export class Reception {
   }
 
   /** The first child of ours to present the ticket gets `request`, and `onArrival` its socket. */
-  issue(request: string, onArrival: (fd: number) => void): number {
+  issue(request: Buffer, onArrival: (fd: number) => void): number {
     // Random, as any process can see our address, and our other children must not guess a ticket.
     let ticket: number;
     do ticket = builtin('node:crypto').randomInt(1, 2 ** 32);

@@ -424,8 +424,15 @@ int proc_pidfdinfo(int pid, int fd, int flavor, void* buffer, int size) {
   const Proc* p = Find(pid);
   if (!p || p->uid != kOurUid) return Fail(p ? EPERM : ESRCH, 0);
   if (const auto file = flavor == PROC_PIDFDVNODEPATHINFO ? FindFile(pid, fd) : std::nullopt) {
-    const vnode_fdinfowithpath info{{file->flags, {}}, DescribeFile(file->path)};
+    const vnode_fdinfowithpath info{{file->flags, file->is_guarded ? PROC_FP_GUARDED : 0u, {}},
+                                    DescribeFile(file->path)};
     return file->error ? Fail(file->error, 0) : Reply(info, buffer, size);
+  }
+  if (flavor == PROC_PIDFDPIPEINFO && p->pipes.count(fd)) {
+    const PipeEnd& end = p->pipes.at(fd);
+    const pipe_fdinfo info{{0, end.is_shared ? PROC_FP_SHARED : 0u, {}},
+                           {{}, end.id, end.peer_id, 0}};
+    return Reply(info, buffer, size);
   }
   if (flavor != PROC_PIDFDSOCKETINFO || !p->sockets.count(fd)) return Fail(EBADF, 0);
   return Reply(ToFdInfo(p->sockets.at(fd)), buffer, size);

@@ -22,6 +22,12 @@ struct File {
   std::string path;
   uint32_t flags = 0;
   int error = 0;  // with which the kernel fails to describe it
+  bool is_guarded = false;
+};
+
+struct PipeEnd {
+  uint64_t id = 0, peer_id = 0;
+  bool is_shared = false;
 };
 
 struct Proc {
@@ -39,6 +45,7 @@ struct Proc {
   bool is_protected = false;  // proc_pidinfo() refuses even what it tells of other users
   std::vector<proc_fdinfo> descriptors = {{0, 1}, {1, 1}, {2, 1}};
   std::map<int, File> files;      // by descriptor
+  std::map<int, PipeEnd> pipes;   // by descriptor
   std::vector<File> mapped;       // after the executable
   std::map<int, Socket> sockets;  // by descriptor; a copy in another process is the same socket
   std::vector<Socket> flows;  // of the user-space network stack: no descriptor, generation or uid

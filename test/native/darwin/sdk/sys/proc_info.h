@@ -3,8 +3,14 @@
 
 #include <cstdint>
 
-enum { PROX_FDTYPE_VNODE = 1, PROX_FDTYPE_SOCKET = 2 };
-enum { PROC_PIDFDVNODEPATHINFO = 2, PROC_PIDFDSOCKETINFO = 3 };
+enum {
+  PROX_FDTYPE_VNODE = 1,
+  PROX_FDTYPE_SOCKET = 2,
+  PROX_FDTYPE_KQUEUE = 5,
+  PROX_FDTYPE_PIPE = 6
+};
+enum { PROC_FP_SHARED = 1, PROC_FP_GUARDED = 4 };
+enum { PROC_PIDFDVNODEPATHINFO = 2, PROC_PIDFDSOCKETINFO = 3, PROC_PIDFDPIPEINFO = 6 };
 enum { SOCKINFO_IN = 1, SOCKINFO_TCP = 2, SOCKINFO_UN = 3 };
 
 struct in_sockinfo {
@@ -44,15 +50,25 @@ struct socket_info {
   } soi_proto;
 };
 
+struct proc_fileinfo {
+  uint32_t fi_openflags, fi_status, unused[4];
+};
+
 struct socket_fdinfo {
-  char unused[24];
+  proc_fileinfo pfi;
   socket_info psi;
 };
 
-struct vnode_fdinfowithpath {
+struct pipe_fdinfo {
+  proc_fileinfo pfi;
   struct {
-    uint32_t fi_openflags, unused[5];
-  } pfi;
+    char unused0[136];
+    uint64_t pipe_handle, pipe_peerhandle, unused1;
+  } pipeinfo;
+};
+
+struct vnode_fdinfowithpath {
+  proc_fileinfo pfi;
   vnode_info_path pvip;
 };
 
