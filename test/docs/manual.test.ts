@@ -78,7 +78,7 @@ test('every link leads to a page and a heading', () => {
         .replace(/[^\w -]/g, '')
         .replaceAll(' ', '-'),
     );
-  const broken = pages.flatMap((page) =>
+  const broken = [...pages, 'CONTRIBUTING.md', 'prebuilds/README.md'].flatMap((page) =>
     [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(
       ([link, path, anchor]) => {
         const target = path ? join(dirname(page), path) : page;
