@@ -164,8 +164,16 @@ describe('PIDs saved without a token', () => {
     backdate(path, 5000);
     const stranger = await reusePid(server.pid, () => actor('record say ready'));
     await stranger.one('ready');
-    expect([await stop(), isAlive(server.pid)]).toEqual(['not running', true]);
-    expect(stranger.heard('signal')).toEqual([]);
+    await expect(stop()).rejects.toMatchObject({ code: 3 });
+    expect([isAlive(server.pid), stranger.heard('signal')]).toEqual([true, []]);
+  });
+
+  test('a server that a step of the clock makes look younger is not reported gone', async () => {
+    const pid = await nodeTree({}).one('ready');
+    writeFileSync(path, `${pid}\n`);
+    backdate(path, 3_600_000);
+    await expect(stop()).rejects.toMatchObject({ code: 3, stdout: '' });
+    expect(isAlive(pid)).toBe(true);
   });
 });
 
