@@ -49,7 +49,7 @@ function failed(error: unknown): Delivery {
   return { processes: error.report.processes, error };
 }
 
-/** One that is denied does not keep the signal from the rest. */
+/** A target that may not be signalled does not keep the signal from the others. */
 function sendToEach(targets: Pinned[], signal: Signal): Delivery {
   const deliveries = targets.map(({ pid, target, row }): Delivery => {
     try {
@@ -95,7 +95,7 @@ async function run(args: string[]): Promise<number> {
   }
   const signal = readAnySignal(word, 'the first argument');
   const targets = distinct(chooseSome({ values, operands: rest }).targets);
-  // Now, as the signal may end them.
+  // Their programs are read first, as the signal may end them.
   learnPrograms(values.tree ? snapshot().rows : targets.flatMap(({ row }) => row ?? []));
   const { processes, error } = (values.tree ? sendToTrees : sendToEach)(targets, signal);
   await print(outcomeLines({ processes }));
