@@ -62,7 +62,8 @@ Exit status:
   0    success
   1    the target is not running, nothing matches, or a kill has left someone
   2    a bad command line, PID file or target; nothing was signalled
-  3    the system would not tell, or the output could not be written
+  3    the system would not tell, a process is younger than its PID file, or
+       the output could not be written
   124  timed out
   'run' passes on its command's status; see 'proctable run --help'.`;
 }

@@ -63,7 +63,8 @@ Examples:
   proctable kill --signal INT --grace 30s --order root-first --pidfile db.pid
 
 Exit status: 0 once all are proven dead, also if they were before; otherwise 1.
-With --port it is 0 for a free port, and 1 if a match listens there again.`;
+With --port it is 0 for a free port, and 1 if a match listens there again.
+It is 3, and nobody is signalled, if a process is younger than its PID file.`;
 
 const OPTIONS = {
   signal: { short: 's', read: readSignal, readBare: readHabitualSignal },
@@ -77,7 +78,7 @@ const OPTIONS = {
 
 const KILL_CHANNEL = 'proctable:kill';
 
-// A kill that spares everyone finds its members by the same code as one that does not.
+// A dry run is a kill that spares everyone, so it finds the same members as the real one would.
 const SPARE_ALL: KillOptions = { spare: () => true, graceMs: 0, escalate: false };
 
 interface Result {
@@ -139,12 +140,12 @@ async function rehearse(killer: Killer): Promise<Result> {
   const processes = report.processes.map((entry) =>
     entry.outcome === 'spared' ? { ...entry, outcome: foresee(entry as ProcessRow) } : entry,
   );
-  // A kill names the members that it cannot read, but not those below one that it spares.
+  // The report leaves out unreadable processes below a spared one, and here all are spared.
   warnIfIncomplete(snapshot());
   return { report: { ...report, processes }, error };
 }
 
-/** Learns who is in a kill while they still live, and what it has sent them, until it is told to stop. */
+/** Feeds `progress`, and reads each member's program while it lives. Returns a function to stop. */
 function follow(progress: Progress): () => void {
   // The library calls this inside the kill, and tells of each member before it signals that one.
   const hear = (heard: unknown): void => {
@@ -162,7 +163,7 @@ async function carryOut(killer: Killer, options: KillOptions & { graceMs: number
   const force = new AbortController();
   const progress = new Progress(options.graceMs, force.signal);
   process.on('SIGINT', () => force.abort());
-  // These still end us, once the terminal has been put back as it was.
+  // These signals still end the command, once the terminal has been put back as it was.
   const endings = ['SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
   const end = (signal: NodeJS.Signals): void => {
     progress.close();

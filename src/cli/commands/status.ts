@@ -1,6 +1,6 @@
 import { type ProcessStatus, ProcessTableError, status } from '../../index.js';
 import type { Command } from '../command.js';
-import { Exit } from '../failure.js';
+import { Exit, Failure } from '../failure.js';
 import { TARGET_HELP } from '../help.js';
 import { parseArguments } from '../input/arguments.js';
 import { type Named, oneTarget, pin, TARGET_OPTIONS } from '../input/targets.js';
@@ -15,7 +15,8 @@ Print one word for what has become of the target, and exit with its status:
   gone     1  it has exited
   reused   1  it has exited, and another process has its PID
   foreign  3  its token is from another namespace, such as a container's
-  unknown  3  the token or the process cannot be read
+  unknown  3  the token or the process cannot be read, or the process is
+              younger than its PID file
 
 ${TARGET_HELP}
 
@@ -35,6 +36,10 @@ function statusOf(named: Named): ProcessStatus {
   try {
     return status(pin(named).target);
   } catch (error) {
+    if (error instanceof Failure) {
+      complain(error.message, error.hint);
+      return 'unknown';
+    }
     if (!(error instanceof ProcessTableError)) throw error;
     const answer = status(named.id) === 'foreign' ? 'foreign' : 'unknown';
     complain(error.message);

@@ -10,27 +10,23 @@ import {
   type Stats,
   statSync,
 } from 'node:fs';
+// @ts-expect-error TS1479: it is an ES module, which the build bundles into our CommonJS
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { codeOf, Exit, Failure } from '../failure.js';
 import { quote } from '../output/escape.js';
 import { reasonOf } from '../output/format.js';
 import { type Content, parseContent } from './pid-text.js';
+import type { Moment } from './stated-time.js';
 
 const MOST_BYTES = 64 * 1024;
 const MOST_TREE_BYTES = 16 * 1024 * 1024;
 const RETRY_MS = 10;
 
-// A start time and a file's time come from different clocks, and FAT rounds down to 2 s.
-const CLOCK_SLACK_MS = 1000;
-const COARSE_FILE_TIME_MS = 2000;
-
-// Windows PowerShell's `>` writes UTF-16.
-const ENCODINGS = ['utf-16le', 'utf-16be', 'utf-8'];
-
-export interface PidFile extends Content {
+export interface PidFile extends Omit<Content, 'stated'> {
   /** What messages call it. */
   source: string;
-  /** A process that started after this time cannot be one that the file means. */
-  latestStart: number;
+  /** The process that the file means had started by this time. */
+  latestStart: Moment;
 }
 
 interface Loaded {
@@ -54,7 +50,7 @@ function checkLink(path: string): void {
   throw new Failure(Exit.usage, message, 'If that text holds the PID, give the PID instead.');
 }
 
-/** Zero at the end. */
+/** Returns the number of bytes read, which is zero at the end of the input. */
 function readSome(fd: number, buffer: Buffer): number {
   for (;;) {
     try {
@@ -95,26 +91,22 @@ function loadFile(path: string): Loaded {
   }
 }
 
-/**
- * A PID, a token and JSON all begin with ASCII, and do so in the right encoding only. Keeping just
- * the ASCII bytes would not do: in UTF-16, half of another character can be a digit or a quote.
- */
-function decode(bytes: Buffer): string {
-  const texts = ENCODINGS.map((encoding) => new TextDecoder(encoding).decode(bytes));
-  return texts.find((text) => /^\s*([!-~]|$)/.test(text)) ?? (texts.at(-1) as string);
-}
-
 /** The path `-` is the standard input. */
 export function readPidFile(path: string): PidFile {
   const source = path === '-' ? 'the standard input' : `the PID file "${path}"`;
   try {
     const { bytes, writtenAt } = path === '-' ? load(0) : loadFile(path);
-    const content = parseContent(decode(bytes));
+    // Windows PowerShell's `>` writes UTF-16, with a byte-order mark.
+    const { stated, ...content } = parseContent(legacyHookDecode(bytes));
     if (!content.isTree && bytes.length > MOST_BYTES) {
       throw new Error('it is too large, at over 64 KB');
     }
-    const slack = CLOCK_SLACK_MS + (writtenAt % 1000 === 0 ? COARSE_FILE_TIME_MS : 0);
-    return { ...content, source, latestStart: writtenAt + slack };
+    // A heartbeat or a copy renews the file's own time, but not one that the file states.
+    const latestStart = stated.reduce((a, b) => (b.epochMs <= a.epochMs ? b : a), {
+      epochMs: writtenAt,
+      description: 'the file was written',
+    });
+    return { ...content, source, latestStart };
   } catch (error) {
     const hint = error instanceof Failure ? error.hint : undefined;
     throw new Failure(Exit.usage, `cannot use ${source}: ${reasonOf(error)}`, hint);

@@ -1,7 +1,9 @@
 // What the text of a PID file says, whichever shell, editor or daemon wrote it.
+import { hostname } from 'node:os';
 import { Exit, Failure } from '../failure.js';
 import { quote } from '../output/escape.js';
 import { isPid, looksLikeToken, PID_RANGE, pidOfToken } from './ids.js';
+import { type Moment, readTime, timesIn } from './stated-time.js';
 
 /** A PID or a token. */
 export type Id = number | string;
@@ -9,7 +11,7 @@ export type Id = number | string;
 /** One process that a file names. */
 export interface Saved {
   id: Id;
-  /** In a saved tree, the group and session that it was in. They vouch for the orphans there. */
+  /** In a saved tree, its group and session, in which a kill looks for its orphans. */
   pgid?: number;
   sid?: number;
 }
@@ -20,13 +22,15 @@ export interface Content {
   isTree: boolean;
   /** What the lines after the first name, if every one of them is a PID or a token. */
   further: Id[];
+  /** When the file says that its process started. */
+  stated: Moment[];
 }
 
 function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** Drops white space and marks, and the NUL or Ctrl-Z with which C and DOS end a text. */
+/** Drops white space and byte-order marks, and the NUL or Ctrl-Z with which C and DOS end a text. */
 function tidy(text: string): string {
   let end = text.length;
   while (end > 0 && '\0\x1a \t\r\n'.includes(text.charAt(end - 1))) end--;
@@ -49,12 +53,40 @@ function parseLine(line: string): Id {
   throw new Error(`its first line, ${quote(line)}, is not a PID, a token or JSON`);
 }
 
+/** The PID in `PID HOST`, which is what git writes to gc.pid. Undefined for any other line. */
+function pidOnHost(line: string): number | undefined {
+  const [, pid, host] = /^(\d+)[ \t]+(\S+)$/.exec(line) ?? [];
+  if (host === undefined) return undefined;
+  const here = hostname();
+  if (host.toLowerCase() === here.toLowerCase()) return parsePid(pid);
+  if (!/[a-z]/i.test(host)) return undefined; // more likely a second PID, or a port
+  const message = `its process ${pid} is on the host ${quote(host)}, and this is ${quote(here)}`;
+  const hint = 'Run the command there. If that is an old name of this host, give the PID instead.';
+  throw new Failure(Exit.usage, message, hint);
+}
+
 function parseFurther(lines: string[]): Id[] {
   try {
     return lines.map(parseLine);
   } catch {
-    return []; // such as the folder and the port in PostgreSQL's postmaster.pid
+    return []; // they are other data, such as a folder or a command line
   }
+}
+
+function parseLines(line: string, rest: string[]): Content {
+  // PostgreSQL's locks go on with the data folder and the start time.
+  const [folder = '', time = ''] = rest;
+  const isPostgres = /^([/\\]|[a-z]:[/\\])/i.test(folder);
+  const stated = isPostgres && /^\d{10}$/.test(time) ? [readTime(time, 'start time')] : [];
+
+  // In single-user mode PostgreSQL negates its PID. To kill(1) that is a group, and -1 is everyone.
+  const negated = /^-\d+$/.test(line) ? -Number(line) : 0;
+  if (negated > 1 && !isPostgres) {
+    const hint = `For that process give ${negated}, and for its group use kill --group ${negated}.`;
+    throw new Failure(Exit.usage, `${quote(line)} is not a PID: it is negative`, hint);
+  }
+  const id = negated > 1 ? parsePid(negated) : (pidOnHost(line) ?? parseLine(line));
+  return { saved: [{ id }], isTree: false, further: parseFurther(rest), stated };
 }
 
 function notOurToken({ pid, startToken }: Record<string, unknown>): Failure {
@@ -77,6 +109,12 @@ function parseRef(ref: unknown): Id {
     throw new Error(`its "pid" is ${ref.pid}, but its "startToken" is of process ${pid}`);
   }
   return startToken as string;
+}
+
+function parseLock(lock: unknown): Content {
+  const id = parseRef(lock);
+  const stated = typeof id === 'number' ? timesIn(lock as Record<string, unknown>) : [];
+  return { saved: [{ id }], isTree: false, further: [], stated };
 }
 
 function parseRow(row: unknown): Saved {
@@ -109,15 +147,17 @@ export function parseContent(content: string): Content {
   const text = tidy(content);
   const [line, ...rest] = (text.match(/[^\r\n]+/g) ?? []).map(tidy).filter(Boolean);
   if (line === undefined) throw new Error('it is empty');
-  if (!/^[{[]/.test(line)) {
-    return { saved: [{ id: parseLine(line) }], isTree: false, further: parseFurther(rest) };
+  if (text.slice(0, 2).includes('\0')) {
+    const message = 'it seems to be UTF-16 without a byte-order mark, or UTF-32';
+    throw new Failure(Exit.usage, message, 'Save it as UTF-8.');
   }
+  if (!/^[{[]/.test(line)) return parseLines(line, rest);
   // Further lines may follow one line of JSON, or indented JSON up to its closing bracket.
   const indented = text.slice(0, text.search(/\n[}\]]/) + '\n}'.length);
   const json = parseJson(text) ?? parseJson(line) ?? parseJson(indented);
   if (json === undefined) throw new Error('it is not valid JSON');
   const rows = rowsIn(json);
-  if (!rows) return { saved: [{ id: parseRef(json) }], isTree: false, further: [] };
+  if (!rows) return parseLock(json);
   if (rows.length === 0) throw new Error('its saved tree has no processes');
-  return { saved: rows.map(parseRow), isTree: true, further: [] };
+  return { saved: rows.map(parseRow), isTree: true, further: [], stated: [] };
 }

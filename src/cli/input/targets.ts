@@ -2,12 +2,19 @@
 import { identify, type ProcessRow, status, type Target } from '../../index.js';
 import { Exit, Failure } from '../failure.js';
 import { quote } from '../output/escape.js';
+import { formatDate } from '../output/format.js';
 import { complain } from '../output/streams.js';
 import type { Values } from './arguments.js';
 import { isPid, looksLikeToken, PID_RANGE, pidOfToken } from './ids.js';
 import { type PidFile, readPidFile } from './pid-file.js';
 import type { Saved } from './pid-text.js';
+import type { Moment } from './stated-time.js';
 import { badValue, itemsOf, withoutValue } from './values.js';
+
+// A start time and a file's time come from different clocks.
+const CLOCK_SLACK_MS = 1000;
+// A time in whole seconds has been rounded down: on FAT, by up to 2 s.
+const ROUNDING_MS = 2000;
 
 /** The options that name targets, beside the operands. */
 export const TARGET_OPTIONS = {
@@ -16,9 +23,9 @@ export const TARGET_OPTIONS = {
 } as const;
 
 /** A target as it was given. */
-export type Named = Saved & Partial<Pick<PidFile, 'latestStart'>>;
+export type Named = Saved & { file?: PidFile };
 
-/** A target that can no longer come to mean another process. */
+/** A target tied to one process, so that a later reuse of its PID cannot redirect it. */
 export interface Pinned {
   pid: number;
   target: Target;
@@ -49,7 +56,8 @@ function readOperand(operand: string, advise: Advice): Named[] {
   });
 }
 
-function targetsIn({ saved, further, source, latestStart }: PidFile): Named[] {
+function targetsIn(file: PidFile): Named[] {
+  const { saved, further, source } = file;
   // Further lines may be any data, such as a port, so they are never targets. But when each is a
   // live process, whoever wrote them probably meant them all.
   if (further.length > 0 && further.every((id) => status(id) === 'alive')) {
@@ -58,11 +66,7 @@ function targetsIn({ saved, further, source, latestStart }: PidFile): Named[] {
       'To use every line, give them as arguments, as with $(cat FILE) or xargs.',
     );
   }
-  return saved.map((it) => ({ ...it, latestStart }));
-}
-
-function noTarget(): Failure {
-  return new Failure(Exit.usage, 'no target', 'Give a PID, a token or --pidfile FILE.');
+  return saved.map((it) => ({ ...it, file }));
 }
 
 export function anyTargets(
@@ -84,24 +88,53 @@ export function optionalTarget(parsed: Arguments, advise?: Advice): Named | unde
 
 export function oneTarget(parsed: Arguments): Named {
   const target = optionalTarget(parsed);
-  if (!target) throw noTarget();
+  if (!target) throw new Failure(Exit.usage, 'no target', 'Give a PID, a token or --pidfile FILE.');
   return target;
 }
 
-/** Throws if the system cannot tell whom the target means. */
-export function pin({ id, latestStart = Number.POSITIVE_INFINITY, ...groups }: Named): Pinned {
+/**
+ * A process that started after its PID file's time is probably a stranger. But the file's own
+ * process looks the same once the wall clock has stepped forward, as after a virtual machine's
+ * pause. So it may be neither signalled nor reported gone.
+ */
+function doubtAbout(
+  { startTime }: ProcessRow,
+  { epochMs, description }: Moment,
+): string | undefined {
+  if (startTime > epochMs + CLOCK_SLACK_MS + (epochMs % 1000 === 0 ? ROUNDING_MS : 0)) {
+    return `it started at ${formatDate(startTime)}, after ${description}, so its PID was reused or the clock has stepped`;
+  }
+  // The clock has stepped back, and every process looks older than the file.
+  if (Number.isFinite(epochMs) && epochMs > Date.now() + CLOCK_SLACK_MS) {
+    return `the file's time, ${formatDate(epochMs)}, is in the future`;
+  }
+  return undefined;
+}
+
+function checkAge(row: ProcessRow, { source, latestStart }: PidFile): void {
+  const doubt = doubtAbout(row, latestStart);
+  if (!doubt) return;
+  throw new Failure(
+    Exit.unknown,
+    `cannot tell whether ${source} means process ${row.pid}: ${doubt}`,
+    `If 'proctable list ${row.pid}' shows the process that you mean, give that PID instead. If not, the file is stale.`,
+  );
+}
+
+/** Throws if it cannot be told which process the target means. */
+export function pin({ id, file, ...groups }: Named): Pinned {
   const row = identify(id);
   if (typeof id === 'string') {
     const pid = pidOfToken(id) as number;
     return { pid, target: { pid, startToken: id, ...groups }, row };
   }
-  if (row && row.startTime <= latestStart) return { pid: id, target: row.startToken, row };
-
-  // Unlike a token this goes by the wall clock, which may have jumped, so say what was concluded.
-  if (row) complain(`process ${id} started after the PID file was written, so its PID was reused`);
-  // In the shape of an exited child, whose PID the library takes to be a stranger's.
-  const exited = { pid: id, exitCode: 0 };
-  return { pid: id, target: exited, row: null };
+  if (!row) {
+    // The library takes this for an exited child, and so spares whoever gets the PID next.
+    const exited = { pid: id, exitCode: 0 };
+    return { pid: id, target: exited, row };
+  }
+  if (file) checkAge(row, file);
+  return { pid: id, target: row.startToken, row };
 }
 
 export function notRunning({ pid, target }: Pinned): Failure {
