@@ -52,6 +52,11 @@ function bundleOverApi(name, source, folder) {
   const api = `${requiringStubs(folder)}export ${PUBLIC_LIST};`;
   return bundle(name, {
     entryPoints: [source],
+    // The same decoding over the runtime's own TextDecoder, at a seventh of the size. The package
+    // exports this file to browsers only.
+    alias: {
+      '@exodus/bytes/encoding-lite.js': './node_modules/@exodus/bytes/encoding-browser.browser.js',
+    },
     external: ['base', ...LAZY_PARTS].map((part) => `${folder}/${part}.js`),
     plugins: [replacing((file) => (file === 'src/index.ts' ? api : undefined))],
   });
