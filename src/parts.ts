@@ -17,7 +17,7 @@ interface Part {
   define(modules: Modules): void;
 }
 
-export const modules: Modules = Object.create(null);
+export const modules: Modules = {};
 
 const linked = new Set<string>();
 

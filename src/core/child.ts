@@ -1,5 +1,6 @@
 // What the object of a spawned process says about it: a ChildProcess, or a terminal of node-pty.
-import { fieldOf } from './own.js';
+import type { ChildProcess } from 'node:child_process';
+import { fieldOf, hasField } from './own.js';
 
 /** A process that this program has spawned. */
 export interface Child {
@@ -29,6 +30,18 @@ export function asChild(target: object): Child | undefined {
   if (!isTerminal(target)) return undefined;
   const isHungUp = fieldOf(target, '_emittedClose') === true && !hasEnded(target);
   return { streams: () => [], isHungUp };
+}
+
+export function isChildProcess(target: unknown): target is ChildProcess {
+  return hasField(Object(target), 'exitCode') && typeof fieldAt(target, 'once') === 'function';
+}
+
+/** Undefined unless the target has a PID: after a failed spawn, `exitCode` is an errno. */
+export function exitFieldsOf(
+  target: unknown,
+): { exitCode: unknown; signalCode: unknown } | undefined {
+  if (typeof fieldAt(target, 'pid') !== 'number') return undefined;
+  return { exitCode: fieldAt(target, 'exitCode'), signalCode: fieldAt(target, 'signalCode') };
 }
 
 /** From node-pty 1.2 a terminal on Windows starts its process some turns after it is returned. */

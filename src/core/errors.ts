@@ -1,8 +1,6 @@
-import { fieldOf, ownValue } from './own.js';
 import type { KillReport } from './report.js';
 
-function causeIn(details: { cause?: unknown }): ErrorOptions | undefined {
-  const cause = ownValue(details, 'cause');
+function causeIn({ cause }: { cause?: unknown }): ErrorOptions | undefined {
   return cause === undefined ? undefined : { cause };
 }
 
@@ -17,7 +15,7 @@ export class ProcessTableError extends Error {
   constructor(message: string, details: { code: string; syscall?: string; cause?: unknown }) {
     super(message, causeIn(details));
     this.code = details.code;
-    this.syscall = ownValue(details, 'syscall');
+    this.syscall = details.syscall;
   }
 }
 
@@ -39,7 +37,7 @@ export class ProcessTreeKillError extends Error {
   ) {
     super(message, causeIn(details));
     this.code = details.code;
-    this.pid = ownValue(details, 'pid');
+    this.pid = details.pid;
     this.report = details.report;
   }
 }
@@ -73,6 +71,6 @@ export function abortError(signal: AbortSignal): Error {
 
 export function messageOf(error: unknown): string {
   // Not by `instanceof`: under Jest, Node's own errors come from another realm.
-  const message = fieldOf(Object(error), 'message');
+  const { message }: { message?: unknown } = Object(error);
   return typeof message === 'string' ? message : String(error);
 }

@@ -1,6 +1,10 @@
 // Any code in the program may have added to Object.prototype, by a bug or through an attacker's
 // JSON. Every plain object then seems to have that property, and one named `shell`, `pid` or
-// `spare` would change what is run or killed. These read past it.
+// `spare` would change what is run or killed. These functions ignore such properties.
+//
+// Use them only where options, targets, saved JSON or environment variables come in, and where
+// options go to Node's `spawn`. Our own records need no guard: a key of theirs that is named like an
+// option or a target's field is always present, if only as undefined.
 
 /** A copy of the own properties that inherits nothing, so that an absent key reads as undefined. */
 export function bare<T extends object>(object: T): T {

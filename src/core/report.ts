@@ -10,6 +10,11 @@ export type Outcome =
 /** A process in a report, with as much of its row as was known. */
 export type ReportedProcess = Partial<ProcessRow> & { pid: number; outcome: Outcome };
 
+/** What tells an entry from the others: its start token, or its PID if it was never seen. */
+export function keyOf(entry: ReportedProcess): string | number {
+  return Object.hasOwn(entry, 'startToken') ? `${entry.startToken}` : entry.pid;
+}
+
 /** The account of a kill, whether it succeeded or not. */
 export interface KillReport {
   /** Whether any process was killed by force. */

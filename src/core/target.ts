@@ -8,7 +8,7 @@ import {
   wrongValue,
 } from './checks.js';
 import { asChild, type Child, hasEnded } from './child.js';
-import { bare, fieldOf, hasField } from './own.js';
+import { fieldOf, hasField } from './own.js';
 import type { ProcessRef, ProcessRow } from './rows.js';
 import { parseToken } from './token.js';
 
@@ -39,13 +39,17 @@ export type Targets =
 export interface Claim {
   /** Undefined after a failed spawn, and for a token that cannot be read. */
   pid: number | undefined;
-  token?: string;
+  token: string | undefined;
   /** It is known to have exited, so whoever holds its PID is a stranger. */
-  exited?: boolean;
+  exited: boolean;
   /** Given if the target is the object that a spawn returned. */
-  child?: Child | undefined;
+  child: Child | undefined;
   /** The group and session that a saved row was in. */
-  savedGroupIds?: number[];
+  savedGroupIds: number[];
+}
+
+export function claimOf(pid: number | undefined, known?: Partial<Claim>): Claim {
+  return { pid, token: undefined, exited: false, child: undefined, savedGroupIds: [], ...known };
 }
 
 const EXPECTED = 'a PID, a start token, or an object with a "pid"';
@@ -54,7 +58,7 @@ function claimToken(token: string, name: string): Claim {
   if (/^\s*[+-]?\d+\s*$/.test(token)) {
     throw wrongValue(name, 'a start token, not digits: pass a PID as a number', token);
   }
-  return bare({ pid: parseToken(token)?.pid, token });
+  return claimOf(parseToken(token)?.pid, { token });
 }
 
 function claimRef(ref: Record<string, unknown>, pid: number | undefined, name: string): Claim {
@@ -66,11 +70,11 @@ function claimRef(ref: Record<string, unknown>, pid: number | undefined, name: s
   const savedGroupIds = [fieldOf(ref, 'pgid'), fieldOf(ref, 'sid')].filter(
     (id) => typeof id === 'number',
   );
-  return bare({ pid: pid ?? tokenPid, token, savedGroupIds });
+  return claimOf(pid ?? tokenPid, { token, savedGroupIds });
 }
 
 export const checkTarget: Check<Claim> = (target, name) => {
-  if (typeof target === 'number') return bare({ pid: checkPid(target, name) });
+  if (typeof target === 'number') return claimOf(checkPid(target, name));
   if (typeof target === 'string') return claimToken(target, name);
   if (!isRecord(target)) throw wrongType(name, EXPECTED, target);
 
@@ -86,7 +90,7 @@ export const checkTarget: Check<Claim> = (target, name) => {
   // A report's entry has no token if its process was never seen, and may be passed back in a retry.
   const outcome = fieldOf(target, 'outcome');
   const wasAbsent = outcome === 'gone' || outcome === 'reused';
-  return bare({ pid, child, exited: hasEnded(target) || child?.isHungUp || wasAbsent });
+  return claimOf(pid, { child, exited: hasEnded(target) || child?.isHungUp || wasAbsent });
 };
 
 // Trees and tables are known by their shapes, as one may come from another copy of the package.

@@ -3,7 +3,6 @@ import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { version } from '../../package.json';
 import { messageOf } from '../core/errors.js';
-import { ownValue } from '../core/own.js';
 import type { Build } from '../system/builds.js';
 import { addEmbedded } from '../system/embedded.js';
 import { throwIfShortage, unlessItFails } from '../system/shortage.js';
@@ -49,7 +48,7 @@ function place({ id, files }: PackedBuild): string {
 
 function unpack(target: string): Build {
   if (last && last.fingerprint === fingerprintOf(last.paths)) return last.build;
-  const packed = ownValue(payload, target);
+  const packed = payload[target];
   if (!packed) {
     const held = Object.keys(payload).join(', ');
     throw new Error(`it holds only ${held}. Make it again with --target ${target}.`);

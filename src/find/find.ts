@@ -33,16 +33,18 @@ interface Result {
 
 function* searchOnce(system: System, query: CheckedQuery): Reads<Result> {
   const candidates = new Candidates();
+  let climbed: ReadonlySet<number> | undefined;
+  const excluded = () => (climbed ??= query.includeCaller ? new Set() : callerAndAncestors(system));
   if (query.root) {
     const { rows, complete } = membersOf(system, query.root);
     candidates.keepOnly(rows, [], complete);
   }
-  if (query.port !== undefined) yield* keepHolders(system, candidates, query);
+  if (query.port !== undefined) yield* keepHolders(system, candidates, query, excluded);
   if (query.file !== undefined) yield* keepUsers(candidates, 'file', query.file);
   if (query.cwd !== undefined) yield* keepUsers(candidates, 'cwd', query.cwd);
   yield* keepMatching(system, candidates, query);
   if (!query.includeCaller && !candidates.isEmpty) {
-    const [line, matches] = [callerAndAncestors(system), candidates.sureRows];
+    const [line, matches] = [excluded(), candidates.sureRows];
     candidates.remove([...line, ...(yield* forkedCopiesOf(line, matches))]);
     // One that matched as a copy may have run a program since, and so not have been known for one.
     const hasMatchInLine = matches.some(({ pid }) => line.has(pid));

@@ -1,12 +1,10 @@
 // What a port means to `find`, whose results get killed so that the port comes free.
 import { type Checks, integerFrom, oneOf } from '../core/checks.js';
 import { ProcessTableError, withCode } from '../core/errors.js';
-import { bare } from '../core/own.js';
 import type { Protocol } from '../system/listeners.js';
 import type { Reads } from '../system/reads.js';
 import type { System } from '../system/system.js';
 import { checkAddress } from './address.js';
-import { callerAndAncestors } from './caller.js';
 import type { Candidates } from './candidates.js';
 import { type Endpoint, isTaken, type Search, searchListeners } from './holders.js';
 
@@ -27,14 +25,15 @@ export function checkHasPort(endpoint: Endpoint, ...options: (keyof Endpoint)[])
  * The protocols to try, until one has a listener. A UDP client is bound as a server is, and may have
  * been given the number of a TCP server's port.
  */
-export function protocolsOf({ protocol }: Endpoint): Protocol[] {
-  return protocol ? [protocol] : ['tcp', 'udp'];
+export function byProtocol({ port, address, protocol }: Endpoint): Endpoint[] {
+  const protocols: Protocol[] = protocol ? [protocol] : ['tcp', 'udp'];
+  return protocols.map((it) => ({ port, address, protocol: it }));
 }
 
 function* searchPort(endpoint: Endpoint): Reads<Search> {
   const doubts: Search = { found: [], withheld: [], hidden: false };
-  for (const protocol of protocolsOf(endpoint)) {
-    const search = yield* searchListeners(bare({ ...endpoint, protocol }));
+  for (const where of byProtocol(endpoint)) {
+    const search = yield* searchListeners(where);
     if (search.found.length > 0) return search;
     doubts.withheld.push(...search.withheld);
     doubts.hidden ||= search.hidden;
@@ -46,11 +45,15 @@ function inUse({ port }: Endpoint, byWhom: string): ProcessTableError {
   return new ProcessTableError(`EACCES: port ${port} is in use${byWhom}`, { code: 'EACCES' });
 }
 
-/** Narrows the candidates to the port's holders. Throws if their death would not free it. */
+/**
+ * Narrows the candidates to the port's holders. Throws if their death would not free it. `excluded`
+ * gives the PIDs that `find` will not return: those of the caller and its ancestors, or none.
+ */
 export function* keepHolders(
   system: System,
   candidates: Candidates,
-  query: Endpoint & { includeCaller?: boolean },
+  query: Endpoint,
+  excluded: () => ReadonlySet<number>,
 ): Reads<void> {
   const { found, withheld, hidden } = yield* searchPort(query);
   const unseen = found.find((listener) => listener.holders === null);
@@ -62,8 +65,7 @@ export function* keepHolders(
     );
   }
   const holders = found.flatMap((listener) => listener.holders ?? []);
-  const line = holders.length > 0 && !query.includeCaller ? callerAndAncestors(system) : undefined;
-  const leftOut = holders.filter((row) => line?.has(row.pid));
+  const leftOut = holders.filter((row) => excluded().has(row.pid));
   const ancestor = leftOut.find((row) => row.pid !== system.pid);
   if (ancestor) throw inUse(query, ` by process ${ancestor.pid}, an ancestor of this one`);
   const staysTaken = found.length > 0 ? leftOut.length > 0 : yield* isTaken(query);

@@ -1,6 +1,5 @@
 import { checkAbortSignal, checkOptions } from '../core/checks.js';
 import { abortError, ProcessTableError, withCode } from '../core/errors.js';
-import { bare, fieldOf, hasField } from '../core/own.js';
 import { isTree, type TreeTarget } from '../core/target.js';
 import type { WaitOptions } from '../identity/wait.js';
 import type { ObservedTree } from '../members/observe.js';
@@ -9,7 +8,7 @@ import { type Reads, readInBackground } from '../system/reads.js';
 import { Alarm, pollDelay } from '../system/steps.js';
 import { type Endpoint, type Listener, searchListeners } from './holders.js';
 import { type ListenersOptions, listenersAmong } from './listeners.js';
-import { checkHasPort, ENDPOINT_CHECKS, protocolsOf } from './port.js';
+import { byProtocol, checkHasPort, ENDPOINT_CHECKS } from './port.js';
 import { checkRoot, type Members, observeRoot, type Root } from './root.js';
 
 /** Options of `waitForListener`, which needs `root` or `port`. */
@@ -18,7 +17,7 @@ export interface ListenerWaitOptions extends ListenersOptions, WaitOptions {}
 type OwnedTree = TreeTarget & { wait(options: WaitOptions): Promise<void> };
 
 function isOwned(root: unknown): root is OwnedTree {
-  return isTree(root) && hasField(root, 'wait');
+  return isTree(root) && 'wait' in root;
 }
 
 /** A `ProcessTree` knows its daemons, and that it is not empty if its command has yet to start. */
@@ -44,10 +43,8 @@ function* firstListener(
   members: Members | undefined,
 ): Reads<Listener | undefined> {
   // Without a port to go by, any lookup of a name might pass for a UDP server.
-  const protocols =
-    endpoint.port === undefined ? protocolsOf(endpoint).slice(0, 1) : protocolsOf(endpoint);
-  for (const protocol of protocols) {
-    const where = bare({ ...endpoint, protocol });
+  const places = byProtocol(endpoint);
+  for (const where of endpoint.port === undefined ? places.slice(0, 1) : places) {
     const [first] = members
       ? yield* listenersAmong(members, where)
       : (yield* searchListeners(where)).found;
@@ -79,7 +76,7 @@ export async function waitForListener(options: ListenerWaitOptions): Promise<Lis
   if (signal?.aborted) throw abortError(signal);
 
   const alarm = new Alarm();
-  const given = fieldOf(options, 'root');
+  const given = options.root;
   const server = root && (isOwned(given) ? borrowTree(given, alarm) : observeRoot(system, root));
   signal?.addEventListener('abort', alarm.ring);
   try {

@@ -1,24 +1,23 @@
 import { attempt } from '../core/attempt.js';
-import { isRecord } from '../core/checks.js';
+import { exitFieldsOf } from '../core/child.js';
 import type { ProcessTableError } from '../core/errors.js';
 import { type ExitStatus, exitedWith } from '../core/exit-status.js';
-import { fieldOf } from '../core/own.js';
 import type { ProcessRef } from '../core/rows.js';
 import type { ExitRecord, System } from '../system/system.js';
 
 /** What a `ChildProcess` says of itself. Node has reaped it, so the system may no longer know. */
 export function statusKeptBy(target: unknown): ExitStatus | null {
-  // After a failed spawn there is no PID, and `exitCode` is an errno.
-  if (!isRecord(target) || typeof fieldOf(target, 'pid') !== 'number') return null;
-  const [exitCode, signal] = [fieldOf(target, 'exitCode'), fieldOf(target, 'signalCode')];
+  const fields = exitFieldsOf(target);
+  if (!fields) return null;
+  const { exitCode, signalCode: signal } = fields;
   if (typeof exitCode === 'number') return exitedWith(exitCode);
   return typeof signal === 'string' ? { exitCode: null, signal: signal as NodeJS.Signals } : null;
 }
 
 /** Whether it is a `ChildProcess` that has run, and has yet to hear of its end. */
 export function awaitsItsStatus(target: unknown): boolean {
-  if (!isRecord(target) || typeof fieldOf(target, 'pid') !== 'number') return false;
-  return fieldOf(target, 'exitCode') === null && fieldOf(target, 'signalCode') === null;
+  const fields = exitFieldsOf(target);
+  return fields?.exitCode === null && fields.signalCode === null;
 }
 
 /** Learns how processes ended. Each must be opened before it is reaped. */

@@ -1,9 +1,8 @@
-import { bare } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
 import { type Claim, checkTarget, type Target } from '../core/target.js';
 import { isCollected } from '../system/collected.js';
 import { currentSystem } from '../system/current.js';
-import { type Finding, lookUpOne } from './look-up.js';
+import { absent, type Finding, lookUpOne } from './look-up.js';
 import { orUnknown } from './or-unknown.js';
 
 /**
@@ -15,9 +14,7 @@ export type ProcessStatus = 'alive' | 'zombie' | 'gone' | 'reused' | 'foreign' |
 function findingOf(claim: Claim): Finding {
   const system = currentSystem();
   const finding = lookUpOne(system, claim);
-  return finding.row && isCollected(system, finding.row)
-    ? bare({ claim, status: 'gone' })
-    : finding;
+  return finding.row && isCollected(system, finding.row) ? absent(claim, 'gone') : finding;
 }
 
 /** The target's row; null if it is proven gone or its PID reused. Throws when it cannot tell. */

@@ -1,5 +1,4 @@
 import { ProcessTableError } from '../core/errors.js';
-import { bare } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
 import type { Claim } from '../core/target.js';
 import { placeToken, uncheckableToken } from '../core/token.js';
@@ -10,30 +9,35 @@ import { hasKeptItsNumber } from './birth-clock.js';
 export type Finding = {
   claim: Claim;
   /** It never ran in this boot, so its number means nothing here. */
-  elsewhere?: true;
+  elsewhere: boolean;
   /** The fault is in the target, not in the system. */
-  badToken?: true;
+  badToken: boolean;
 } & (
-  | { status: 'alive' | 'zombie'; row: ProcessRow; error?: never }
-  | { status: 'gone' | 'reused'; row?: never; error?: never }
-  | { status: 'foreign' | 'unknown'; row?: never; error: ProcessTableError }
+  | { status: 'alive' | 'zombie'; row: ProcessRow; error: undefined }
+  | { status: 'gone' | 'reused'; row: undefined; error: undefined }
+  | { status: 'foreign' | 'unknown'; row: undefined; error: ProcessTableError }
 );
+
+const BLANK = { elsewhere: false, badToken: false, row: undefined, error: undefined };
+
+export function absent(claim: Claim, status: 'gone' | 'reused'): Finding {
+  return { ...BLANK, claim, status };
+}
 
 /** The finding, if the claim alone settles it. */
 function judgeClaim(system: System, claim: Claim): Finding | undefined {
   const host = system.host();
-  if (claim.token === undefined) {
-    return claim.pid === undefined ? { claim, status: 'gone', elsewhere: true } : undefined;
-  }
+  const neverHere = (): Finding => ({ ...absent(claim, 'gone'), elsewhere: true });
+  if (claim.token === undefined) return claim.pid === undefined ? neverHere() : undefined;
   const status = placeToken(claim.token, host);
   if (status === 'here') return undefined;
-  if (status === 'gone') return { claim, status, elsewhere: true };
-  return { claim, status, error: uncheckableToken(claim.token, status), badToken: true };
+  if (status === 'gone') return neverHere();
+  return { ...BLANK, claim, status, error: uncheckableToken(claim.token, status), badToken: true };
 }
 
 function cannotTell(claim: Claim, why: string, code: string): Finding {
   const error = new ProcessTableError(`Cannot identify process ${claim.pid}: ${why}`, { code });
-  return { claim, status: 'unknown', error };
+  return { ...BLANK, claim, status: 'unknown', error };
 }
 
 /** Whether it can be the process of a terminal of ours that has closed. */
@@ -55,13 +59,13 @@ export function lookUp(system: System, claims: readonly Claim[]): Finding[] {
   const judgeHolder = (claim: Claim): Finding => {
     const row = rows.get(claim.pid);
     if (!row && !withheld.has(claim.pid)) {
-      if (reading.settled) return { claim, status: 'gone' };
+      if (reading.settled) return absent(claim, 'gone');
       return cannotTell(claim, 'the process table kept changing', 'EAGAIN');
     }
     // On Windows an exited child lingers under its own PID while anyone holds a handle to it.
     const lingers = row?.zombie && system.rules.handleReservesPid;
     const mayLiveOn = row && claim.child?.isHungUp && mayBeHungUp(system, row);
-    if (claim.exited && !mayLiveOn) return { claim, status: lingers ? 'gone' : 'reused' };
+    if (claim.exited && !mayLiveOn) return absent(claim, lingers ? 'gone' : 'reused');
     if (mayLiveOn && !hasKeptItsNumber(system, claim)) {
       return cannotTell(claim, 'its terminal has closed, and its PID may be reused', 'EUNVERIFIED');
     }
@@ -70,12 +74,11 @@ export function lookUp(system: System, claims: readonly Claim[]): Finding[] {
       return cannotTell(claim, 'this system reports no start times', 'EUNVERIFIED');
     }
     if (claim.token !== undefined && claim.token !== row.startToken) {
-      return { claim, status: 'reused' };
+      return absent(claim, 'reused');
     }
-    return { claim, status: isAlive(row, reading) ? 'alive' : 'zombie', row };
+    return { ...BLANK, claim, status: isAlive(row, reading) ? 'alive' : 'zombie', row };
   };
-  // Bare, because callers tell the kinds of finding apart by the fields that they lack.
-  return claims.map((claim, index) => bare(settled[index] ?? judgeHolder(claim)));
+  return claims.map((claim, index) => settled[index] ?? judgeHolder(claim));
 }
 
 export function lookUpOne(system: System, claim: Claim): Finding {

@@ -1,5 +1,4 @@
 import { checkOptions } from '../core/checks.js';
-import { fieldOf } from '../core/own.js';
 import type { KillReport } from '../core/report.js';
 import {
   type Claim,
@@ -80,8 +79,7 @@ interface Parts {
  * part is signalled. A target that is also in one of the trees is left to that tree.
  */
 function divide(system: System, target: Targets, given: unknown, defaults: KillOptions): Parts {
-  const isOwned = (it: unknown): it is KillableTree =>
-    isKillable(it) && fieldOf(it, KILL_STEPS) !== undefined;
+  const isOwned = (it: unknown): it is KillableTree => isKillable(it) && KILL_STEPS in it;
   const list: readonly unknown[] = Array.isArray(target) ? target : [];
   const trees = [...new Set(list.filter(isOwned))];
   // A tree leaves a blank, so that an error names the right index.

@@ -1,7 +1,6 @@
 // One outcome for several kills that ran side by side.
 import { ProcessTreeKillError } from '../core/errors.js';
-import { ownValue } from '../core/own.js';
-import type { KillReport } from '../core/report.js';
+import { type KillReport, keyOf } from '../core/report.js';
 
 /** Returns one report of all, or throws the first failure with that report. */
 export function merge(results: readonly PromiseSettledResult<KillReport>[]): KillReport {
@@ -16,9 +15,7 @@ export function merge(results: readonly PromiseSettledResult<KillReport>[]): Kil
     escalated: reports.some(({ escalated }) => escalated),
     durationMs: Math.max(...reports.map(({ durationMs }) => durationMs)),
     containment: reports.every((it) => it.containment === 'kernel') ? 'kernel' : 'observed',
-    processes: [
-      ...new Map(entries.map((it) => [ownValue(it, 'startToken') ?? it.pid, it])).values(),
-    ],
+    processes: [...new Map(entries.map((it) => [keyOf(it), it])).values()],
   };
   const [first]: ProcessTreeKillError[] = errors;
   if (!first) return report;

@@ -8,7 +8,6 @@ import {
   wrongType,
   wrongValue,
 } from '../core/checks.js';
-import { bare, fieldOf } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
 import { checkSignal, type Platform, type Signal } from '../core/signals.js';
 
@@ -50,6 +49,9 @@ type Defaulted = Exclude<keyof KillOptions, 'ask' | 'spare' | 'force'>;
 export type KillPlan = KillOptions & { [Key in Defaulted]: Exclude<KillOptions[Key], undefined> };
 
 const DEFAULTS: KillPlan = {
+  ask: undefined,
+  spare: undefined,
+  force: undefined,
   askMs: 2000,
   killSignal: 'SIGTERM',
   graceMs: 5000,
@@ -73,7 +75,7 @@ const checkSpare: Check<(row: ProcessRow) => boolean> = (value, name) => {
   return (row) => {
     const answer = spare({ ...row });
     // A promise is truthy, and would spare everyone in silence.
-    if (typeof fieldOf(Object(answer), 'then') === 'function') {
+    if (typeof Object(answer).then === 'function') {
       throw wrongValue(name, 'a function that answers at once', answer);
     }
     return Boolean(answer);
@@ -101,7 +103,7 @@ export function killChecks(platform: Platform): Checks<KillOptions> {
 
 /** Each layer holds checked options, and overrides those before it. */
 export function planKill(...layers: KillOptions[]): KillPlan {
-  const plan: KillPlan = Object.assign(bare(DEFAULTS), ...layers);
+  const plan: KillPlan = Object.assign({ ...DEFAULTS }, ...layers);
   if (plan.killSignal === 'SIGKILL' && !plan.escalate) {
     throw wrongValue('options.escalate', "true when killSignal is 'SIGKILL'", plan.escalate);
   }

@@ -70,7 +70,7 @@ export class Family {
       if (!this.groups.has(claim.pid)) this.#followGroup(claim.pid, undefined, claim);
     }
     // A saved row that is still in its saved group proves that the group never emptied.
-    for (const { token, savedGroupIds = [] } of findings.map(({ claim }) => claim)) {
+    for (const { token, savedGroupIds } of findings.map(({ claim }) => claim)) {
       for (const id of savedGroupIds) if (token) this.groups.get(id)?.witnesses.add(token);
     }
   }

@@ -1,4 +1,3 @@
-import { ownValue } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
 import type { Claim } from '../core/target.js';
 import { type Finding, lookUp } from '../identity/look-up.js';
@@ -241,8 +240,8 @@ export class Membership {
   }
 
   /** Takes a fresh look. If that throws, what was known before still holds. */
-  refresh({ trustGroup, shareSince, ...options }: LookOptions, isSettling = false): void {
-    const seeksOld = ownValue(options, 'seeksOld');
+  refresh(options: LookOptions, isSettling = false): void {
+    const { trustGroup, shareSince, seeksOld } = options;
     // Someone answered in a group in which the last search found nobody.
     const hasMissedOrphan = this.#unexplainedGroups.length > 0 && !this.#look.withholds;
     const isThorough = options.isThorough || hasMissedOrphan;

@@ -1,22 +1,20 @@
-import { bare } from '../core/own.js';
-
 const BUILD = Symbol('build');
 
 // One pair of functions for all objects. V8 keeps a getter that is a closure, and all the rows that
 // it can reach, until the next full collection.
-const TABLE = bare({
+const TABLE = {
   enumerable: true,
   configurable: true,
   get(this: { [BUILD](): unknown }): unknown {
     return this[BUILD]();
   },
   set(this: object, value: unknown): void {
-    Object.defineProperty(this, 'table', bare({ value, writable: true }));
+    Object.defineProperty(this, 'table', { value, writable: true });
   },
-});
+};
 
 /** A plain object whose `table` calls `build`, and is otherwise like any property of its own. */
 export function withLazyTable<Table>(build: () => Table): { table: Table } {
-  const object = Object.defineProperty({}, BUILD, bare({ value: build }));
+  const object = Object.defineProperty({}, BUILD, { value: build });
   return Object.defineProperty(object, 'table', TABLE) as { table: Table };
 }

@@ -1,6 +1,5 @@
 import { checkAbortSignal, checkInterval, checkOptions } from '../core/checks.js';
 import type { Column } from '../core/columns.js';
-import { bare } from '../core/own.js';
 import type { RowWith } from '../core/rows.js';
 import type { Target, TreeTarget } from '../core/target.js';
 import { currentSystem } from '../system/current.js';
@@ -87,9 +86,9 @@ class Updates implements AsyncIterableIterator<WatchUpdate> {
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(system: System, request: Partial<Request>) {
-    const { intervalMs = 1000, include = [], signal } = request;
+    const { intervalMs = 1000, include = [], root, pids, maxAgeMs, signal } = request;
     this.#system = system;
-    this.#feed = openFeed(system, bare({ ...request, include: ['name', ...include] }));
+    this.#feed = openFeed(system, { root, pids, maxAgeMs, include: ['name', ...include] });
     this.#intervalMs = intervalMs;
     this.#signal = signal;
     this.#meter = include.includes('cpuTimeMs') ? new CpuMeter() : undefined;

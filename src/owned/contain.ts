@@ -1,7 +1,5 @@
-import type { ChildProcess } from 'node:child_process';
-import { hasEnded, isYetToStart } from '../core/child.js';
+import { hasEnded, isChildProcess, isYetToStart } from '../core/child.js';
 import { abortError } from '../core/errors.js';
-import { fieldOf, hasField } from '../core/own.js';
 import { checkTarget, type Target } from '../core/target.js';
 import { lookUpOne } from '../identity/look-up.js';
 import { unverifiedTarget } from '../members/verdict.js';
@@ -37,12 +35,10 @@ function findSpawned(system: System, target: unknown): Spawned {
   const claim = checkTarget(target, 'spawned');
   const finding = lookUpOne(system, claim);
   if (finding.error) throw unverifiedTarget(finding);
-  const isChild =
-    hasField(Object(target), 'exitCode') && typeof fieldOf(Object(target), 'once') === 'function';
   return {
     pid: claim.pid,
     row: (finding.status === 'alive' && finding.row) || null,
-    child: isChild ? (target as ChildProcess) : undefined,
+    child: isChildProcess(target) ? target : undefined,
   };
 }
 

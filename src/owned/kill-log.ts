@@ -1,4 +1,4 @@
-import type { KillReport, ReportedProcess } from '../core/report.js';
+import { type KillReport, keyOf, type ReportedProcess } from '../core/report.js';
 import type { Container } from '../system/container.js';
 import type { TreeResult } from './process-tree.js';
 
@@ -36,7 +36,7 @@ export class KillLog {
       containment,
     };
     for (const entry of processes) {
-      const key = Object.hasOwn(entry, 'startToken') ? `${entry.startToken}` : entry.pid;
+      const key = keyOf(entry);
       // One that was spared is in a later report if it had to be killed after all.
       const isNews = entry.outcome !== 'gone' && entry.outcome !== 'spared';
       if (isNews && this.#processes.get(key)?.outcome !== 'killed') this.#processes.set(key, entry);

@@ -1,5 +1,4 @@
 // Ends what a command has left behind, without losing output that is still on its way.
-import { bare } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
 import type { KillOptions } from '../kill/options.js';
 import type { Member } from '../members/member.js';
@@ -21,7 +20,7 @@ function* until(life: Life, container: Container, isDue: () => boolean): Steps<b
 /** The idle go first: one of them may hold open the pipe whose end a filter is waiting for. */
 export async function endLeftovers(life: Life, container: Container): Promise<void> {
   const when = (isDue: () => boolean): Promise<boolean> => life.run(until(life, container, isDue));
-  const options: KillOptions = bare({});
+  const options: KillOptions = {};
   if (!(await when(() => container.busy !== undefined))) return;
   if (container.busy?.size) {
     const { busy } = container;
@@ -33,7 +32,7 @@ export async function endLeftovers(life: Life, container: Container): Promise<vo
       !container.busy?.size || (life.sparing.isAnySpared && !life.awaited().some(isAwaited));
     if (!(await when(areDone))) return;
     // `ask` has had its turn.
-    Object.assign(options, { ask: undefined });
+    options.ask = undefined;
   }
   await life.killFor({ cause, options });
 }

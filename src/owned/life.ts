@@ -1,7 +1,6 @@
 // The life of an owned tree: it is followed, killed and waited for, until it is empty or released.
 import { attempt } from '../core/attempt.js';
 import { ProcessTableError, ProcessTreeKillError } from '../core/errors.js';
-import { bare } from '../core/own.js';
 import type { KillReport } from '../core/report.js';
 import type { ProcessRow } from '../core/rows.js';
 import { Asked } from '../kill/asked.js';
@@ -54,13 +53,13 @@ export class Life extends Following {
 
   /** Checks the kill, and returns its steps, so that several trees can take theirs side by side. */
   blockingKill(options: KillOptions): Steps<KillReport> {
-    return this.#kill(this.#plan(SYNC_DEFAULTS, options), bare({ cause: BY_CALLER }));
+    return this.#kill(this.#plan(SYNC_DEFAULTS, options), { cause: BY_CALLER });
   }
 
   async killFor(request: KillRequest): Promise<KillReport> {
-    const own = bare(request);
-    const plan = this.#plan({}, own.options ?? {});
-    const steps = own.cause === BY_CALLER ? this.#kill(plan, own) : this.#insist(plan, own);
+    const plan = this.#plan({}, request.options ?? {});
+    const steps =
+      request.cause === BY_CALLER ? this.#kill(plan, request) : this.#insist(plan, request);
     return this.run(thenStatus(this, steps), plan.force);
   }
 
@@ -171,7 +170,7 @@ export class Life extends Following {
       if (error instanceof ProcessTreeKillError) log.add(error.report);
       log.failure = { error };
       // The kill of leftovers outlasts a shortage, but knows nothing of one call's own `spare`.
-      if (mayPass(error) && plan.spare === this.source.defaults.spare) isFinal = false;
+      if (mayPass(error) && plan.spare === this.defaults.spare) isFinal = false;
       throw error;
     } finally {
       const root = this.membership?.root;

@@ -11,7 +11,6 @@ import {
   wrongType,
 } from '../core/checks.js';
 import { ProcessTableError, withFields } from '../core/errors.js';
-import { bare } from '../core/own.js';
 import type { Member } from '../members/member.js';
 import { ListSampler } from '../system/list-sampler.js';
 import { type Reads, readInBackground } from '../system/reads.js';
@@ -29,7 +28,7 @@ const POLLS_PER_IDLE_READ = 20;
 
 interface Watch {
   tree: Life;
-  limits: TreeLimits;
+  limits: Record<Limit, number>;
   /** `offenders` are the members that were measured. Returns the kill. */
   onPassed(limit: Limit, used: number, offenders: Member[]): Promise<unknown>;
   readonly cpuAllowanceMs: number;
@@ -60,8 +59,11 @@ export function limitError(limit: Limit, used: number, most: number | undefined)
   return withFields(new Error(message), { code: 'ERR_TREE_LIMIT', limit });
 }
 
-function firstPassed(limits: TreeLimits, used: Record<Limit, number>): Limit | undefined {
-  return LIMITS.find((name) => used[name] > (limits[name] ?? Number.POSITIVE_INFINITY));
+function firstPassed(
+  limits: Record<Limit, number>,
+  used: Record<Limit, number>,
+): Limit | undefined {
+  return LIMITS.find((name) => used[name] > limits[name]);
 }
 
 class Poll {
@@ -174,12 +176,12 @@ export function watchLimits(
   const polls = pollsBySystem.get(tree.system) ?? new Map<number, Poll>();
   const poll = polls.get(pollMs) ?? new Poll(tree.system, pollMs);
   pollsBySystem.set(tree.system, polls.set(pollMs, poll));
-  const cpuAllowanceMs = limits.cpuTimeMs ?? Number.POSITIVE_INFINITY;
+  const { footprintBytes = Infinity, cpuTimeMs = Infinity, processes = Infinity } = limits;
   const watch: Watch = {
     tree,
-    limits: bare(limits),
+    limits: { footprintBytes, cpuTimeMs, processes },
     onPassed,
-    cpuAllowanceMs,
+    cpuAllowanceMs: cpuTimeMs,
     tried: new WeakSet(),
     isPaused: false,
   };

@@ -1,8 +1,6 @@
 // `killOnSignal`. One listener for each signal serves all trees, and is there only while needed.
 import { Inbox } from '../core/interrupts.js';
-import { bare } from '../core/own.js';
 import type { ProcessRow } from '../core/rows.js';
-import type { KillOptions } from '../kill/options.js';
 import type { System } from '../system/system.js';
 import type { Life } from './life.js';
 import { isOurs, OUR_LISTENER, programListensTo, watchOwnTerminal } from './terminal.js';
@@ -81,7 +79,7 @@ class Vigil {
     this.#ending.add(force);
     const { force: callersForce } = tree.defaults;
     if (callersForce) tree.whenAborted(callersForce, () => force.abort());
-    const options: KillOptions = bare({ force: force.signal });
+    const options = { force: force.signal };
     tree.inBackground(async () => {
       try {
         await tree.killFor({ cause: { reason: 'kill' }, options, wasAsked });

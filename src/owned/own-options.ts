@@ -1,5 +1,4 @@
 import { type Checks, checkAbortSignal, checkBoolean, checkInterval } from '../core/checks.js';
-import { bare } from '../core/own.js';
 import type { Platform } from '../core/signals.js';
 import { type KillOptions, killChecks } from '../kill/options.js';
 import { checkLimits } from './limits.js';
@@ -18,7 +17,5 @@ export function ownChecks(platform: Platform): Checks<OwnOptions> {
 /** Those of the checked options that are defaults for every kill. */
 export function killOptionsIn(options: OwnOptions, platform: Platform): KillOptions {
   const checks = killChecks(platform);
-  return bare(
-    Object.fromEntries(Object.entries(options).filter(([key]) => Object.hasOwn(checks, key))),
-  );
+  return Object.fromEntries(Object.entries(options).filter(([key]) => Object.hasOwn(checks, key)));
 }

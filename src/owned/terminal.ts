@@ -1,7 +1,6 @@
 // What the owner's terminal has done to the tree, as far as the owner can tell.
 import { attempt } from '../core/attempt.js';
 import { watchTerminal } from '../core/interrupts.js';
-import { fieldOf } from '../core/own.js';
 import type { Container } from '../system/container.js';
 import { readNow } from '../system/reads.js';
 import type { System } from '../system/system.js';
@@ -18,10 +17,11 @@ export const isOurs = (listener: object): boolean => Object.hasOwn(listener, OUR
  * do not count: like ours, they raise the signal again unless they see another listener.
  */
 export function programListensTo(signal: NodeJS.Signals): boolean {
-  const signalExits = [
-    fieldOf(globalThis, Symbol.for('signal-exit emitter')), // from version 4
-    fieldOf(process, '__signal_exit_emitter__'),
-  ].reduce<number>((count, emitter) => count + Number(fieldOf(Object(emitter), 'count') ?? 0), 0);
+  const emitters: ({ count?: number } | undefined)[] = [
+    Reflect.get(globalThis, Symbol.for('signal-exit emitter')), // from version 4
+    Reflect.get(process, '__signal_exit_emitter__'),
+  ];
+  const signalExits = emitters.reduce((sum, emitter) => sum + Number(emitter?.count ?? 0), 0);
   return process.listeners(signal).filter((it) => !isOurs(it)).length > signalExits;
 }
 

@@ -3,7 +3,6 @@
 // system but Alpine.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ownValue } from '../core/own.js';
 import { platform } from './originals.js';
 import { unlessItFails } from './shortage.js';
 
@@ -36,7 +35,7 @@ function cpu(): string {
 }
 
 function isMusl(): boolean {
-  const loader = `/lib/ld-musl-${ownValue(MUSL_CPUS, process.arch) ?? process.arch}.so.1`;
+  const loader = `/lib/ld-musl-${MUSL_CPUS[process.arch] ?? process.arch}.so.1`;
   if (!unlessItFails(() => existsSync(loader))) return false;
   // A glibc system may have musl installed too: what counts is which of them runs this process.
   const maps = unlessItFails(() => readFileSync('/proc/self/maps', 'utf8'));

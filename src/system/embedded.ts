@@ -1,6 +1,5 @@
 // Where a file that `proctable embed` has written meets the loader. It is a global, so that the file
 // imports nothing, and serves every copy of the package in the program.
-import { ownValue } from '../core/own.js';
 import type { Build } from './builds.js';
 
 export interface Embedded {
@@ -13,7 +12,7 @@ const KEY = Symbol.for('proctable.embedded');
 const holder = globalThis as { [KEY]?: Embedded[] };
 
 export function allEmbedded(): Embedded[] {
-  return ownValue(holder, KEY) ?? [];
+  return holder[KEY] ?? [];
 }
 
 export function addEmbedded(embedded: Embedded): void {

@@ -3,7 +3,6 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, toNamespacedPath } from 'node:path';
 import { version } from '../../package.json';
 import { messageOf, ProcessTableError } from '../core/errors.js';
-import { bare, fieldOf, ownValue } from '../core/own.js';
 import type { Addon } from './addon.js';
 import { type Build, hostTarget, localBuildsIn, prebuildIn } from './builds.js';
 import { allEmbedded } from './embedded.js';
@@ -101,15 +100,15 @@ function checkVersion(found: string | undefined): void {
 }
 
 function open(file: string): Addon {
-  const holder = bare({ exports: {} as Addon & { version?: string } });
+  const holder = { exports: {} as Addon & { version?: string } };
   process.dlopen(holder, toNamespacedPath(file));
-  checkVersion(ownValue(holder.exports, 'version'));
+  checkVersion(holder.exports.version);
   return holder.exports;
 }
 
 /** What to do if the addon is sound, and something forbids loading it. */
 function fixForRefusal(cause: unknown, keeper: string | undefined): string | undefined {
-  const [code, name] = ['code', 'name'].map((key) => fieldOf(Object(cause), key));
+  const { code, name }: Partial<NodeJS.ErrnoException> = Object(cause);
   if (name === 'NotCapable') return 'Run Deno with --allow-ffi and --allow-read.';
   if (code === 'ERR_DLOPEN_DISABLED' || code === 'ERR_ACCESS_DENIED') {
     return 'Run Node without --no-addons, and with --allow-addons under its permission model.';
@@ -137,6 +136,6 @@ function isOnNoexecMount(program: string): boolean {
  * start a program. Packagers put the files that must be real in app.asar.unpacked.
  */
 function runnable(program: string): string {
-  if (!ownValue(process.versions, 'electron')) return program;
+  if (!process.versions.electron) return program;
   return program.replace(/\.asar(?=[\\/])/, '.asar.unpacked');
 }

@@ -12,9 +12,11 @@ export interface NativeQuery {
   maxAgeMs: number;
 }
 
+const NOTHING_ASKED = { pids: undefined, columns: undefined, env: undefined, forTree: false };
+
 /** `columns` replace the query's own, for a sampler, whose rows need have no `name`. */
 export function toNativeQuery(given: Query, columns?: readonly PackedColumn[]): NativeQuery {
-  const query: Query = Object.assign(Object.create(null), given);
+  const query: Query = { ...NOTHING_ASKED, ...given };
   const wanted = new Set<PackedColumn>(columns ?? ['name', ...(query.columns ?? [])]);
   if (query.env) wanted.add('env');
   if (query.forTree) for (const column of TREE_COLUMNS) wanted.add(column);

@@ -5,14 +5,13 @@ import {
   setImmediate as foundSetImmediate,
   setTimeout as foundSetTimeout,
 } from 'node:timers';
-import { ownValue } from '../core/own.js';
 
 /**
  * Sees through a fake that was installed before the import. Jest, vitest and sinon all use
  * @sinonjs/fake-timers, whose fakes have a `clock` that keeps what they replaced as `_name`.
  */
 function real<Found extends object>(found: Found, name: string): Found {
-  const clock = ownValue(found as { clock?: Record<string, Found> }, 'clock');
+  const { clock } = found as { clock?: Record<string, Found> };
   return clock?.[`_${name}`] ?? found;
 }
 

@@ -15,7 +15,6 @@ import {
   INNER_COLUMN_KINDS,
   type ProcessState,
 } from '../core/columns.js';
-import { ownValue } from '../core/own.js';
 import type { Unreadable } from './system.js';
 
 /** These are no part of a row. They are asked for together, in this order, after all others. */
@@ -30,19 +29,17 @@ export interface Layout {
   env: readonly string[];
 }
 
-const KINDS = { ...COLUMN_KINDS, ...INNER_COLUMN_KINDS };
-
-function kindOf(column: PackedColumn): ColumnKind | undefined {
-  return ownValue(KINDS, column as AnyColumn);
-}
+const KINDS = new Map<string, ColumnKind>(
+  Object.entries({ ...COLUMN_KINDS, ...INNER_COLUMN_KINDS }),
+);
 
 function isNumber(column: PackedColumn): boolean {
-  return kindOf(column) === 'number';
+  return KINDS.get(column) === 'number';
 }
 
 /** `state` travels in the flags, and `name` at the end. */
 function isText(column: PackedColumn): boolean {
-  return column === 'env' || ![undefined, 'number', 'state'].includes(kindOf(column));
+  return column === 'env' || ![undefined, 'number', 'state'].includes(KINDS.get(column));
 }
 
 export const STATES: readonly (ProcessState | null)[] = [

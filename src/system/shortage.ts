@@ -1,5 +1,4 @@
 import { messageOf, ProcessTableError } from '../core/errors.js';
-import { fieldOf } from '../core/own.js';
 
 const SHORTAGE = /\b(EMFILE|ENFILE|ENOMEM)\b/;
 
@@ -9,10 +8,10 @@ export function isShortage({ code }: ProcessTableError): boolean {
 
 /** A lack of descriptors or memory may pass, so it is never taken for a lasting fault in loading. */
 export function throwIfShortage(cause: unknown): void {
+  const { code: given, syscall }: Partial<NodeJS.ErrnoException> = Object(cause);
   // Bun names the errno only in its message.
-  const [code] = SHORTAGE.exec(String(fieldOf(Object(cause), 'code') ?? messageOf(cause))) ?? [];
+  const [code] = SHORTAGE.exec(String(given ?? messageOf(cause))) ?? [];
   if (!code) return;
-  const syscall = fieldOf(Object(cause), 'syscall') as string | undefined;
   throw new ProcessTableError(`${code}: cannot load proctable just now`, { code, syscall, cause });
 }
 

@@ -1,8 +1,7 @@
 // The option `pids`, and the pinning that it shares with `root`.
 import { arrayOf, type Check, checkPid } from '../core/checks.js';
-import { bare } from '../core/own.js';
 import type { ProcessRef } from '../core/rows.js';
-import { type Claim, checkTarget } from '../core/target.js';
+import { type Claim, checkTarget, claimOf } from '../core/target.js';
 import { placeToken, uncheckableToken } from '../core/token.js';
 import type { System } from '../system/system.js';
 
@@ -38,7 +37,7 @@ export function pinNow<C extends Choice>(system: System, choices: readonly C[]):
   return choices.map((choice) => {
     if (!isLoose(choice) || withheld.has(choice.pid)) return choice;
     const token = tokens.get(choice.pid);
-    return bare(token ? { pid: choice.pid, token } : { pid: choice.pid, exited: true });
+    return claimOf(choice.pid, { token, exited: token === undefined });
   });
 }
 
@@ -50,7 +49,7 @@ export class Selection {
 
   constructor(system: System, choices: readonly Choice[]) {
     for (const choice of choices) {
-      const claim: Claim = typeof choice === 'number' ? bare({ pid: choice }) : choice;
+      const claim = typeof choice === 'number' ? claimOf(choice) : choice;
       for (const pid of pidsOf(system, claim)) {
         this.pids.push(pid);
         if (claim.token === undefined) this.#anyHolder.add(pid);

@@ -1,7 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { accessSync, constants } from 'node:fs';
-import { bare } from '../../core/own.js';
 import type { Backstop, Launch, Offer, Spawned } from '../container.js';
 import { readyKeeper } from '../load.js';
 import { nextTick } from '../originals.js';
@@ -43,7 +42,7 @@ export class KeeperOffer extends KeeperContainer implements Offer {
   readonly #request: Buffer;
   #issued: { reception: Reception; ticket: number } | undefined;
   /** Until when we block for an answer, by whom we are waiting for. */
-  readonly #deadlines: { standIn?: number; keeper?: number } = bare({});
+  readonly #deadlines: { standIn?: number; keeper?: number } = {};
 
   constructor(system: System, launch: Launch, plan: Backstop) {
     super(system, launch);

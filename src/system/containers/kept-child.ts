@@ -4,7 +4,6 @@ import type { Readable, Writable } from 'node:stream';
 import { builtin } from '../../core/builtins.js';
 import { DISPOSE } from '../../core/dispose.js';
 import { withCode } from '../../core/errors.js';
-import { bare } from '../../core/own.js';
 import { checkSignal, type Platform, type Signal } from '../../core/signals.js';
 import type { Launch, StdioList } from '../container.js';
 import { nextTick } from '../originals.js';
@@ -170,7 +169,7 @@ export class KeptChild extends EventEmitter implements ChildProcess {
         if (this.listenerCount('message') > 0) carrier.on('message', relay);
         return this;
       };
-      Object.defineProperty(this, method, bare({ value, writable: true, configurable: true }));
+      Object.defineProperty(this, method, { value, writable: true, configurable: true });
     }
   }
 

@@ -2,7 +2,6 @@
 import type { ChildProcess } from 'node:child_process';
 import { attempt } from '../../core/attempt.js';
 import type { ExitStatus } from '../../core/exit-status.js';
-import { bare } from '../../core/own.js';
 import type { ProcessRow } from '../../core/rows.js';
 import type { Spawned } from '../container.js';
 import { nextTick } from '../originals.js';
@@ -20,7 +19,7 @@ export function overhear(
     hear(args[0], args[1]);
     return Reflect.apply(emit, child, args);
   };
-  Object.defineProperty(child, 'emit', bare({ value, writable: true, configurable: true }));
+  Object.defineProperty(child, 'emit', { value, writable: true, configurable: true });
 }
 
 function followChild(child: ChildProcess, onEnd: (status: ExitStatus) => void): void {

@@ -4,7 +4,6 @@ import { closeSync, lstatSync, openSync, readSync } from 'node:fs';
 import { win32 as path } from 'node:path';
 import { batchArgument, batchCommand } from 'cross-spawn/lib/util/escape.js';
 import { wrongValue } from '../../core/checks.js';
-import { ownValue } from '../../core/own.js';
 import type { Launch } from '../container.js';
 import { unlessItFails } from '../shortage.js';
 
@@ -22,8 +21,10 @@ export interface Verbatim {
 
 /** Names match in any case, and of several `spawn` passes on the first in sorted order. */
 function variable(env: NodeJS.ProcessEnv, name: string): string | undefined {
-  const keys = Object.keys(env).filter((key) => key.toUpperCase() === name);
-  return ownValue(env, keys.sort()[0] ?? name);
+  const [key] = Object.keys(env)
+    .filter((it) => it.toUpperCase() === name)
+    .sort();
+  return key === undefined ? undefined : env[key];
 }
 
 function isBare(command: string): boolean {

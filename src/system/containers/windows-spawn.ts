@@ -1,7 +1,6 @@
 // How a command is started on Windows, by us or by another library.
 import type { ChildProcess } from 'node:child_process';
 import { constants } from 'node:os';
-import { bare } from '../../core/own.js';
 import type { Launch, StartOptions } from '../container.js';
 import { loadAddon, readyKeeper } from '../load.js';
 import { nextTick } from '../originals.js';
@@ -48,7 +47,7 @@ export function spawnOnWindows(launch: Launch): ChildProcess {
   const getsConsole =
     mayHaveOwnConsole(launch) && (!found || isBatchFile(found) || isConsoleProgram(found));
   if (!getsConsole) return spawn(options);
-  return loadAddon().withHearingChildren(() => spawn(bare({ ...options, windowsHide: true })));
+  return loadAddon().withHearingChildren(() => spawn({ ...options, windowsHide: true }));
 }
 
 /** A library would quote cmd.exe's line once more, so the helper takes that as one argument. */
