@@ -1,6 +1,6 @@
 // Makes the CommonJS files of dist/ with esbuild.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { build } from 'esbuild';
 import { root } from '../prebuild/stamp.mjs';
 
@@ -53,7 +53,7 @@ export async function bundle(name, options) {
 export function replacing(contentsOf) {
   const setup = (plugin) =>
     plugin.onLoad({ filter: /\.ts$/ }, ({ path }) => {
-      const contents = contentsOf(path.slice(root.length).replaceAll('\\', '/'));
+      const contents = contentsOf(relative(root, path).replaceAll('\\', '/'));
       return contents && { contents, loader: 'js' };
     });
   return { name: 'replacing', setup };

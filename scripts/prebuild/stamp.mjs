@@ -2,10 +2,10 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, sep } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { root } from '../stage.mjs';
 import { targets } from '../targets.mjs';
 
-export const root = fileURLToPath(new URL('../..', import.meta.url));
+export { root };
 
 /** It is compiled into the addon. */
 export const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
