@@ -39,7 +39,10 @@ export function link(name: string, read: () => Part): void {
   linked.add(name);
 }
 
-/** What a mock of `fs` made of the file must not stay in the module cache once the mock has gone. */
+/**
+ * The error for a part of the wrong version. It also drops the part from the module cache: the text
+ * may have come from a mock of `fs`, and the real file must load once the mock has gone.
+ */
 function refusal(part: Part): Error {
   for (const [file, cached] of Object.entries(require.cache ?? {})) {
     if (cached?.exports === part) delete require.cache[file];
@@ -47,7 +50,7 @@ function refusal(part: Part): Error {
   return new Error(part.version ? `it is now that of ${part.version}` : 'its text is not our own');
 }
 
-// What a call gives when its part cannot be linked, unless it is one that throws.
+// The stubs of the calls that never throw use these to answer when their part cannot be linked.
 
 export { unavailable } from './core/capabilities.js';
 

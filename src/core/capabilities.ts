@@ -4,7 +4,7 @@ import { messageOf } from './errors.js';
 export interface Capabilities {
   /** Whether the process table can be read. */
   available: boolean;
-  /** Why not. */
+  /** Why it cannot be read, if `available` is false. */
   reason?: string;
   /** Whether signals travel through a kernel handle, rather than follow a check of the PID. */
   raceFreeSignals: boolean;

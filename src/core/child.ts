@@ -1,4 +1,4 @@
-// What the object of a spawned process says about it: a ChildProcess, or a terminal of node-pty.
+// Reads the object that a spawn returned: a ChildProcess, or a terminal of node-pty.
 import type { ChildProcess } from 'node:child_process';
 import { fieldOf, hasField } from './own.js';
 
@@ -18,7 +18,10 @@ function isTerminal(target: unknown): boolean {
   return typeof fieldAt(target, 'onExit') === 'function';
 }
 
-/** Undefined for any other object, such as `process`, whose streams are not its own. */
+/**
+ * Undefined unless the target is a ChildProcess or a terminal. `process`, for one, has streams too,
+ * but may share them with strangers.
+ */
 export function asChild(target: object): Child | undefined {
   const stdio = fieldOf(target, 'stdio');
   if (Array.isArray(stdio)) {
@@ -49,7 +52,10 @@ export function isYetToStart(target: unknown): target is object {
   return isTerminal(target) && fieldAt(target, 'pid') === 0;
 }
 
-/** node-pty tells of an exit only by an event, so what is left of that lies in private fields. */
+/**
+ * Whether the object knows that its process has exited. node-pty announces an exit only by an
+ * event, so afterwards only its private fields show it.
+ */
 export function hasEnded(target: object): boolean {
   const signs = [
     fieldOf(target, 'exitCode'),

@@ -64,7 +64,7 @@ export interface Columns extends ValuesOf<typeof COLUMN_KINDS> {}
 /** The name of an opt-in column. */
 export type Column = keyof Columns;
 
-/** Not for users: native/columns.h says what they hold. */
+/** Columns that only proctable itself reads. native/columns.h says what they hold. */
 export const INNER_COLUMN_KINDS = {
   chargeBytes: 'number',
   ceilingBytes: 'number',

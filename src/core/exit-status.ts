@@ -10,7 +10,10 @@ export function exitedWith(exitCode: number): ExitStatus {
   return { exitCode, signal: null };
 }
 
-/** A real-time signal has no name, so it is told as a shell would tell it. */
+/**
+ * A real-time signal has no name, so it is reported as a shell reports it: as the exit code 128 +
+ * its number.
+ */
 export function endedBySignal(number: number): ExitStatus {
   const signal = signalName(number);
   return signal ? { exitCode: null, signal } : exitedWith(128 + number);

@@ -31,5 +31,5 @@ export interface CutShort {
   isTimeUp: boolean;
 }
 
-/** The hidden key under which a tree's result has those. */
+/** The key of the non-enumerable `CutShort` on a tree's result, which the CLI reads. */
 export const CUT_SHORT = Symbol.for('proctable.cutShort');

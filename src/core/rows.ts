@@ -40,8 +40,8 @@ export type AskedRow<C extends Column, E extends string> = [E] extends [never]
   : RowWith<C> & Variables<E>;
 
 /**
- * Whether `child.ppid` means `parent`. Windows, known by its lack of groups, keeps a dead parent's
- * id, which a younger process may hold by now.
+ * Whether `child.ppid` refers to this `parent`. On Windows, whose rows have no `pgid`, an orphan
+ * keeps its dead parent's PID as `ppid`, and a younger process may hold that PID by now.
  */
 export function isChildOf(child: BaseRow, parent: BaseRow): boolean {
   if (child.ppid !== parent.pid || child.pid === parent.pid) return false;

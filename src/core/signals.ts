@@ -5,7 +5,9 @@ import { notSupported, withCode } from './errors.js';
 /** A signal's name or number. */
 export type Signal = NodeJS.Signals | number;
 
-/** Whose rules the system follows. */
+/**
+ * The operating system whose rules apply. Any that is neither macOS nor Windows counts as Linux.
+ */
 export type Platform = 'linux' | 'darwin' | 'win32';
 
 // The signals for which Node terminates a process on Windows.

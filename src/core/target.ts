@@ -40,7 +40,7 @@ export interface Claim {
   /** Undefined after a failed spawn, and for a token that cannot be read. */
   pid: number | undefined;
   token: string | undefined;
-  /** It is known to have exited, so whoever holds its PID is a stranger. */
+  /** The process is known to have exited, so whoever holds its PID now is a stranger. */
   exited: boolean;
   /** Given if the target is the object that a spawn returned. */
   child: Child | undefined;
@@ -105,7 +105,8 @@ export function isTable(value: unknown): value is TableTarget {
 }
 
 const checkOneOrMany: Check<Claim[]> = (target, name) => {
-  // What a tree saves has its dead leaders too, by whose groups the orphans born later are found.
+  // `toJSON`, unlike `members`, includes dead group leaders. Their groups lead to orphans born
+  // later.
   if (isTree(target)) return arrayOf(checkTarget)(target.toJSON(), name);
   if (isTable(target)) return arrayOf(checkTarget)(target.rows, `${name}.rows`);
   return [checkTarget(target, name)];

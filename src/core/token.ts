@@ -36,7 +36,10 @@ export function startOf(text: string): bigint {
   return token.start;
 }
 
-/** Whether a token can be checked `here`, and its process's status if not. */
+/**
+ * `here` if the token's PID and start time are valid in the scope `here`. Otherwise the status of
+ * its process, which needs no read.
+ */
 export function placeToken(
   text: string,
   here: TokenScope,
@@ -44,7 +47,7 @@ export function placeToken(
   const token = parseToken(text);
   if (!token) return 'unknown';
   if (token.boot === here.boot && token.namespace === here.namespace) return 'here';
-  // One boot cannot be of two systems: this is a Linux token that has lost its end.
+  // Our boot but no namespace: this is a Linux token that has been cut short, not one from macOS.
   if (token.boot === here.boot && token.namespace === '') return 'unknown';
   // Only Linux has namespaces, so the token is of another system.
   if ((token.namespace === '') !== (here.namespace === '')) return 'gone';

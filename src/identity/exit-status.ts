@@ -5,7 +5,10 @@ import { type ExitStatus, exitedWith } from '../core/exit-status.js';
 import type { ProcessRef } from '../core/rows.js';
 import type { ExitRecord, System } from '../system/system.js';
 
-/** What a `ChildProcess` says of itself. Node has reaped it, so the system may no longer know. */
+/**
+ * The status that a `ChildProcess` has recorded. Node has reaped that child, so the system may no
+ * longer know it.
+ */
 export function statusKeptBy(target: unknown): ExitStatus | null {
   const fields = exitFieldsOf(target);
   if (!fields) return null;
@@ -14,7 +17,7 @@ export function statusKeptBy(target: unknown): ExitStatus | null {
   return typeof signal === 'string' ? { exitCode: null, signal: signal as NodeJS.Signals } : null;
 }
 
-/** Whether it is a `ChildProcess` that has run, and has yet to hear of its end. */
+/** Whether the target is a `ChildProcess` that has started, and has not yet recorded its exit. */
 export function awaitsItsStatus(target: unknown): boolean {
   const fields = exitFieldsOf(target);
   return fields?.exitCode === null && fields.signalCode === null;
@@ -25,7 +28,7 @@ export class ExitStatuses {
   /** Why the last read failed, if it did. */
   failure: ProcessTableError | undefined;
   readonly #system: System;
-  /** Both by start token. */
+  /** This map and the next are keyed by start token. */
   readonly #records = new Map<string, ExitRecord>();
   readonly #statuses = new Map<string, ExitStatus>();
 
@@ -33,17 +36,24 @@ export class ExitStatuses {
     this.#system = system;
   }
 
-  /** It may take a descriptor until the process has exited, and throws if there is none. */
+  /**
+   * Starts keeping the process's status. That may hold a descriptor until it exits, and throws if
+   * none is free.
+   */
   open(ref: ProcessRef): void {
     if (this.#records.has(ref.startToken)) return;
     const record = this.#system.openExitRecord(ref);
     if (record) this.#records.set(ref.startToken, record);
   }
 
-  /** For a process whose status has another source, and so is not worth the last descriptors. */
+  /**
+   * Like `open`, but does nothing if descriptors are short. For a child, whose status Node will
+   * learn anyway.
+   */
   openIfCheap(ref: ProcessRef): void {
     attempt(() => {
-      // A handle is held only while there are plenty.
+      // The addon holds a kernel handle only while descriptors are plentiful, so opening one tests
+      // for that.
       const handle = this.#system.open(ref);
       const arePlenty = handle?.held;
       handle?.close();
@@ -63,7 +73,10 @@ export class ExitStatuses {
     record.close();
   }
 
-  /** For when all have exited. False if the system may yet tell of more. */
+  /**
+   * Call it once all have exited. False if some status is still pending, so that it is worth
+   * calling again.
+   */
   collectRest(): boolean {
     this.failure = undefined;
     for (const token of this.#records.keys()) this.collect(token);

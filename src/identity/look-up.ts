@@ -3,14 +3,16 @@ import type { ProcessRow } from '../core/rows.js';
 import type { Claim } from '../core/target.js';
 import { placeToken, uncheckableToken } from '../core/token.js';
 import { isAlive, type System } from '../system/system.js';
-import { hasKeptItsNumber } from './birth-clock.js';
+import { hasKeptItsPid } from './birth-clock.js';
 
 /** What the system says of a claim. */
 export type Finding = {
   claim: Claim;
-  /** It never ran in this boot, so its number means nothing here. */
+  /** The process never ran in this boot, so its PID and its group's id mean nothing here. */
   elsewhere: boolean;
-  /** The fault is in the target, not in the system. */
+  /**
+   * The token is unreadable or foreign. The fault is in the target, so another read would not help.
+   */
   badToken: boolean;
 } & (
   | { status: 'alive' | 'zombie'; row: ProcessRow; error: undefined }
@@ -40,7 +42,10 @@ function cannotTell(claim: Claim, why: string, code: string): Finding {
   return { ...BLANK, claim, status: 'unknown', error };
 }
 
-/** Whether it can be the process of a terminal of ours that has closed. */
+/**
+ * Whether the row can still be the process of a node-pty terminal that has closed: it is our child,
+ * leads its group, and has either died of the SIGHUP or ignores it.
+ */
 function mayBeHungUp(system: System, { pid, ppid, pgid, zombie }: ProcessRow): boolean {
   if (ppid !== system.pid || pgid !== pid) return false;
   return zombie || system.ignoresSignal(pid, 'SIGHUP');
@@ -66,7 +71,7 @@ export function lookUp(system: System, claims: readonly Claim[]): Finding[] {
     const lingers = row?.zombie && system.rules.handleReservesPid;
     const mayLiveOn = row && claim.child?.isHungUp && mayBeHungUp(system, row);
     if (claim.exited && !mayLiveOn) return absent(claim, lingers ? 'gone' : 'reused');
-    if (mayLiveOn && !hasKeptItsNumber(system, claim)) {
+    if (mayLiveOn && !hasKeptItsPid(system, claim)) {
       return cannotTell(claim, 'its terminal has closed, and its PID may be reused', 'EUNVERIFIED');
     }
     if (!row) return cannotTell(claim, 'the system will not show it to this user', 'EACCES');

@@ -1,6 +1,7 @@
 import { attempt } from '../core/attempt.js';
 
-// With these no call can work, so "unknown" would only hide the reason.
+// These mean that the addon or /proc is unusable. No call can work, and "unknown" would hide the
+// reason.
 const UNUSABLE = new Set(['ERR_DLOPEN_FAILED', 'EXDEV', 'ENOENT']);
 
 /** For calls that answer with a status: a read that fails makes it `unknown`. */

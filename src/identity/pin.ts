@@ -85,7 +85,10 @@ export class Pin {
   }
 }
 
-/** Polls those that no event will tell of. One that lives is reason enough to go on waiting. */
+/**
+ * Polls the pins that get no exit event, and returns the first that lives. The rest are not polled,
+ * since one live process is enough to keep a wait going.
+ */
 export function pollUntilOneLives(pins: Iterable<Pin>): Pin | undefined {
   for (const pin of pins) {
     if (pin.exited || pin.watched) continue;

@@ -74,7 +74,10 @@ function* waitForAll(
   }
 }
 
-/** Gives a status for each of the targets, which have these findings, if the system tells it. */
+/**
+ * Waits for the targets, and returns the status of each if the system tells it. `findings` is in
+ * the order of `targets`.
+ */
 function* waitForStatuses(
   system: System,
   targets: unknown[],
@@ -106,7 +109,10 @@ function* waitForStatuses(
   }
 }
 
-/** A keeper reaps its command before the owner's `child` hears of it. */
+/**
+ * Waits until each `ChildProcess` has recorded its exit. For `spawnTree`'s `child` that comes a
+ * little after the keeper has reaped the command.
+ */
 function* waitUntilHeard(
   system: System,
   children: unknown[],
@@ -172,7 +178,7 @@ export async function waitForExit(target: unknown, options?: unknown): Promise<u
   const alarm = new Alarm();
   const targets: unknown[] = Array.isArray(target) ? target : [target];
   const trees = targets.filter(isTree);
-  // What a tree saves has its dead leaders too, which the caller would not expect a status for.
+  // `claims` include a tree's dead group leaders, for which the caller expects no status.
   const given = status ? targets.flatMap(processesOf) : [];
   const findings = lookUpAll(system, status ? checkTargets(given, 'target') : claims);
 

@@ -1,6 +1,6 @@
-// The files of a build, where node-gyp and prebuildify put them. node-gyp-build cannot find them for
-// us: it takes any `.node` file, which in a bundle may be another package's, and it knows no musl
-// system but Alpine.
+// Finds the files of a build, where node-gyp and prebuildify put them. We cannot use node-gyp-build
+// for this: it takes any `.node` file, which in a bundle may be another package's, and it
+// recognises no musl system but Alpine.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { platform } from './originals.js';
@@ -40,7 +40,8 @@ function isMusl(): boolean {
   // A glibc system may have musl installed too: what counts is which of them runs this process.
   const maps = unlessItFails(() => readFileSync('/proc/self/maps', 'utf8'));
   if (maps !== undefined) return !/\/libc(\.so\.6|-2\.\d+\.so)$/m.test(maps);
-  // A runtime's permissions may forbid that read. Its report knows too, but takes far longer.
+  // A runtime's permissions may forbid that read. Node's diagnostic report also names the C
+  // library, but takes far longer.
   const report = unlessItFails(() => process.report.getReport() as { header: object });
   return report !== undefined && !Object.hasOwn(report.header, 'glibcVersionRuntime');
 }

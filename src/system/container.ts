@@ -27,11 +27,13 @@ export interface Verbatim {
 
 /** What to run. */
 export interface Launch {
-  /** As they were given, for `spawn`. */
+  /**
+   * `command`, `args` and `options` are as the caller gave them. Windows passes them to `spawn`.
+   */
   command: string;
   args: string[];
   options: StartOptions;
-  /** As POSIX is to execute them. */
+  /** `file` and `argv` are what a keeper executes, with `shell` and `argv0` applied. */
   file: string;
   argv: string[];
   stdio: StdioList;
@@ -42,20 +44,26 @@ export interface Launch {
 /** When and how a container kills its tree if the owner does not. */
 export interface Backstop {
   killSignal: Signal;
-  /** From the command's start. Undefined for never. */
+  /** The time-out, counted from the command's start. Undefined if there is none. */
   timeoutMs: number | undefined;
-  /** How long a kill of the owner's may take before its polite signal. */
+  /** How long the owner's kill may wait on its `ask` callback before it sends the polite signal. */
   askMs: number;
   graceMs: number;
   confirmMs: number;
   escalate: boolean;
-  /** How long busy leftovers get. With 0 none is looked for. Undefined if all may run on. */
+  /**
+   * How long busy leftovers get to finish. With 0, all leftovers count as idle. Undefined if
+   * leftovers are not killed at all.
+   */
   lingerMs: number | undefined;
-  /** Whether the owner has to judge a member before anyone may kill it. */
+  /** True if the tree has a `spare` callback, which only the owner can call for a member. */
   maySpare: boolean;
 }
 
-/** `owed`: it has yet to get the polite signal. */
+/**
+ * What the owner tells its container of a member. `owed`: the member has yet to get the polite
+ * signal. `asked`: it has had it. `spared`: it is to live.
+ */
 export type Standing = 'owed' | 'asked' | 'spared';
 
 /** How the busy leftovers are getting on. `quiet`: none has shown any work of late. */
@@ -70,17 +78,26 @@ export interface Listener {
   onChange(): void;
 }
 
-/** Its fields are as last heard. As it stands it holds nothing, which serves for a failed start. */
+/**
+ * The fields hold the latest news that has been read, and `catchUp` reads more. This base class
+ * holds no process, and is used as it is for a command that is never started.
+ */
 export class Container {
-  /** `lost`: it broke while it held processes. */
+  /** `lost`: the container broke while it held processes, as when its keeper is killed. */
   stage: 'pending' | 'running' | 'empty' | 'lost' = 'pending';
-  /** The command's. */
+  /** The command's PID. */
   pid: number | undefined = undefined;
   /** The command's row. Null if it has not started, or if the system withholds it. */
   root: ProcessRow | null = null;
-  /** The command's start, as in a token. A keeper tells it even of one that we never saw. */
+  /**
+   * The command's raw start time, as in a token. A keeper reports it even if we never saw the
+   * command's row.
+   */
   rootStart: bigint | undefined = undefined;
-  /** The starts, by PID, of the members that it has found below some other adopter. */
+  /**
+   * The members that were orphaned to some process other than the keeper: their raw start times, by
+   * PID.
+   */
   strays: ReadonlyMap<number, bigint> = new Map();
   /** How the command ended, once it has. */
   status: ExitStatus | undefined = undefined;
@@ -88,17 +105,28 @@ export class Container {
   failure: Error | undefined = undefined;
   /**
    * The PIDs of the leftovers that have work to finish. Undefined until the command has exited and
-   * they have been told from the idle, and for good if all may run on. None once their time is up.
+   * its leftovers have been sorted into busy and idle, which never happens with `leftovers:
+   * 'wait'`. Empty once their time is up.
    */
   busy: ReadonlySet<number> | undefined = undefined;
   pace: Pace = 'working';
-  /** A kill that has to end one of these may have cut its output short. */
+  /**
+   * Every PID that has been in `busy`. A kill that ends one of these may have cut its output short.
+   */
   readonly everBusy = new Set<number>();
-  /** Whether it has begun to end the tree itself, as the owner had let the time for that pass. */
+  /**
+   * True once the container has begun to kill the tree itself, because the owner has not done so in
+   * time after the time-out or `markDue`.
+   */
   isOverdue = false;
-  /** By PID: those that it has signalled in the owner's place. */
+  /**
+   * The processes that the container has ended in the owner's place, with their outcomes, by PID.
+   */
   readonly ended = new Map<number, 'exited' | 'killed'>();
-  /** For a stand-in for the command's ChildProcess. It hears of the exit after the tree. */
+  /**
+   * Passes the command's exit to the `child` that the user sees. It is called after the tree's
+   * listener.
+   */
   onExit: ((status: ExitStatus) => void) | undefined = undefined;
   #listener: Listener | undefined;
 
@@ -108,8 +136,9 @@ export class Container {
   }
 
   /**
-   * The process whose children are all members; undefined if there is none, or it is gone. Ask
-   * after a pass: a keeper that is still there has held its PID throughout that pass.
+   * The PID of the keeper, whose children are all members. Undefined if there is no keeper, or it
+   * is gone. Read this after a pass, not before: a keeper that is still there afterwards has held
+   * its PID throughout the pass.
    */
   get keeperPid(): number | undefined {
     return undefined;
@@ -123,34 +152,46 @@ export class Container {
   /** Kills by force all that is in it, seen or not. Never called when a member is to live. */
   killAll(): void {}
 
-  /** Called once the command runs. It may call `members`, to learn of those that it cannot see. */
+  /**
+   * Called once the command runs. A container that does not catch every descendant by itself calls
+   * `members`, which looks for them.
+   */
   begin(_members: () => ProcessRow[]): void {}
 
-  /** From now on it kills nobody. */
+  /** Lets go of the tree: from now on the container kills nobody. */
   release(): void {}
 
-  /** The kernel's total for the tree, the dead included: always in a Job, and else once empty. */
+  /**
+   * The kernel's total of CPU time for the tree, the dead included. A Job knows it at any time, and
+   * a keeper only once it is empty.
+   */
   cpuTimeMs(): number | undefined {
     return undefined;
   }
 
-  /** Says how the members stand, by start token. One that is left out is gone. */
+  /**
+   * Tells the container each member's standing, by start token. A member that is left out is gone.
+   */
   tell(_standings: ReadonlyMap<string, Standing>): void {}
 
-  /** The rows of a pass that it holds, whatever their parents. */
+  /**
+   * The rows of the processes that are in the container, whatever their parents. `rowOf` looks in a
+   * pass.
+   */
   holds(_rowOf: (pid: number) => ProcessRow | undefined): readonly ProcessRow[] {
     return [];
   }
 
-  /** Hears now what has happened, without waiting for the event loop. */
+  /** Reads the container's pending news now, without waiting for the event loop. */
   catchUp(): void {}
 
-  /** If the command has not started, it now never will. */
+  /** Cancels the start of a command that is still pending, with `why` as the failure. */
   withdraw(_why?: Error): void {}
 
   /**
-   * To be called before each kill. Until `unclaim` the container sends no polite signal. Returns the
-   * test of who has had one from it, or has had this one from a kill of all that surrounds it.
+   * The owner calls this before each kill, and the container then sends no polite signal until
+   * `unclaim`. Returns a test of whether a process has been asked already: by the container, or
+   * with this same signal by a kill of a larger tree that holds the container.
    */
   claim(_signal: Signal): (row: ProcessRow) => boolean {
     return () => false;
@@ -158,13 +199,21 @@ export class Container {
 
   unclaim(): void {}
 
-  /** The tree is to end now, and the owner may be unable to see to it. */
+  /**
+   * Says that the tree is to end now, so that the container steps in if the owner's own kill keeps
+   * failing.
+   */
   markDue(): void {}
 
-  /** Says that the owner is about to exit, and whether in answer to a Ctrl-C that the tree has had. */
+  /**
+   * Says that the owner is about to exit. `isInterrupted`: it exits in answer to a Ctrl-C, which
+   * the tree has had too.
+   */
   expectExit?(isInterrupted: boolean): void;
 
-  /** Calls `onStart` at once if that has happened already. */
+  /**
+   * Sets the listener. If the command has already started or failed, `onStart` is called at once.
+   */
   serve(listener: Listener): void {
     this.#listener = listener;
     if (this.stage !== 'pending') listener.onStart();
@@ -192,7 +241,10 @@ export class Container {
     this.announce();
   }
 
-  /** News is also heard in the middle of a pass or a blocking kill, where no listener may run. */
+  /**
+   * Calls `onChange` on the next tick. News may be read in the middle of a pass or a blocking kill,
+   * where the listener must not run.
+   */
   announce(): void {
     nextTick(() => this.#listener?.onChange());
   }
@@ -208,7 +260,7 @@ export interface Started {
 export interface Spawned {
   /** Undefined if the spawn failed. */
   pid: number | undefined;
-  /** Null if it has already ended. */
+  /** Null if the process has already ended. */
   row: ProcessRow | null;
   /** The process as a ChildProcess, if that is how it was given. */
   child: ChildProcess | undefined;

@@ -1,5 +1,6 @@
-// Where a file that `proctable embed` has written meets the loader. It is a global, so that the file
-// imports nothing, and serves every copy of the package in the program.
+// A file that `proctable embed` has written registers its binaries here, and the loader looks here
+// first. The list is a global, so that the file imports nothing, and serves every copy of the
+// package in the program.
 import type { Build } from './builds.js';
 
 export interface Embedded {

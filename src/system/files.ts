@@ -12,9 +12,12 @@ export interface FileQuery {
 
 export interface FileReading {
   users: Holder[];
-  /** The processes that would not show their files, and so may use any. */
+  /** The processes whose open files we may not read. Any of them may be using the file. */
   withheld: number[];
-  /** Users may have been left out without a trace. */
+  /**
+   * True if the system hides some processes altogether, so that a user may be missing from both
+   * lists.
+   */
   hidden: boolean;
 }
 

@@ -15,7 +15,8 @@ export interface Homes {
 
 export function findHomes(): Homes {
   const { folders, fix } = authorsHomes();
-  // It comes last, because Bun fills the environment from the working folder's `.env`.
+  // PROCTABLE_PREBUILD is tried last, because Bun fills the environment from the working folder's
+  // `.env`.
   const named = unlessItFails(() => ownValue(process.env, 'PROCTABLE_PREBUILD'));
   if (!named) return { folders, fix };
   if (isAbsolute(named)) return { folders: [...new Set([...folders, named])], fix };
@@ -40,7 +41,10 @@ function authorsHomes(): Homes {
   return { folders: [...new Set(folders.flatMap((folder) => folder ?? []))], fix };
 }
 
-/** There the stack names the script by the path that it had when the executable was made. */
+/**
+ * In a single executable the stack cannot be trusted: it names the script by its path on the build
+ * machine.
+ */
 function isSingleExecutable(): boolean {
   if (typeof __filename === 'string' && __filename === process.execPath) return true;
   return unlessItFails(() => process.getBuiltinModule('node:sea').isSea()) === true;
@@ -51,7 +55,8 @@ function bundleFolders(): (string | undefined)[] {
   const bun = ownValue(globalThis as { Bun?: { main: string } }, 'Bun');
   const running = unlessItFails(runningFile);
   return [
-    // Before the stack's file, which Bun replaces with the one that a source map names.
+    // Bun's main script comes first, because Bun's stack may name a source map's file and not the
+    // bundle.
     folderOf(bun?.main),
     // A test runner may wrap the installed file as a bundler would.
     packageOf(running) ?? folderOf(running),

@@ -15,7 +15,7 @@ export class ListSampler {
     return this.sourceOf(pids).read();
   }
 
-  /** It is good until the next call. */
+  /** The sampler for these PIDs. A later call with another list closes it. */
   sourceOf(pids: readonly number[]): SamplerSource {
     const list = Int32Array.from(pids).sort().join();
     if (this.#current?.list !== list) {

@@ -9,9 +9,11 @@ export interface ListenerQuery {
   protocol: Protocol | undefined;
   /** Undefined for any. */
   port: number | undefined;
-  /** If there are any, holders other than these processes may be left out. */
+  /**
+   * If this is not empty, only these processes need be searched, and other holders may be left out.
+   */
   among: readonly number[];
-  /** Also the sockets that are connected or only bound, and no holders. */
+  /** True lists the sockets that are connected or only bound too, and looks for no holders. */
   anyState: boolean;
 }
 
@@ -34,9 +36,11 @@ export interface Socket {
 
 export interface ListenerReading {
   sockets: Socket[];
-  /** The processes that would not show their sockets, and so may hold any. */
+  /** The processes whose sockets we may not read. Any of them may be a holder. */
   withheld: number[];
-  /** Processes may have been left out of the search without a trace. */
+  /**
+   * True if the system hides some processes altogether, so that they are not even in `withheld`.
+   */
   hidden: boolean;
 }
 

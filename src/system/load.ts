@@ -13,7 +13,10 @@ import { throwIfShortage, unlessItFails } from './shortage.js';
 interface Loaded {
   addon: Addon;
   keeper: string;
-  /** For embedded binaries, which are in a cache that may be emptied at any time. */
+  /**
+   * Puts embedded binaries back on disk, as their cache may be emptied at any time. Undefined for
+   * others.
+   */
   unpack: (() => Build) | undefined;
 }
 
@@ -34,7 +37,10 @@ export function keeperPath(): string {
   return loaded.keeper;
 }
 
-/** The same, for a keeper that is about to be run. Throws if an embedded one cannot be put back. */
+/**
+ * Like `keeperPath`, but first restores an embedded keeper that has gone from disk. Throws if it
+ * cannot.
+ */
 export function readyKeeper(): string {
   loaded ??= load();
   if (loaded.unpack) loaded.keeper = loaded.unpack().keeper;
@@ -82,7 +88,7 @@ function load(): Loaded {
   }
 
   if (!PLATFORMS.includes(platform)) fix = 'Only Linux, macOS and Windows are supported.';
-  // An embedded file's own complaint says what to do.
+  // With an embedded file, its own error in `tried` already says what to do.
   if (allEmbedded().length === 0) fix ??= homes.fix;
   const lines = [
     `proctable cannot load its native addon on ${target}. It tried:`,
@@ -121,7 +127,7 @@ function fixForRefusal(cause: unknown, keeper: string | undefined): string | und
   );
 }
 
-/** There the system refuses to run a program, although its mode lets everyone. */
+/** True if the program's mode lets everyone run it, and the system refuses all the same. */
 function isOnNoexecMount(program: string): boolean {
   const mayRun = () => {
     accessSync(program, constants.X_OK);

@@ -7,7 +7,7 @@ export function errnoName(errno: number | undefined): string {
 }
 
 /** Gives an error thrown by the addon its public form. Any other passes through. */
-export function translate(error: unknown): unknown {
+function translate(error: unknown): unknown {
   if (typeof error !== 'object' || error === null || !Object.hasOwn(error, 'errno')) return error;
   const { errno, syscall, message } = error as NodeJS.ErrnoException;
   const code = errnoName(errno);

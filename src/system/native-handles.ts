@@ -66,7 +66,8 @@ class NativeHandle implements Handle {
   }
 
   close(): void {
-    // A leader's handle is closed once its group has ended, and the number may be a stranger's.
+    // Closing would continue a frozen group. But a leader's handle is closed only once its group
+    // has ended, when the group's id may be a stranger's.
     if (this.#frozen & FROZEN_BITS.group) this.setFrozen('group', false);
     this.#addon.close(this.#id);
   }

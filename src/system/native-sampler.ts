@@ -41,7 +41,7 @@ export class NativeSource implements SamplerSource {
   readonly #sharesRows: boolean;
   #sampler: NativeSampler | undefined;
   #log = new RowLog();
-  /** The decoder's, when the rows in the log got their `startTime`. */
+  /** The decoder's `originMs` at the time when the rows in the log got their `startTime`. */
   #originMs = 0;
 
   constructor(addon: Addon, decoder: Decoder, query: SamplerQuery) {
@@ -51,7 +51,8 @@ export class NativeSource implements SamplerSource {
     this.#decoder = decoder;
     this.#request = { ...toNativeQuery(scope, columns), maxAgeMs };
     this.#maxHandles = maxHandles;
-    // Rows with exact columns are the caller's own: not shared, and so not frozen.
+    // Rows are shared between tables, and so frozen, only if they can stay the same from one read
+    // to the next. Otherwise each table gets rows of its own.
     this.#sharesRows = maxAgeMs > 0 || columns.every((column) => column === 'name');
   }
 

@@ -17,7 +17,10 @@ import {
 } from '../core/columns.js';
 import type { Unreadable } from './system.js';
 
-/** These are no part of a row. They are asked for together, in this order, after all others. */
+/**
+ * The columns that only a tree needs. They go into a reading's maps and not into its rows, and are
+ * asked for together, in this order, after all others.
+ */
 export const TREE_COLUMNS = ['mark', 'version', 'heeded'] as const;
 
 export type PackedColumn = AnyColumn | 'name' | 'env' | (typeof TREE_COLUMNS)[number];

@@ -1,10 +1,10 @@
 import type { BaseRow } from '../core/rows.js';
 import type { RowChanges } from './system.js';
 
-/** What a PID has come to stand for. */
+/** The new row of a PID, or undefined if its process has gone. */
 type Edit = readonly [pid: number, row: BaseRow | undefined];
 
-/** `base` and the result ascend by PID. */
+/** Applies the edits to a copy of `base`. Both `base` and the result ascend by PID. */
 function merge(base: readonly BaseRow[], edits: readonly Edit[]): BaseRow[] {
   const latest = new Map(edits);
   const rows: BaseRow[] = [];
@@ -40,7 +40,8 @@ export class RowLog {
     };
     for (const pid of gone) put(pid);
     for (const row of changed) put(row.pid, row);
-    // So no sample keeps more than about two tables' worth of rows alive.
+    // Fold the edits in now and then, so that no sample keeps more than about two tables of rows
+    // alive.
     if (this.#edits.length > this.#base.length) this.#rebase();
     return { before: before.sort((a, b) => a.pid - b.pid), after: changed };
   }

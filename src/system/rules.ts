@@ -19,7 +19,7 @@ export interface Rules {
   hasMonotonicStartTimes: boolean;
   /** The memory that counts towards a limit. It leaves out the pages that the kernel can drop. */
   chargeColumn: 'chargeBytes' | 'footprintBytes';
-  /** At least as much as that, and cheap enough to poll. */
+  /** An upper bound on `chargeColumn` that is cheap enough to poll. */
   ceilingColumn: 'ceilingBytes' | 'footprintBytes';
   /** A `name` of this length may have been cut short. */
   longestName: number;
@@ -27,7 +27,10 @@ export interface Rules {
   isThreadName(name: string): boolean;
   /** The process on which the system depends. */
   initPid: number;
-  /** Fewer PIDs than it hands out before it starts again. Zero if they come in no order. */
+  /**
+   * A lower bound on the PIDs that it hands out before it wraps round. Zero if they come in no
+   * order.
+   */
   leastPidsPerLap: number;
   /** Whether this process draws the console of its parent, which cannot go on without it. */
   isConsoleHost(row: ProcessRow): boolean;
@@ -87,12 +90,18 @@ export const RULES: Record<Platform, Rules> = {
   },
 };
 
-/** Whether `holder` is too young to be the parent, and so got that PID after `child` was read. */
+/**
+ * Whether `holder`, which has the PID in `child.ppid`, is too young to be the parent. Then the
+ * parent died after `child` was read, and `holder` got its PID.
+ */
 export function hasTakenParentsPid(rules: Rules, holder: ProcessRow, child: ProcessRow): boolean {
   return rules.hasMonotonicStartTimes && holder.startTime > child.startTime;
 }
 
-/** Whether it is called as a keeper or a stand-in is, as far as Linux keeps a name. Anyone may be. */
+/**
+ * Whether the process is named like a keeper or a stand-in, in the 15 bytes that Linux keeps. This
+ * is no proof, as any process may take the name.
+ */
 export function isKeeper({ name }: ProcessRow): boolean {
   return name.startsWith('proctable-keepe');
 }

@@ -6,7 +6,10 @@ export function isShortage({ code }: ProcessTableError): boolean {
   return SHORTAGE.test(code);
 }
 
-/** A lack of descriptors or memory may pass, so it is never taken for a lasting fault in loading. */
+/**
+ * Throws if `cause` is a lack of descriptors or memory. That may pass, so it must not be reported
+ * as a missing or broken addon.
+ */
 export function throwIfShortage(cause: unknown): void {
   const { code: given, syscall }: Partial<NodeJS.ErrnoException> = Object(cause);
   // Bun names the errno only in its message.
@@ -15,7 +18,7 @@ export function throwIfShortage(cause: unknown): void {
   throw new ProcessTableError(`${code}: cannot load proctable just now`, { code, syscall, cause });
 }
 
-/** For the reads that only steer the search for the addon. */
+/** Undefined if `read` throws, unless that is for a shortage. For reads that we can do without. */
 export function unlessItFails<T>(read: () => T): T | undefined {
   try {
     return read();

@@ -4,7 +4,10 @@ import type { System } from './system.js';
 /** Each yield asks to be resumed within so many milliseconds, and may be resumed sooner. */
 export type Steps<Result> = Generator<number, Result, void>;
 
-/** Cuts a wait short. Steps look at the world before they yield, so an unheard ring is no loss. */
+/**
+ * A wait that `ring` cuts short. A ring while nobody waits is dropped, which is safe because steps
+ * check their condition before each wait.
+ */
 export class Alarm {
   #wake: (() => void) | undefined;
 
@@ -40,8 +43,8 @@ function nextTurn(system: System): Promise<number> {
         comingTurns.delete(system);
         resolve(system.now());
       };
-      // The first timer fires right after the I/O, which is long when many children end at once.
-      // With a second one the program's own timers get to run between that and our steps.
+      // One timer would fire right after the I/O phase, which is long when many children end at
+      // once. A second one lets the program's own timers run before our steps.
       system.setTimer(0, () => system.setTimer(0, begin, true), true);
     });
   comingTurns.set(system, turn);

@@ -47,13 +47,18 @@ export interface Reading<Row extends BaseRow = ProcessRow> {
   /** In ascending order of PID. */
   rows: Row[];
   unreadable: Unreadable[];
-  /** Processes may have been left out without a trace. */
+  /**
+   * True if the system hides some processes altogether, so that they are not even in `unreadable`.
+   */
   hidden: boolean;
-  /** The chase for births and the repair of parent links came to rest. */
+  /**
+   * False if processes kept forking or exiting until the pass gave up, so that a row may be
+   * missing.
+   */
   settled: boolean;
   /** The PIDs of those whose every thread is stopped. */
   stopped: ReadonlySet<number>;
-  /** The PIDs of those past the point of no return, though not yet zombies (macOS). */
+  /** The PIDs of the processes that have begun to exit, but are not yet zombies (macOS). */
   exiting: ReadonlySet<number>;
   /** By PID: the mark that a process has inherited or been given. See members/traces.ts. */
   marks: ReadonlyMap<number, number>;
@@ -73,12 +78,13 @@ export type OrphanSearch = (typeof ORPHAN_SEARCHES)[number];
 
 /** How to seek the orphans that only a mark or a stream ties to a tree. */
 export interface TraceSearch {
+  /** Where to seek them among processes of any age. */
   amongOld: OrphanSearch;
-  /** Also among those born since this PID was handed out, unless it is 0. */
+  /** Also try every PID that was handed out after this one. 0 turns that off. */
   newbornsAfter: number;
-  /** The PIDs whose marks count, as do those of the kin. */
+  /** Besides the marks of the kin, seek the marks that name these PIDs. */
   marked: readonly number[];
-  /** Our descriptors of the streams. */
+  /** Our descriptors of the children's piped stdout and stderr. */
   streams: readonly number[];
 }
 
@@ -101,12 +107,18 @@ export interface PidClock {
 /** The kernel's answer to a signal. A zombie may give any of the three. */
 export type Delivery = 'sent' | 'gone' | 'denied';
 
-/** One process, for good. It works, less exactly, even when no kernel handle is to be had. */
+/**
+ * A hold on one process, which never passes to a later holder of its PID. Without a kernel handle
+ * it checks the start time before each use, which leaves a short race.
+ */
 export interface Handle {
   /** Whether a kernel handle is held. On Windows that reserves the PID. */
   readonly held: boolean;
   signal(signal: Signal): Delivery;
-  /** Signals the group that it leads or led, without using the group's number; null if unable. */
+  /**
+   * Signals the group that the process leads or led, through the handle and not by the group's id.
+   * Null if the system cannot do that.
+   */
   signalGroup(signal: Signal): Delivery | null;
   /** Gives it a mark, which all that it starts will inherit. False if that is refused. */
   mark(mark: number): boolean;
@@ -121,16 +133,18 @@ export interface Handle {
 /** Whom to ask to end, where there is no signal for that. */
 export interface EndRequest {
   doomed: readonly ProcessRef[];
-  /** The rest of the tree. Like a stranger, each of these keeps Ctrl-C from its console. */
+  /**
+   * The rest of the tree. No Ctrl-C is sent to a console that holds one of these, or a stranger.
+   */
   others: readonly ProcessRef[];
-  /** Whether one that is in neither list counts as its nearest listed ancestor does. */
+  /** If true, a process that is in neither list is treated like its nearest listed ancestor. */
   takesNewborns: boolean;
   /** How long the call may block. */
   limitMs: number;
 }
 
 export interface SentRequest {
-  /** The PIDs of those that have had it, newborns included. */
+  /** The PIDs of the processes that the request reached, newborns included. */
   reached: number[];
   /** Until this is called, no kill in any program sends them another Ctrl-C. */
   close(): void;
@@ -158,13 +172,16 @@ export interface RowChanges {
   after: BaseRow[];
 }
 
-/** Its `rows` may be listed anew each time they are asked for, and spreading leaves them out. */
+/**
+ * One read of a sampler. `rows` may be a getter that builds a new list each time, and that `{
+ * ...sample }` does not copy.
+ */
 export interface Sample extends Listing {
-  /** Since the last sample. Null if only a comparison of the two can tell. */
+  /** What has changed since the last sample. Null if the caller has to compare the two itself. */
   changes: RowChanges | null;
 }
 
-/** It makes one read at a time. */
+/** A sampler. Do not start a read while another is under way. */
 export interface SamplerSource {
   /** Rows that have not changed may be the same objects as last time. */
   read(): Sample;
@@ -188,7 +205,7 @@ export interface Adoption {
   setSubreaper(on: boolean): void;
   /** This thread's children that have exited, whether it started them or inherited them. */
   zombies(): number[];
-  /** Does nothing unless `pid` is one of those. */
+  /** Reaps `pid` if it is one of `zombies()`, and otherwise does nothing. */
   reap(pid: number): void;
   /** The CPU time in milliseconds of each other thread that is not asleep, by its id. */
   busyThreads(): Map<number, number>;
@@ -201,7 +218,7 @@ export interface Adoption {
 export interface System {
   readonly platform: Platform;
   readonly rules: Rules;
-  /** The caller's. */
+  /** The caller's PID. */
   readonly pid: number;
 
   host(): Host;
@@ -224,9 +241,9 @@ export interface System {
   /** Every child that this thread has ever had. Null if that cannot be told. */
   childrenEver(): number[] | null;
 
-  /** Null when the process is gone, and perhaps when it is a zombie. */
+  /** Null when the process is gone. For a zombie it may be either null or a handle. */
   open(ref: ProcessRef): Handle | null;
-  /** By number, so the caller must have proved that the group is the one that it means. */
+  /** Signals a group by its id, so the caller must have proved that the id has not been reused. */
   signalGroup(pgid: number, signal: Signal): Delivery;
 
   /**
@@ -237,18 +254,23 @@ export interface System {
   /** The PIDs of those on the caller's console. Only Windows has any. */
   consolePids(): number[];
 
-  /** False also where the system does not tell. */
+  /** Whether the process ignores the signal. False if the system does not say. */
   ignoresSignal(pid: number, signal: Signal): boolean;
   /** Whether every thread sleeps, and so is not in a fork. False also where it does not tell. */
   isAsleep(pid: number): boolean;
-  /** Whether it may be in `sigwait`, during which `heeded` lacks the signals that it waits for. */
+  /**
+   * Whether the process may be in `sigwait`. During that call `heeded` lacks the signals that it
+   * waits for.
+   */
   mayAwaitSignal(pid: number): boolean;
 
   listeners(query: ListenerQuery): ListenerReading;
   listenersAsync(query: ListenerQuery): Promise<ListenerReading>;
   fileUsers(query: FileQuery): FileReading;
   fileUsersAsync(query: FileQuery): Promise<FileReading>;
-  /** Null when the process is gone, or will tell us nothing. A zombie still opens. */
+  /**
+   * Null when the process is gone, or its status is withheld from us. It still works for a zombie.
+   */
   openExitRecord(ref: ProcessRef): ExitRecord | null;
   /** Null on a system that gives no orphan to an ordinary program. */
   adoption(): Adoption | null;

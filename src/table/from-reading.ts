@@ -5,7 +5,10 @@ import { isComplete, type Listing, type System } from '../system/system.js';
 import type { ConfirmExits } from './diff.js';
 import { everyMissingRowExited, ProcessTable } from './table.js';
 
-/** A row missing from part of the table may only have left that part, so the system is asked. */
+/**
+ * Confirms exits by a fresh read. A row that is missing from a partial table may only have left
+ * that part.
+ */
 function askSystem(system: System): ConfirmExits {
   return (missing) => {
     const now = system.read({ scope: 'pids', pids: missing.map((row) => row.pid) });

@@ -11,7 +11,10 @@ export type Root = Claim | TreeTarget;
 export const checkRoot: Check<Root> = (value, name) =>
   isTree(value) ? value : checkTarget(value, name);
 
-/** The processes to descend from, as of now. A tree's daemons descend from no other member. */
+/**
+ * The processes whose descendants `root` stands for. For a tree that is every member, since a
+ * daemon no longer descends from any other.
+ */
 export function topsOf(root: Root): Claim[] {
   return isTree(root) ? root.members().map((row) => checkTarget(row, 'options.root')) : [root];
 }

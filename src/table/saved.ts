@@ -40,7 +40,7 @@ const KIND_CHECKS: Record<ColumnKind, Check<unknown>> = {
   state: nullable(checkString),
 };
 
-/** Its complaint quotes nothing, since variables may be secrets. */
+/** Its error quotes no value, since variables may be secrets. */
 const copyVariables: Check<object> = (value, name) => {
   if (isRecord(value) && Object.values(value).every((text) => typeof text === 'string')) {
     return { ...value };

@@ -23,8 +23,8 @@ export function pidsOf(system: System, claim: Claim): number[] {
 }
 
 /**
- * For a read that comes later. A claim without a token means whoever holds its PID now, so it gets
- * that process's token.
+ * Gives each claim without a token the token of whoever holds its PID now, so that a later read
+ * cannot take another process for it. Numbers stay as they are.
  */
 export function pinNow<C extends Choice>(system: System, choices: readonly C[]): (C | Claim)[] {
   const isLoose = (choice: Choice): choice is Claim =>

@@ -86,7 +86,7 @@ export class ProcessTable<Row extends BaseRow = ProcessRow> implements Iterable<
     const key = toKey(target);
     if (typeof key !== 'number') return [];
     // A parent outside the table still has its children, but on Windows the link may be stale.
-    return this.#naming(key).filter((row) => row.pgid !== null);
+    return this.#rowsWithParentId(key).filter((row) => row.pgid !== null);
   }
 
   /** Breadth first, without the process itself. */
@@ -147,7 +147,7 @@ export class ProcessTable<Row extends BaseRow = ProcessRow> implements Iterable<
     return undefined;
   }
 
-  #naming(ppid: number): Row[] {
+  #rowsWithParentId(ppid: number): Row[] {
     if (!this.#byParent) {
       this.#byParent = new Map();
       for (const row of this.rows) addTo(this.#byParent, row.ppid, row);
@@ -156,6 +156,6 @@ export class ProcessTable<Row extends BaseRow = ProcessRow> implements Iterable<
   }
 
   #childrenOf(parent: Row): Row[] {
-    return this.#naming(parent.pid).filter((row) => isChildOf(row, parent));
+    return this.#rowsWithParentId(parent.pid).filter((row) => isChildOf(row, parent));
   }
 }

@@ -2,7 +2,7 @@ import type { ChildProcess, SpawnOptions } from 'node:child_process';
 import { builtin } from '../../core/builtins.js';
 import { bare, ownValue } from '../../core/own.js';
 
-/** `spawn`, which left to itself takes options and variables from a polluted Object.prototype. */
+/** Node's `spawn`, kept from taking options and variables from a polluted Object.prototype. */
 export function guardedSpawn(file: string, args: string[], options: SpawnOptions): ChildProcess {
   const env = bare(ownValue(options, 'env') ?? process.env);
   // `spawn` copies this one from `process.env`, inherited or not, unless `env` has the key.

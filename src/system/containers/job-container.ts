@@ -35,12 +35,18 @@ export class JobContainer extends Container {
     this.#lingerMs = plan.lingerMs;
   }
 
-  /** The command is running before it can be put in the Job. */
+  /**
+   * Only `observed`, because the command runs, and may start others, before it can be put in the
+   * Job.
+   */
   override get containment(): KillReport['containment'] {
     return this.failure ? 'kernel' : 'observed';
   }
 
-  /** Sweeps in those born before the command was in the Job. Any that it refuses stay members. */
+  /**
+   * Adds to the Job the processes that the command started before it was in the Job itself. Any
+   * that the Job refuses are still followed as members.
+   */
   override begin(members: () => ProcessRow[]): void {
     const { job } = this;
     for (let sweeps = 0; job && sweeps < MOST_SWEEPS; sweeps++) {
@@ -51,7 +57,7 @@ export class JobContainer extends Container {
 
   override holds(rowOf: (pid: number) => ProcessRow | undefined): readonly ProcessRow[] {
     const rows = this.#pids().flatMap((pid) => rowOf(pid) ?? []);
-    // The list is younger than the pass, whose row may be of an earlier holder of the PID.
+    // The Job's PIDs were listed after the pass, so a row may be of an earlier holder of its PID.
     return rows.filter((row) => attempt(() => this.job?.has(row)).value);
   }
 
@@ -59,7 +65,10 @@ export class JobContainer extends Container {
     return this.stage !== 'pending' && this.#pids().length === 0;
   }
 
-  /** A Job kills all or none at our end, so it lets go once only the spared are in it. */
+  /**
+   * When the owner ends, a Job kills all that are in it or none. So it is released as soon as only
+   * spared members are left.
+   */
   override tell(standings: ReadonlyMap<string, Standing>): void {
     const spared = [...standings].filter(([, standing]) => standing === 'spared');
     const pids = new Set(spared.map(([token]) => parseToken(token)?.pid));
@@ -108,7 +117,7 @@ export function startInJob(system: System, launch: Launch, plan: Backstop): Star
     if (pid === undefined) {
       job.release();
       container.fail(neverStarted(launch));
-      // It says why on the next tick.
+      // The ChildProcess emits the real reason on the next tick.
       overhear(child, (event, error) => {
         if (event === 'error') container.failure = error as Error;
       });

@@ -1,6 +1,6 @@
-// Tells the leftovers in a Job that have work to finish from those that would only go on idling, and
-// keeps the time that the busy ones get. Windows does not say where a process's streams lead, only
-// how much it has read, written and computed. native/keeper/linger.h has the rule in full.
+// Sorts the leftovers in a Job into the busy, which have work to finish, and the idle, and times
+// how long the busy ones may go on. Windows does not say where a process's streams lead, only how
+// much it has read, written and computed. native/keeper/linger.h has the rule in full.
 import type { Readable } from 'node:stream';
 import { attempt } from '../../core/attempt.js';
 import { pollDelay, type Steps } from '../steps.js';
@@ -10,12 +10,14 @@ import type { System } from '../system.js';
 const WATCH_MS = 200;
 // CPU time comes in ticks of 16 ms, and one of those may fall on a process that only has a timer.
 const LEAST_WORK_MS = 30;
-// A filter looks like a server that reads and writes, and `type` like an endless producer. So they
-// are believed only so many times lingerMs, so long and for so much output.
+// A filter that is finishing looks like a server that reads and writes, and `type` looks like an
+// endless producer. So output that is merely flowing restarts the `lingerMs` clock only up to these
+// limits: a multiple of `lingerMs`, a fixed time, and an amount of output.
 const UNPROVEN_LINGERS = 30;
 const LONGEST_UNPROVEN_MS = 30_000;
 const MOST_UNPROVEN_BYTES = 16 * 2 ** 20;
-// A writer that is not believed pays this share of lingerMs for each write, however long it waits.
+// Past those limits, a writer that our reader holds up is charged at most this share of `lingerMs`
+// after each write, however long it then stays blocked.
 const SHARE_OF_WRITE = 0.25;
 
 const COUNTS = ['readBytes', 'writtenBytes', 'cpuTimeMs', 'footprintBytes'] as const;
@@ -25,12 +27,15 @@ type Look = Map<number, { ppid: number } & Record<Count, number>>;
 
 export interface Leftovers {
   system: System;
-  /** Those in the Job now. */
+  /** The PIDs that are in the Job now. */
   pids(): number[];
   /** The command's stdout and stderr, if they are piped to us. */
   outputs: readonly (Readable | null)[];
   lingerMs: number;
-  /** How many kills have ended. The first after the sorting is that of the idle. */
+  /**
+   * How many kills have ended. The first to end after the sorting is the kill of the idle
+   * leftovers, and `lingerMs` runs from then.
+   */
   kills(): number;
   /** As `Container.sortLeftovers`. */
   report(busy: ReadonlySet<number>, pace?: 'timeUp'): void;
@@ -50,7 +55,10 @@ function growth(before: Look, after: Look, pid: number, count: Count): number {
   return (after.get(pid)?.[count] ?? 0) - (before.get(pid)?.[count] ?? 0);
 }
 
-/** Behind a reader that is slow, a writer is blocked, and cannot be told from the idle. */
+/**
+ * Whether our end of the output is full. A writer is then blocked, and looks just like an idle
+ * process.
+ */
 function isHeldUp({ outputs }: Leftovers): boolean {
   return outputs.some((it) => it && !it.destroyed && it.readableLength >= it.readableHighWaterMark);
 }
@@ -69,14 +77,18 @@ function sort(leftovers: Leftovers, before: Look, after: Look): Set<number> {
   return busy;
 }
 
-/** Returns those that are still busy when their time is up. `first` is from before the sorting. */
+/**
+ * Waits while the busy leftovers work, and returns those that are left when their time is up.
+ * `first` is the look taken at the command's exit.
+ */
 function* linger(leftovers: Leftovers, first: Look, sorted: Set<number>): Steps<Set<number>> {
   const { system, lingerMs } = leftovers;
   const [startedAt, killsBefore] = [system.now(), leftovers.kills()];
   let [busy, last] = [sorted, look(leftovers)];
   let [lookedAt, movedAt, leftMs] = [startedAt, startedAt, lingerMs];
   let unprovenMs = Math.min(UNPROVEN_LINGERS * lingerMs, LONGEST_UNPROVEN_MS);
-  // What the command has left of its output is no larger than the memory of its leftovers.
+  // Output that is still to come from the command must lie in its leftovers' memory, so that bounds
+  // it.
   let backlog = [...busy].reduce((sum, pid) => sum + (last.get(pid)?.footprintBytes ?? 0), 0);
   while (busy.size > 0 && leftMs > 0) {
     const hasClockStarted = leftovers.kills() > killsBefore;
@@ -115,14 +127,17 @@ function* watch(leftovers: Leftovers): Steps<void> {
   if (busy.size > 0) report(yield* linger(leftovers, first, busy), 'timeUp');
 }
 
-/** It does not keep the event loop alive: whoever waits for the leftovers does. */
+/**
+ * Starts the watch. Its timers do not keep the event loop alive: whoever waits for the leftovers
+ * does that.
+ */
 export function watchLeftovers(leftovers: Leftovers): void {
   const [{ system, pids, lingerMs, report }, steps] = [leftovers, watch(leftovers)];
   const advance = (): void => {
     const { value: step } = attempt(() => steps.next());
     if (step?.done === false) system.setTimer(step.value, advance, false);
     if (step) return;
-    // While we cannot see, any of them may be busy.
+    // A read failed, so any leftover may be busy. All get `lingerMs`.
     const all = new Set(attempt(pids).value);
     report(all);
     system.setTimer(lingerMs, () => report(all, 'timeUp'), false);

@@ -45,7 +45,10 @@ export class JobOffer extends JobContainer implements Offer {
     if (this.stage === 'pending') this.fail(why ?? neverStarted(this.#launch));
   }
 
-  /** Whatever is attached is killed sooner or later. Our ancestors and the system are older. */
+  /**
+   * Refuses a process that the caller cannot have spawned, since whatever is attached gets killed
+   * in the end. The caller's ancestors and the system's processes are all older than the caller.
+   */
   #checkIsYounger({ pid, startTime }: ProcessRow): void {
     const { system } = this;
     if (pid === system.pid) throw unsafeTarget(pid, 'it is the caller');
@@ -55,7 +58,11 @@ export class JobOffer extends JobContainer implements Offer {
     }
   }
 
-  /** A stand-in would have refused to start it. Here it is running already, and nobody owns it. */
+  /**
+   * Terminates a process that was spawned for an offer which is used up, and throws. On POSIX the
+   * stand-in would refuse to start the command. Here it is running already, and no tree would ever
+   * end it.
+   */
   #refuse(row: ProcessRow): never {
     const job = new Job();
     attempt(() => job.add(row));

@@ -5,13 +5,19 @@ import type { NativeJob } from '../addon.js';
 import { loadAddon } from '../load.js';
 import { callNative } from '../native-errors.js';
 
-/** A Windows Job Object that kills what is in it when this thread ends. Released, it is empty. */
+/**
+ * A Windows Job Object that kills what is in it when this thread ends. After `release` it acts as
+ * if empty.
+ */
 export class Job {
   readonly #addon = loadAddon();
   #job: NativeJob | undefined = callNative(() => this.#addon.createJob());
   #cpuTimeMs: number | undefined;
 
-  /** A bare PID is for a child, whose handle Node holds. False if the process has exited. */
+  /**
+   * Pass a bare PID only for our own child, whose PID Node's handle keeps from reuse. Returns false
+   * if the process has exited.
+   */
   add(target: ProcessRef | number): boolean {
     const [pid, start] =
       typeof target === 'number' ? [target, 0n] : [target.pid, startOf(target.startToken)];
@@ -26,7 +32,7 @@ export class Job {
     return [...(this.#call((job) => this.#addon.listJob(job)) ?? [])];
   }
 
-  /** Of all that have ever been in it. */
+  /** The CPU time of every process that has ever been in the Job. */
   cpuTimeMs(): number | undefined {
     this.#cpuTimeMs = this.#call((job) => this.#addon.jobCpuTime(job)) ?? this.#cpuTimeMs;
     return this.#cpuTimeMs;

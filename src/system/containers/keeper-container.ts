@@ -35,18 +35,23 @@ function orderAbout(name: Standing | 'gone', token: string): Order {
 /** A command under a keeper. */
 export class KeeperContainer extends Container {
   keeper: Keeper | undefined = undefined;
-  /** The keeper as our child. Under `contain` it is the stand-in's, and we have only its row. */
+  /**
+   * The keeper's ChildProcess. Undefined under `contain`, where the keeper is the stand-in's child.
+   */
   process: ChildProcess | undefined = undefined;
   protected readonly system: System;
   protected readonly launch: Launch;
-  /** Known from just before it starts the command. */
+  /** The PID that the keeper reports as its own, just before it starts the command. */
   protected announcedPid: number | undefined = undefined;
   #keeperRow: ProcessRow | undefined;
   #adoptsOrphans = true;
   #cpuTimeMs: number | undefined;
   #isReleased = false;
   #listed: number[] = [];
-  /** For each claim that the keeper has yet to grant. */
+  /**
+   * One callback for each claim that the keeper has yet to answer. It gets the PIDs that are still
+   * owed the polite signal, or null if nobody has had one.
+   */
   readonly #claims: ((unasked: ReadonlySet<number> | null) => void)[] = [];
   #told: ReadonlyMap<string, Standing> = new Map();
 
@@ -62,8 +67,8 @@ export class KeeperContainer extends Container {
 
   override get keeperPid(): number | undefined {
     this.keeper?.catchUp();
-    // Its children are members, so where we are only told its PID, a wrong one would cost strangers
-    // their lives.
+    // The keeper's children count as members, so a wrong PID would get strangers killed. The PID
+    // that it announced counts only once we have read a keeper's row there.
     return this.stage === 'running' ? (this.process ?? this.#keeperRow)?.pid : undefined;
   }
 
@@ -73,7 +78,8 @@ export class KeeperContainer extends Container {
   }
 
   override begin(members: () => ProcessRow[]): void {
-    // Until it is reaped, even a command that has exited vouches for its group.
+    // Look now, while the keeper holds off reaping: even as a zombie, the command proves that its
+    // group is ours.
     if (!this.#adoptsOrphans) members();
     this.#order(['begin']);
   }
@@ -88,7 +94,10 @@ export class KeeperContainer extends Container {
     return super.isEmpty();
   }
 
-  /** The answer is awaited only when it is first needed, and has mostly come by then. */
+  /**
+   * Does not block. The keeper's answer is awaited at the first use of the test, and has usually
+   * come by then.
+   */
   override claim(signal: Signal): (row: ProcessRow) => boolean {
     let unasked: ReadonlySet<number> | null | undefined;
     this.#claims.push((answer) => {
@@ -142,7 +151,10 @@ export class KeeperContainer extends Container {
     this.#order(['exiting', Number(isInterrupted)]);
   }
 
-  /** False if it is gone. Throws what `ChildProcess.kill` emits. */
+  /**
+   * Signals the command alone. False if it is gone. Throws the error that `ChildProcess.kill` would
+   * emit.
+   */
   signalCommand(signal: Signal): boolean {
     if (this.status) return false;
     const send = (handle: Handle) => (handle.hasExited() ? 'gone' : handle.signal(signal));
@@ -157,7 +169,7 @@ export class KeeperContainer extends Container {
     super.exit(status);
   }
 
-  /** A keeper that has started the command all the same kills it. */
+  /** Fails the start. If the keeper has started the command after all, it is told to kill it. */
   protected giveUp(why: Error, stage?: 'lost'): void {
     this.keeper?.order(['killAll']);
     this.keeper?.hangUp();
@@ -169,8 +181,9 @@ export class KeeperContainer extends Container {
   }
 
   /**
-   * Has the keeper look at the tree again, even if someone has stopped it. If we have changed user
-   * and may not signal it, it still hears our orders, and of each exit.
+   * Sends the keeper SIGCONT, which makes it look at the tree again, and continues it if someone
+   * has stopped it. The signal is denied if we have changed user, but the keeper still wakes for
+   * our orders and for each exit.
    */
   #wake(): void {
     if (this.stage !== 'running') return;
@@ -237,19 +250,26 @@ export class KeeperContainer extends Container {
     this.announce();
   }
 
-  /** Only its last word proves the tree empty. Anything else, or anything unknown, loses it. */
+  /**
+   * Only the keeper's `empty` report, which carries `cpuTimeMs`, proves the tree empty. After a
+   * hang-up or an unknown report the container is lost.
+   */
   #end(cpuTimeMs: number | undefined): void {
     this.stage = cpuTimeMs === undefined ? 'lost' : 'empty';
-    // Once released, a keeper that adopts no orphans follows only the command, and counts no other.
+    // After a release, a keeper that adopts no orphans counts only the command's time, which is not
+    // the tree's total.
     if (this.#adoptsOrphans || !this.#isReleased) this.#cpuTimeMs = cpuTimeMs;
     this.keeper?.hangUp();
-    // It is exiting, and the loop should last until it is reaped.
+    // The keeper is exiting. Keep the event loop alive until Node has reaped it.
     this.process?.ref();
     this.announce();
     if (!this.status) this.#pollForExit(this.system.now());
   }
 
-  /** The command's status has gone with the keeper, and the tree is about to be killed. */
+  /**
+   * The keeper ended without reporting the command's status, which is now lost. The tree is about
+   * to be killed, so the command's death is reported as a SIGKILL.
+   */
   #pollForExit(since: number): void {
     const { system, root } = this;
     const isDead = !root || attempt(() => !withHandle(system, root, (it) => !it.hasExited())).value;

@@ -11,18 +11,24 @@ import { Reception } from './reception.js';
 import { failedSpawn, keeperError, neverStarted } from './spawn-errors.js';
 import { whenEnded } from './spawned.js';
 
-// A stand-in arrives, its keeper speaks, and the command starts, each after about a millisecond. We
-// block this long for each, for an overloaded machine. One that is stopped may take for ever.
+// Three things happen in turn, each in about a millisecond: the stand-in connects, its keeper
+// announces itself, and the command starts. We block up to this long for each, which allows for an
+// overloaded machine. There has to be a limit, as either process may have been stopped.
 const LONGEST_BLOCK_MS = 1000;
 const BLOCK_POLL_MS = 0.2;
 
-/** By ticket: the offers whose arguments are out, and whose stand-ins have yet to arrive. */
+/**
+ * The offers whose `args` have been handed out, and whose stand-ins have yet to connect, by ticket.
+ */
 const expected = new Map<string | undefined, KeeperOffer>();
 
-/** A stand-in that dies before it arrives leaves no trace but its ChildProcess, attached or not. */
+/**
+ * Watches every spawn in the program for stand-ins. If one dies before it connects, only its
+ * ChildProcess shows that, and the user need not have called `attach`.
+ */
 function onSpawn(message: unknown): void {
   const { process: child } = message as { process: ChildProcess };
-  // Node tells of it before it has its arguments.
+  // Node publishes a ChildProcess before it has set `spawnargs`.
   nextTick(() => {
     const offer = expected.get(child.spawnargs?.[3]);
     if (offer?.command === child.spawnfile) offer.withdrawAtEndOf({ row: null, child });
@@ -41,7 +47,7 @@ export class KeeperOffer extends KeeperContainer implements Offer {
   readonly command: string;
   readonly #request: Buffer;
   #issued: { reception: Reception; ticket: number } | undefined;
-  /** Until when we block for an answer, by whom we are waiting for. */
+  /** When we stop blocking for the stand-in's answer, and for the keeper's. */
   readonly #deadlines: { standIn?: number; keeper?: number } = {};
 
   constructor(system: System, launch: Launch, plan: Backstop) {
@@ -55,7 +61,7 @@ export class KeeperOffer extends KeeperContainer implements Offer {
     }
   }
 
-  /** Nothing is opened until this is asked for. */
+  /** The stand-in's arguments. The first read opens the reception and issues the ticket. */
   get args(): string[] {
     if (!this.#issued && this.stage === 'pending') {
       const reception = Reception.open();
@@ -63,7 +69,8 @@ export class KeeperOffer extends KeeperContainer implements Offer {
       this.#issued = { reception, ticket };
       expect(ticket, this);
     }
-    // Those of an offer that was withdrawn first lead nowhere, and get the stand-in's refusal.
+    // An offer that was withdrawn before this read has no ticket. Its stand-in finds nothing at the
+    // address, and refuses to start.
     const address = this.#issued?.reception.address ?? '/proctable-withdrawn';
     return [`${process.pid}`, address, `${this.#issued?.ticket ?? 0}`];
   }
@@ -104,8 +111,9 @@ export class KeeperOffer extends KeeperContainer implements Offer {
     if (this.#issued) expect(this.#issued.ticket, undefined);
     this.#issued?.reception.close(this.#issued.ticket);
     this.#awaitAnswer();
-    // If a silent stand-in goes on, it forks no keeper. If it has forked one already, that one kills
-    // what it has started, but we cannot vouch for it.
+    // A stand-in has connected and not answered. If it has yet to fork the keeper, it will see our
+    // hang-up and fork none. If it has forked one, that keeper kills what it has started, but we
+    // get no proof, so the container is lost.
     const stage = this.keeper && 'lost';
     if (this.stage === 'pending') this.giveUp(why ?? neverStarted(this.launch), stage);
   }
@@ -122,8 +130,9 @@ export class KeeperOffer extends KeeperContainer implements Offer {
   }
 
   /**
-   * All calls share the deadlines, so a process that is stopped holds the thread only once. The
-   * keeper has its own: its command may be running, however long the stand-in took.
+   * Blocks until a stand-in that has connected says whether the command started. The deadlines are
+   * kept between calls, so a stopped process blocks the thread only once. The keeper gets a fresh
+   * one, because its command may be running however long the stand-in took.
    */
   #awaitAnswer(): void {
     for (this.keeper?.catchUp(); this.keeper && this.stage === 'pending'; ) {

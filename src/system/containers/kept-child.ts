@@ -10,7 +10,7 @@ import { nextTick } from '../originals.js';
 
 type Stream = Readable | Writable | null | undefined;
 
-// The others call these.
+// The methods that add or remove listeners. `once` and `prependOnceListener` call these.
 const LISTENER_METHODS = [
   'on',
   'addListener',
@@ -20,15 +20,18 @@ const LISTENER_METHODS = [
   'removeAllListeners',
 ] as const;
 
-/** What stands behind a command that has started. */
+/** How a `KeptChild` reaches its command, once that has started. */
 export interface Running {
   pid: number;
-  /** False if it is gone. */
+  /** False if the command is gone. */
   signal(signal: Signal): boolean;
   keepAlive(keeps: boolean): void;
 }
 
-/** Streams that are at their end, for a command that has none to borrow. */
+/**
+ * Streams that have already ended, for a command whose keeper was never spawned and so has no
+ * pipes.
+ */
 function endedStreams(stdio: StdioList): Stream[] {
   const { PassThrough } = builtin('node:stream');
   return stdio.map((entry, fd) => {
@@ -57,7 +60,10 @@ export class KeptChild extends EventEmitter implements ChildProcess {
   #running: Running | undefined;
   #closesLeft = 1;
 
-  /** `carrier` is the process through which the streams and the IPC channel were passed on. */
+  /**
+   * `carrier` is the keeper's ChildProcess, whose streams and IPC channel the command has
+   * inherited.
+   */
   constructor(launch: Launch, platform: Platform, carrier?: ChildProcess) {
     super();
     this.spawnfile = launch.file;

@@ -8,11 +8,14 @@ import { callNative } from '../native-errors.js';
 import { platform, uptime } from '../originals.js';
 import { unlessItFails } from '../shortage.js';
 
-/** Best first. New each time, as a process that has just forked may still hold the last one open. */
+/**
+ * The addresses to try, best first. They are new each time, because a child that has just forked
+ * may still hold the last socket open.
+ */
 function newAddresses(): string[] {
   const unique = `${Math.trunc(uptime() * 1e6).toString(36)}${Math.random().toString(36).slice(2, 8)}`;
   const name = `proctable-${process.pid}-${unique}`;
-  // A stand-in may have another working folder.
+  // Absolute, because a stand-in may have another working folder.
   const inTmpdir = unlessItFails(() => resolve(tmpdir(), name));
   return [
     // Linux has addresses that are no files, and so vanish with us.
@@ -37,15 +40,16 @@ function openFirst(open: (address: string) => number): { address: string; id: nu
 }
 
 /**
- * Where stand-ins present their tickets. There is one for all of them, open only while some ticket
- * is out. It does not keep the event loop alive.
+ * The socket to which stand-ins connect. Each presents the ticket from its arguments, which says
+ * whose command it is to start. One reception serves all offers, and is open only while some ticket
+ * is unused. It does not keep the event loop alive.
  */
 export class Reception {
   static #open: Reception | undefined;
   readonly address: string;
   readonly #addon = loadAddon();
   readonly #id: number;
-  /** By ticket. */
+  /** The `onArrival` callbacks, by ticket. */
   readonly #listeners = new Map<number, (fd: number) => void>();
 
   private constructor() {
@@ -71,13 +75,13 @@ export class Reception {
     return ticket;
   }
 
-  /** Hears now of the arrivals so far, without waiting for the event loop. */
+  /** Handles the stand-ins that have connected so far, without waiting for the event loop. */
   catchUp(): void {
     if (this.#listeners.size === 0) return;
     for (const ticket of this.#addon.listArrivals(this.#id)) this.close(ticket);
   }
 
-  /** From now on the ticket is void. If it has been presented, its listener hears of that first. */
+  /** Voids the ticket. If a stand-in has already presented it, its `onArrival` is still called. */
   close(ticket: number): void {
     const onArrival = this.#listeners.get(ticket);
     if (!onArrival) return;

@@ -8,7 +8,7 @@ import { errnoName } from '../native-errors.js';
 
 // `spawn` emits these, and throws the rest.
 const EMITTED = new Set(['EACCES', 'EAGAIN', 'EMFILE', 'ENFILE', 'ENOENT']);
-// These would have kept the command from starting just as they did the keeper.
+// If one of these kept the keeper from starting, the command would have failed with it too.
 const SHORTAGES = new Set(['EAGAIN', 'EMFILE', 'ENFILE']);
 // `spawn` would have thrown these for the command too: they are about its stdio and environment.
 const CALLERS_FAULTS = new Set(['EBADF', 'EINVAL', 'E2BIG', 'ENOMEM']);
@@ -31,7 +31,10 @@ export function isKeepersFault(error: unknown): boolean {
   return syscall === 'socketpair' || (syscall.startsWith('spawn') && !CALLERS_FAULTS.has(code));
 }
 
-/** The error of a keeper that gave no answer. Its ENOENT must not pass for the command's. */
+/**
+ * The error for a keeper that could not be run. It has a code of its own, so that a missing
+ * keeper's ENOENT is not taken for a missing command.
+ */
 export function keeperError(cause: unknown, launch: Launch): NodeJS.ErrnoException {
   const { code = '' } = Object(cause) as NodeJS.ErrnoException;
   if (SHORTAGES.has(code)) return spawnError(constants.errno[code as 'EAGAIN'], launch);
@@ -45,12 +48,17 @@ export function noAnswer(launch: Launch): NodeJS.ErrnoException {
   return keeperError(new Error('it gave no answer that is understood'), launch);
 }
 
-/** For `contain`: a spawn that hit a limit would have hit it with the command too. */
+/**
+ * For `contain`, when the stand-in could not be spawned. A shortage is reported as the command's
+ * own, since it would have hit the command too.
+ */
 export function failedSpawn(errno: number, launch: Launch): NodeJS.ErrnoException {
   return SHORTAGES.has(errnoName(errno)) ? spawnError(errno, launch) : neverStarted(launch);
 }
 
-/** For `contain`, when no spawn came, or the spawned process ended before it could start it. */
+/**
+ * For `contain`, when nothing was spawned, or the stand-in ended before it could start the command.
+ */
 export function neverStarted({ file }: Launch): NodeJS.ErrnoException {
   const message =
     `${describe(file)} never started: the tree was ended before anything spawned its command ` +

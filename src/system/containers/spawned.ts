@@ -1,4 +1,5 @@
-// Hears of the end of a process that someone else has spawned, or may stop listening to.
+// Notices the exit of a process whose ChildProcess belongs to the user, or for which we have only a
+// row.
 import type { ChildProcess } from 'node:child_process';
 import { attempt } from '../../core/attempt.js';
 import type { ExitStatus } from '../../core/exit-status.js';
@@ -9,7 +10,10 @@ import type { System } from '../system.js';
 
 const EXIT_POLL_MS = 50;
 
-/** Calls `hear` before the listeners of each event. It is no listener, which its user could remove. */
+/**
+ * Calls `hear` before the listeners of each event. It wraps `emit`, because the user could remove a
+ * listener with `removeAllListeners`.
+ */
 export function overhear(
   child: ChildProcess,
   hear: (event: unknown, first: unknown) => void,
@@ -40,7 +44,7 @@ function followRow(
 ): void {
   const record = row && system.openExitRecord(row);
   const handle = row && system.open(row);
-  // Exits are also heard in the middle of a blocking kill, where no listener may run.
+  // An exit may be delivered in the middle of a blocking kill, so `onEnd` waits for the next tick.
   const end = (): void => {
     const ending = attempt(() => record?.read()).value;
     record?.close();
@@ -57,7 +61,10 @@ function followRow(
   if (!handle?.watch(end)) poll();
 }
 
-/** After a failed spawn the exit code is minus its errno. It does not keep the event loop alive. */
+/**
+ * Calls `onEnd` once the process has exited. After a failed spawn the exit code is minus the errno.
+ * It does not keep the event loop alive.
+ */
 export function whenEnded(
   system: System,
   { row, child }: Omit<Spawned, 'pid'>,

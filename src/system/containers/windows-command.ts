@@ -19,7 +19,10 @@ export interface Verbatim {
   args: string[];
 }
 
-/** Names match in any case, and of several `spawn` passes on the first in sorted order. */
+/**
+ * Reads a variable as the child would see it: case is ignored, and of several spellings `spawn`
+ * passes on the first in sorted order.
+ */
 function variable(env: NodeJS.ProcessEnv, name: string): string | undefined {
   const [key] = Object.keys(env)
     .filter((it) => it.toUpperCase() === name)
@@ -45,7 +48,7 @@ function foldersFor({ command, options }: Launch): string[] {
 }
 
 function search(launch: Launch, endings: string[]): string | undefined {
-  // The programs of the Store are links that cannot be followed.
+  // `lstat`, because the programs of the Microsoft Store are links that `stat` cannot follow.
   const isFile = (file: string): boolean =>
     unlessItFails(() => lstatSync(file, { throwIfNoEntry: false }))?.isDirectory() === false;
   return foldersFor(launch)
@@ -110,8 +113,9 @@ export function throughCmd(batchFile: string, args: readonly string[]): Verbatim
 }
 
 /**
- * The batch file that the command names, if it does, for a library whose folder and PATH may not be
- * ours. As far as it can be, it is named so that cmd.exe finds the one that the library means.
+ * For `contain`: the batch file that the command names, or undefined if it names none. The library
+ * that spawns it may use another working folder and PATH than ours, so the name is left relative
+ * where possible, for cmd.exe to resolve there.
  */
 export function batchFileFor(launch: Launch): string | undefined {
   const { command } = launch;

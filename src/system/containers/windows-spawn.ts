@@ -27,15 +27,17 @@ function spawnBatchFile(launch: Launch, file: string | undefined): ChildProcess 
     const options = { ...launch.options, argv0: undefined, windowsVerbatimArguments: true };
     return guardedSpawn(cmd.file, cmd.args, options);
   }
-  // `spawn` would refuse the name without looking, and cmd.exe would merely exit with 1.
+  // The batch file does not exist, so report ENOENT ourselves. `spawn` would refuse the name
+  // without looking for it, and cmd.exe would merely exit with 1.
   const child = new KeptChild(launch, 'win32');
   nextTick(() => child.fail(spawnError(constants.errno.ENOENT, launch)));
   return child;
 }
 
 /**
- * On a console of its own a command can be sent Ctrl-C without anyone else hearing it. The one option
- * that gives it one would also hide the window of a program that wants none.
+ * Gives the command a console of its own where it can, so that a kill can send it Ctrl-C without
+ * reaching anyone else. The option for that is `windowsHide`, which would also hide a GUI program's
+ * window, so only console programs get it.
  */
 export function spawnOnWindows(launch: Launch): ChildProcess {
   const { command, args, options } = launch;
@@ -50,7 +52,11 @@ export function spawnOnWindows(launch: Launch): ChildProcess {
   return loadAddon().withHearingChildren(() => spawn({ ...options, windowsHide: true }));
 }
 
-/** A library would quote cmd.exe's line once more, so the helper takes that as one argument. */
+/**
+ * What `contain` tells the other library to spawn. For a batch file that is our helper, with
+ * cmd.exe's whole line as one argument: given cmd.exe itself, the library would quote the line a
+ * second time.
+ */
 export function commandToOffer(launch: Launch): [command: string, ...args: string[]] {
   const batchFile = batchFileFor(launch);
   if (!batchFile) return [launch.command, ...launch.args];
