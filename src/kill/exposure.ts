@@ -3,7 +3,10 @@ import type { LedGroup } from '../members/led-group.js';
 import type { Member } from '../members/member.js';
 import type { Roster } from './roster.js';
 
-/** Even a shell that we stop first may collect its job's stop on the way to its own. */
+/**
+ * Whether `child` looks like a job of `shell`. Stopping the shell first would not hide the job's
+ * stop: signals take effect late, and the shell may collect that stop before it stops itself.
+ */
 function isJobOf(child: ProcessRow, shell: ProcessRow): boolean {
   return child.sid === shell.sid && child.pgid !== shell.pgid;
 }
@@ -20,15 +23,18 @@ function isJobOf(child: ProcessRow, shell: ProcessRow): boolean {
 export class Exposure {
   readonly #roster: Roster;
   readonly #running = new Set<Member>();
-  /** Whether each was found asleep with its mark, so that every child it has yet to show bears that. */
-  readonly #isSealed = new Map<Member, boolean>();
+  /**
+   * Whether each member bore a mark and was asleep when first checked. It was then in no fork, so
+   * every child that we have not seen will bear the mark.
+   */
+  readonly #marksAllChildren = new Map<Member, boolean>();
 
   constructor(roster: Roster) {
     this.#roster = roster;
     this.review();
   }
 
-  /** Decides afresh, as of the last look. */
+  /** Decides again whom to leave running, from the last look. */
   review(): void {
     const { doomed, membership } = this.#roster;
     this.#running.clear();
@@ -41,30 +47,35 @@ export class Exposure {
     }
   }
 
-  /** The caller, a keeper and init ignore the stop of a child, and do not count. */
+  /**
+   * Whether the member's parent will keep running, and may react to the member's stop. The caller,
+   * a keeper and init ignore the stop of a child, and do not count.
+   */
   hasOutsideParent({ row: { ppid }, isTarget }: Member): boolean {
     const roster = this.#roster;
     const { system, container } = roster.membership;
     const parent = roster.membership.memberAt(ppid);
     if (parent && roster.isDoomed(parent)) return roster.denied.has(parent);
     if (ppid === system.pid) return false;
-    // Init has only adopted it, unless it is a target, which may be the job of a shell that is PID 1.
+    // A child of PID 1 is usually an orphan. But a target may be the job of a shell that runs as
+    // PID 1.
     return ppid === system.rules.initPid ? isTarget : ppid !== container?.keeperPid;
   }
 
+  /** Whether the children that the member forks while it is left running could still be found. */
   #mayRunOn(member: Member): boolean {
     const { membership } = this.#roster;
     const { pgid, sid } = member.row;
     if (membership.group(pgid) || membership.group(sid)) return true;
     if (pgid === sid || pgid === null || membership.guard?.isCallers(pgid)) return false;
     // A fork that was under way when we marked it gives a child without the mark.
-    const isSealed =
-      this.#isSealed.get(member) ??
+    const marksAllChildren =
+      this.#marksAllChildren.get(member) ??
       (membership.system.rules.canMark &&
         membership.traces?.sourceOf(member) !== undefined &&
         membership.system.isAsleep(member.pid));
-    this.#isSealed.set(member, isSealed);
-    return isSealed;
+    this.#marksAllChildren.set(member, marksAllChildren);
+    return marksAllChildren;
   }
 
   leavesRunning(member: Member): boolean {

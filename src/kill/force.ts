@@ -20,17 +20,22 @@ export class Force {
     if (roster.live().length > 0 || roster.unverifiable().length > 0) this.#killAll();
   }
 
-  /** Returns when it next has something to send, which is never: only a look brings newcomers. */
+  /**
+   * Sends SIGKILL to those that looks have found since the last round. Returns Infinity as the time
+   * of its next action, since only a look can bring more.
+   */
   killNewcomers(): number {
     const { doomed, killed, denied } = this.#roster;
     const [live, suspects] = [this.#roster.live(), this.#roster.unverifiable()];
     const isDue =
       live.some((member) => !killed.has(member) && !denied.has(member)) ||
       suspects.some((pid) => !this.#triedSuspects.has(pid));
-    // With nobody in sight and yet a sign of life, someone forks and exits faster than we can read.
+    // If no member is known to live, yet new ones keep turning up dead or a probe finds someone,
+    // then a chain of processes is forking and exiting faster than we can read.
     const hasSignOfLife = doomed.length > this.#doomedAtLastTry || this.#roster.hasMissedSomeone();
     const isElusive = live.length + suspects.length === 0 && hasSignOfLife;
-    // A freeze would use up its time on one that only the container can see.
+    // The container goes first: a freeze would wait in vain for a process that only the container
+    // can see.
     if (isElusive) this.#roster.killContainer();
     if (isDue || isElusive) this.#killAll();
     return Number.POSITIVE_INFINITY;
@@ -64,8 +69,9 @@ export class Force {
     const running = victims.filter((member) => freeze.leavesRunning(member));
     const stopped = victims.filter((member) => !freeze.leavesRunning(member)).reverse();
 
-    // A group goes with the last of its stopped members, or else with the first of the others.
-    // That member still holds the group's id, so that the id cannot be a stranger's.
+    // Each group is signalled just before the last of its stopped members, or if it has none before
+    // the first of its running ones. That member is still alive and holds the group's id, so the id
+    // cannot have been reused.
     const groups = new Map<number | null, LedGroup>(freeze.groups().map((it) => [it.id, it]));
     const holders = new Map<number | null, Member>();
     for (const member of [...running.toReversed(), ...stopped]) {

@@ -24,7 +24,9 @@ export class Freeze {
   readonly #wrappers: Wrappers;
   readonly #stopped = new Set<Member>();
   readonly #stoppedGroups = new Set<LedGroup>();
-  /** Whether the standing of groups is that of a look taken just now. */
+  /**
+   * True if this freeze's last look succeeded, so that the proofs that groups are ours are current.
+   */
   #isFresh = false;
 
   private constructor(roster: Roster) {
@@ -50,7 +52,9 @@ export class Freeze {
     }
   }
 
-  /** Whether it is not stopped, because a process outside the tree would notice. */
+  /**
+   * Whether the member is left running, because a process outside the tree would notice its stop.
+   */
   leavesRunning(member: Member): boolean {
     return this.#exposure.leavesRunning(member) && !this.#stopped.has(member);
   }
@@ -87,7 +91,8 @@ export class Freeze {
       const stoppedBefore = this.#stopped.size;
       for (const member of roster.live()) this.#stop(member);
       if (round === 0 && this.#hasStoppedAsSeen()) return;
-      // A straggler's time runs from its signal, however long we were held up before sending it.
+      // `STRAGGLER_MS` counts from the last SIGSTOP, however long we were held up before sending
+      // it.
       if (this.#stopped.size > stoppedBefore) lastNewsAt = system.now();
       // A group may be signalled as one only after a search that can have missed nobody in it.
       const newcomers = roster.lookAgain(hasMoved || hasGrown || roster.membership.look.withholds);
@@ -102,8 +107,9 @@ export class Freeze {
       const hasStoppedGroup = needsGroups && this.#stopGroups();
 
       const isStill = this.#isFresh && !isMoving && !hasStoppedGroup && this.#isStill();
-      // A process may have forked between the listing and the reading of its state. Only another
-      // look, or the PID clock, rules that out.
+      // A member can fork after a look has listed the processes, and stop before the look reads its
+      // state. The look then shows it stopped, and lacks its child. Only a second look, or the PID
+      // clock, rules that out.
       if (isStill && (wasStill || !roster.mayHaveGrown())) return;
       wasStill = isStill;
       if (hasNews || hasStoppedGroup) {
@@ -156,7 +162,8 @@ export class Freeze {
 
   #stop(member: Member): void {
     if (this.#isBeyondStopping(member)) return;
-    // One that runs gets it again: a member that was not yet stopped may have continued it.
+    // A member that we stopped and that runs again gets another SIGSTOP: a member that was still
+    // running may have continued it.
     if (member.isStopped && this.#stopped.has(member)) return;
     member.hold();
     if (!member.handle) return;
@@ -165,7 +172,7 @@ export class Freeze {
     const delivery = this.#roster.signal(member, 'SIGSTOP');
     if (delivery === 'sent') this.#stopped.add(member);
     else member.handle.setFrozen('process', this.#stopped.has(member));
-    // It will go on running, and would see its children stop.
+    // This member will keep running, and would see its children stop, so decide about them again.
     if (delivery === 'denied') this.#exposure.review();
   }
 
@@ -203,8 +210,8 @@ export class Freeze {
   #thawAll(): void {
     const roster = this.#roster;
     for (let tries = 0; tries < THAW_ATTEMPTS; tries++) {
-      // Even a group that has ended: if it had done so before our SIGSTOP, then that signal reached
-      // the stranger's group that took its id.
+      // Continue even a group that has ended. If it ended before our SIGSTOP and a stranger took
+      // its id, then it is the stranger's group that we stopped.
       for (const group of this.#stoppedGroups) {
         if (roster.signalGroup(group, 'SIGCONT')) this.#forget(group);
       }

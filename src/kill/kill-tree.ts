@@ -65,11 +65,11 @@ function killAsync(
 
 interface Parts {
   trees: KillableTree[];
-  /** Of each tree's blocking kill. */
+  /** The steps of each tree's blocking kill. Making them checks the options against that tree. */
   steps: Steps<KillReport>[];
-  /** The other targets. */
+  /** The targets that are not trees. */
   claims: Claim[];
-  /** For those, and undefined if there are only trees. */
+  /** The plan for `claims`. Undefined if there are only trees. */
   plan: KillPlan | undefined;
   checked: KillOptions;
 }
@@ -82,7 +82,7 @@ function divide(system: System, target: Targets, given: unknown, defaults: KillO
   const isOwned = (it: unknown): it is KillableTree => isKillable(it) && KILL_STEPS in it;
   const list: readonly unknown[] = Array.isArray(target) ? target : [];
   const trees = [...new Set(list.filter(isOwned))];
-  // A tree leaves a blank, so that an error names the right index.
+  // Each tree is replaced by `{}`, which names no process, so that an error gives the right index.
   const others = trees.length > 0 ? list.map((it) => (isOwned(it) ? {} : it)) : target;
   let claims = checkTargets(others, 'target');
   const options = checkOptions(given, killChecks(system.platform));

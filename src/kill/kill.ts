@@ -26,7 +26,8 @@ export function* kill(
   let mayForce = plan.escalate;
   if (!isProven && plan.killSignal !== 'SIGKILL') {
     if (membership.system.rules.hasPoliteSignal) isProven = yield* askBySignal(roster, plan, asked);
-    // For one that no request can reach, termination is all that the polite signal can mean.
+    // On Windows, a member that no request can reach can only be terminated, even without
+    // `escalate`.
     else if (yield* askByRequest(roster, plan, asked)) mayForce = true;
   }
 
@@ -41,7 +42,7 @@ function* askByCallback(roster: Roster, asked: Asked, isOver: () => boolean): St
   const { ask, askMs, force } = roster.plan;
   if (!ask) return false;
   if (!asked.callbacks.has(ask)) {
-    // Noted first, because it may itself kill the tree.
+    // Recorded before the call, because `ask` may itself start a kill of this tree.
     asked.callbacks.add(ask);
     // Whether it throws, rejects or never settles, only the members' ends count.
     new Promise((resolve) => resolve(ask())).catch(() => {});
@@ -61,13 +62,16 @@ function* askBySignal(roster: Roster, plan: KillPlan, asked: Asked): Steps<boole
     limitMs: plan.graceMs,
     isCutShort: () => plan.force?.aborted === true,
     awaits: () => true,
-    // Cut short, and with no SIGKILL to follow, whoever is still waiting for a turn gets it now.
+    // If `force` has cut the grace short and no SIGKILL is to follow, the members that are still
+    // waiting for their turn get the polite signal now.
     act: (now) =>
       round.advance(plan.force?.aborted && !plan.escalate ? Number.POSITIVE_INFINITY : now),
   });
 }
 
-/** Returns whether all that were reached have ended. */
+/**
+ * The polite step on Windows. Returns whether all the members that a request reached have ended.
+ */
 function* askByRequest(roster: Roster, plan: KillPlan, asked: Asked): Steps<boolean> {
   const { system } = roster.membership;
   const [requests, startedAt] = [new Requests(roster, asked), system.now()];

@@ -11,23 +11,27 @@ import type { Roster } from './roster.js';
 import { AT_ONCE, assignTurns, type Turn, type Turns } from './turns.js';
 
 /**
- * Sends the polite signal, once, to each member but the helpers, which are left to clean up. A
- * helper may be its parent's answer to the signal: the parent heeds that signal, and had it before
- * the birth. The children of a helper are helpers too.
+ * Sends the polite signal once to each member, except to helpers, which are left to do their
+ * clean-up. A helper is a process that its parent may have started in answer to the signal: the
+ * parent catches, ignores or blocks that signal, and got it before the helper was born. The
+ * children of a helper are helpers too.
  */
 export class PoliteRound {
   readonly #roster: Roster;
   readonly #plan: KillPlan;
   readonly #startedAt: number;
   readonly #asked: Asked;
-  /** Those that are to be asked, or have been. */
+  /** The members that have had the signal or are waiting for it, which excludes helpers. */
   readonly #members = new Set<Member>();
   #waiting: Turns = new Map();
-  /** How many of the roster's doomed have been taken in, or left as helpers. */
-  #sorted = 0;
+  /** How many entries of `roster.doomed` have been given a turn or found to be helpers. */
+  #judgedCount = 0;
   /** The ids of the groups that have had the signal as groups. */
   readonly #askedGroups = new Set<number | null>();
-  /** Those whose children are helpers, but for any born before this reading of the PID clock. */
+  /**
+   * The members that may be answering the signal, each with the PID clock from just before it could
+   * have got it. Children born after that are helpers. With null, all its children are.
+   */
   readonly #answering = new Map<Member, PidClock | null>();
 
   /** `asked` is shared by kills of the same tree that overlap. */
@@ -40,7 +44,7 @@ export class PoliteRound {
 
   /** Signals those whose turn has come, and returns the time of the next turn. */
   advance(now: number): number {
-    const hasBegun = this.#sorted > 0;
+    const hasBegun = this.#judgedCount > 0;
     if (hasBegun) this.#addNewcomers();
     const ask = (freeze?: Freeze): void => {
       this.#addNewcomers();
@@ -48,7 +52,8 @@ export class PoliteRound {
     };
     const needsSignal = (member: Member): boolean => !member.exited && !this.#asked.has(member);
     const due = hasBegun ? this.#due(now) : this.#roster.doomed;
-    // A parent that the signal kills outright would orphan whatever it had forked since the last look.
+    // Freeze first. Otherwise a member could fork after the last look and then die of the signal,
+    // leaving an orphan that we never saw.
     if (due.some(needsSignal)) Freeze.during(this.#roster, ask);
     else ask();
     let next = Number.POSITIVE_INFINITY;
@@ -76,9 +81,9 @@ export class PoliteRound {
 
   #addNewcomers(): void {
     const roster = this.#roster;
-    const isFirst = this.#sorted === 0;
-    const newcomers = roster.doomed.slice(this.#sorted).filter(({ exited }) => !exited);
-    this.#sorted = roster.doomed.length;
+    const isFirst = this.#judgedCount === 0;
+    const newcomers = roster.doomed.slice(this.#judgedCount).filter(({ exited }) => !exited);
+    this.#judgedCount = roster.doomed.length;
     if (isFirst) this.#waiting = assignTurns(roster, this.#plan.order);
     for (const member of newcomers) {
       const turn = isFirst ? this.#waiting.get(member) : this.#turnOf(member);
@@ -92,15 +97,18 @@ export class PoliteRound {
     }
   }
 
-  /** Undefined for a helper, and for one that may have lived through the signal to its group. */
+  /**
+   * When a newcomer gets the signal. Undefined if it gets none: it is a helper, or it may have had
+   * the signal already through its group and survived it.
+   */
   #turnOf(newcomer: Member): Turn | undefined {
     const { look, traces } = this.#roster.membership;
     const isInAskedGroup = this.#askedGroups.has(newcomer.row.pgid);
     if (isInAskedGroup && this.#roster.mayHeed(newcomer)) return undefined;
     const parent = newcomer.parent?.pid === newcomer.row.ppid ? newcomer.parent : undefined;
     if (parent && !this.#members.has(parent)) return undefined;
-    // It may be an orphan, even if a member has adopted it. Whoever forked it then bore its mark,
-    // and may be anyone if it was born without one.
+    // The newcomer's `ppid` may be only an adopter. Its real parent is then some member that bears
+    // the same mark, or any member at all if the newcomer inherited no mark.
     const source = traces?.sourceOf(newcomer) ?? newcomer;
     const mayBeParent = (member: Member): boolean =>
       [parent, source].includes(member) || [newcomer, traces?.sourceOf(member)].includes(source);
@@ -114,22 +122,26 @@ export class PoliteRound {
   #ask(due: readonly Member[], freeze: Freeze | undefined): void {
     const roster = this.#roster;
     const unasked = new Set(due);
-    // One reading serves for all that are stopped. Any other may fork at any moment, and gets its own.
+    // One reading of the PID clock serves for all stopped members, which cannot fork. A running
+    // member can, so the clock is read again just before its signal.
     let frozenAt: PidClock | null | undefined;
     const readClock = (): PidClock | null => roster.membership.system.pidClock();
     const readClockOnce = (): PidClock | null => (frozenAt ??= readClock());
-    // One whose turn is yet to come may be passed the signal by another at any time.
+    // A member that we signal now may pass the signal on to one whose turn is later, so from now on
+    // that one may be answering it too.
     for (const member of due.length > 0 ? this.#waiting.keys() : []) {
       if (!unasked.has(member)) this.#noteAnswering(member, readClockOnce);
     }
-    // A keeper learns of our kill by its own signal. It has to know before a stand-in or an owner
-    // passes on theirs, and it is the child of both.
+    // Keepers among the members go first, innermost first. A keeper takes its own signal to mean
+    // that its whole tree is being signalled from outside. It must know that before its parent, a
+    // stand-in or an owner, gets our signal and has the keeper ask the tree a second time.
     for (const member of due.filter(({ row }) => isKeeper(row)).reverse()) {
       if (unasked.delete(member)) this.#signal(member, readClock);
     }
-    // A stopped process neither runs its handler nor, on Linux, dies of the default action. Those
-    // go first, and children before parents: a death that orphans a group with a stopped process in
-    // it makes the kernel send the whole group SIGHUP.
+    // A stopped process neither runs its handler nor, on Linux, dies of the default action, so each
+    // is signalled and then continued. Stopped members go before running ones, and children before
+    // parents: if a death orphans a group that still has a stopped process, the kernel sends the
+    // whole group SIGHUP.
     for (const member of roster
       .live()
       .filter(({ isStopped }) => isStopped)
@@ -145,14 +157,15 @@ export class PoliteRound {
   }
 
   /**
-   * A job that is left running may fork between two of our signals, but not during one to its whole
-   * group. Returns those that this has reached.
+   * Signals a group whose members were left running. They could fork between two signals to single
+   * members, but not during one signal to the whole group. Returns the members that it reached.
    */
   #signalGroup(group: LedGroup, unasked: ReadonlySet<Member>): Member[] {
     const roster = this.#roster;
     const { system, look } = roster.membership;
     const members = look.withholds ? [] : roster.seenIn(group);
-    // We must know whom it reaches: a group's answer hides a denial, and `spare` has not seen a newborn.
+    // Signal the group only if every member in it is due and accepts signal 0, since a group signal
+    // hides denials. Never with `spare`, which has not been asked about a process born just now.
     const isDue = (it: Member): boolean =>
       (unasked.has(it) && !this.#asked.has(it) && it.signal(0) === 'sent') || it.exited;
     if (this.#plan.spare || members.length === 0 || !members.every(isDue)) return [];
@@ -171,7 +184,10 @@ export class PoliteRound {
     return reached;
   }
 
-  /** Someone else may have sent it another signal than ours. */
+  /**
+   * Notes that the member's children may be helpers from now on. A member that was already asked
+   * always counts: someone else may have sent it a different signal from ours, which it does catch.
+   */
   #noteAnswering(member: Member, readClock: () => PidClock | null): void {
     if (this.#answering.has(member)) return;
     const mayAnswer = this.#asked.has(member) || this.#roster.mayHeed(member);

@@ -6,17 +6,19 @@ import type { SentRequest } from '../system/system.js';
 import type { Asked } from './asked.js';
 import type { Roster } from './roster.js';
 
-// A newborn that nobody has judged keeps Ctrl-C from its console, until a look has found it.
+// The helper sends no Ctrl-C to a console that holds a process which we have not listed. So after
+// each request we look for newborns and try again, up to this many times.
 const MOST_ROUNDS = 3;
 // The helper takes milliseconds, unless a virus scanner or a console's host holds it up.
 const LONGEST_REQUEST_MS = 5000;
-// A shell that has no question to ask exits with its child. Nothing tells the two apart but time.
+// After Ctrl-C, cmd.exe either exits with its child or waits at "Terminate batch job?". Only time
+// tells which, so one that outlives its child by this long is taken to be at the prompt.
 const PROMPT_MS = 100;
 
 export class Requests {
   readonly #roster: Roster;
   readonly #asked: Asked;
-  /** Those that a request was meant for, whether or not it reached them. */
+  /** The members that a request was meant for, whether or not it reached them. */
   readonly #tried = new Set<Member>();
   /** The PIDs that our requests have reached, of which some may be too new for us to know. */
   readonly #reached = new Set<number>();
@@ -32,8 +34,8 @@ export class Requests {
   }
 
   /**
-   * Asks all that can be asked, each once, and returns whether anyone has been. It blocks meanwhile,
-   * as a freeze does elsewhere.
+   * Asks every member that can be asked, once, and returns whether anyone has been. It blocks
+   * meanwhile, as a freeze does on POSIX.
    */
   send(): boolean {
     const { plan, membership } = this.#roster;
@@ -53,9 +55,13 @@ export class Requests {
     return this.#isAnyAsked;
   }
 
-  /** Whether the grace is for this member. */
+  /**
+   * Whether the kill waits out the grace for this member. It also records a newcomer as asked, or
+   * as a helper.
+   */
   readonly awaits = (member: Member): boolean => {
-    // It ends by itself after its last client, unless one of those has to be forced anyway.
+    // A console's host exits after the last process on its console. So it is worth waiting for only
+    // if all the others are.
     if (member.isConsoleHost) return this.#isAnyAsked && this.#clients().every(this.awaits);
     if (this.#asked.has(member)) return true;
     if (this.#tried.has(member)) return false;
@@ -67,8 +73,8 @@ export class Requests {
   };
 
   /**
-   * Terminates the shells that are left asking "Terminate batch job?", for which their parents may
-   * be waiting. Returns when it is to be called next.
+   * Terminates the shells that are stuck at "Terminate batch job?", for which their parents may be
+   * waiting. Returns the time at which to call it again.
    */
   endPrompts(now: number): number {
     const roster = this.#roster;
@@ -89,6 +95,7 @@ export class Requests {
     for (const request of this.#sent) request.close();
   }
 
+  /** The live doomed members, without the console hosts. */
   #clients(): Member[] {
     return this.#roster.live().filter(({ isConsoleHost }) => !isConsoleHost);
   }
@@ -128,7 +135,10 @@ export class Requests {
     );
   }
 
-  /** On a busy machine a shell may only be waiting for a core. */
+  /**
+   * The PIDs of the shells that are runnable. Such a shell is not at a prompt, and may only be
+   * waiting for a core.
+   */
   #runningAmong(shells: Member[]): number[] {
     const { system } = this.#roster.membership;
     const query = {

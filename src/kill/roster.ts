@@ -18,14 +18,17 @@ export class Roster {
   readonly plan: KillPlan;
   /** Parents first. */
   readonly doomed: Member[] = [];
-  /** Those for which the last signal that we tried was denied. */
+  /** The members for which the last signal that we tried was denied. */
   readonly denied = new Set<Member>();
-  /** Those that a SIGKILL reached while they lived. */
+  /** The members that a SIGKILL reached while they lived. */
   readonly killed = new Set<Member>();
   readonly #startedAt: number;
   readonly #roles = new Map<Member, Role>();
   readonly #deadBefore = new Set<Member>();
-  /** Those that a passing failure has kept us from marking. */
+  /**
+   * The members that we failed to mark, as for want of a descriptor. We try again before their next
+   * signal.
+   */
   readonly #unmarked = new Set<Member>();
   readonly #publish = openChannel();
   readonly #concern: Concern = {
@@ -37,7 +40,10 @@ export class Roster {
   #hasKilledGroup = false;
   #cause: unknown;
 
-  /** If `spare` throws now, so does this, and nothing has been signalled or marked. */
+  /**
+   * If `spare` throws for one of the first members, the constructor throws that error, and nothing
+   * has been signalled or marked.
+   */
   constructor(membership: Membership, plan: KillPlan, startedAt: number) {
     this.membership = membership;
     this.plan = plan;
@@ -56,8 +62,8 @@ export class Roster {
   }
 
   /**
-   * The doomed that the last look showed alive in the group, though one may have forked and died
-   * since, and its leader if that has gone out of sight.
+   * The doomed members that the last look showed alive in the group, and its leader if that lives
+   * but has no row. Members that have died since are included, as they may have forked first.
    */
   seenIn({ id, leader }: LedGroup): Member[] {
     const { membership } = this;
@@ -75,11 +81,15 @@ export class Roster {
     return this.#roleOf(member) === 'spared';
   }
 
-  /** False if the polite signal can only have its default effect, so that it cannot answer it. */
+  /**
+   * Whether the member may catch, ignore or block the polite signal. False only if the signal is
+   * sure to have its default effect.
+   */
   mayHeed({ pid, heeded = -1, isStopped }: Member): boolean {
     const { system, look } = this.membership;
     const number = signalNumber(this.plan.killSignal);
-    // Node heeds several signals, so a system that shows none for the caller does not tell.
+    // Node always catches or ignores some signals. If the caller's own mask reads as empty, this
+    // system does not report masks.
     if (number > 31 || !look.reading.heeded.get(system.pid)) return true;
     return (heeded & (1 << (number - 1))) !== 0 || (!isStopped && system.mayAwaitSignal(pid));
   }
@@ -103,7 +113,10 @@ export class Roster {
     return this.#attempt(() => this.membership.mayHaveGrown()) ?? true;
   }
 
-  /** Takes a look of our own. Returns the doomed that it found, or nothing if it failed. */
+  /**
+   * Takes a fresh look, shared with no other tree. Returns the newly doomed members, or undefined
+   * if the look failed.
+   */
   lookAgain(isThorough: boolean): Member[] | undefined {
     const { trustGroup } = this.plan;
     const known = this.doomed.length;
@@ -115,13 +128,16 @@ export class Roster {
     return hasLooked ? this.doomed.slice(known) : undefined;
   }
 
-  /** Looks, and says whether that proves that none of the doomed is left for a phase to await. */
+  /**
+   * Takes a look, and returns true if it proves that no doomed member is left for which `awaits`
+   * holds.
+   */
   proveEmpty(
     awaits: (member: Member) => boolean,
     { isLastChance, sleptAt }: { isLastChance: boolean; sleptAt: number },
   ): boolean {
-    // The death of one that is not awaited counts too: it may have forked just before, and left a
-    // child that the look missed.
+    // A member that is not awaited counts once it has died: it may have forked just before, and
+    // left a child that the look missed.
     const counts = (it: Member): boolean => this.isDoomed(it) && (it.exited || awaits(it));
     const isThorough = isLastChance && (this.live().length === 0 || this.membership.look.withholds);
     const options = { trustGroup: this.plan.trustGroup, isThorough, shareSince: sleptAt };
@@ -161,10 +177,14 @@ export class Roster {
     return delivery;
   }
 
-  /** The container kills without looking, so only if no member is to live. */
+  /**
+   * Has the container kill all that is in it. It cannot leave anyone out, so this does nothing if
+   * any member is to live.
+   */
   killContainer(): void {
     const { container } = this.membership;
-    // A command that is hidden is no member, and yet `includeRoot` speaks of it.
+    // `includeRoot: false` protects the command even if its row is hidden, and it is therefore no
+    // member.
     const sparesCommand = !this.plan.includeRoot && container !== undefined && !container.status;
     const sparesMember = !this.membership.live().every(this.#concern.counts);
     if (!container || this.plan.spare || sparesCommand || sparesMember) return;
@@ -175,9 +195,10 @@ export class Roster {
   /** Decides every outcome. Returns the report, or throws it. */
   conclude(isProven: boolean): KillReport {
     const { membership } = this;
-    // Not after a proof, which does not cover what a member did between that look and its death.
+    // Poll only if there was no proof. The proof's look showed these members alive, and one that
+    // has died since may have forked first, so its death must not turn the kill into a success.
     if (!isProven) for (const member of this.live()) member.poll();
-    // A keeper goes by its own clock, and may have forced them while we were held up.
+    // A keeper times the grace itself, and may have sent SIGKILL while we were held up.
     membership.container?.catchUp();
     const members = [...this.#roles]
       .filter(([, role]) => role !== 'excluded')
@@ -245,7 +266,7 @@ export class Roster {
     return newcomers;
   }
 
-  /** So that whatever they start from now on can be traced to them. */
+  /** Marks the members, so that whatever they start from now on can be traced to them. */
   #mark(members: readonly Member[]): void {
     const { traces } = this.membership;
     for (const member of members) {

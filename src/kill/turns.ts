@@ -8,7 +8,7 @@ export interface Turn {
   after: Member[];
   /** ...or when this share of the grace is spent. */
   share: number;
-  /** In place of that share, if the grace has no end. */
+  /** The time to wait instead of that share, if `graceMs` is Infinity. */
   ifEndlessMs: number;
 }
 
@@ -19,7 +19,9 @@ export const AT_ONCE: Turn = { after: [], share: 0, ifEndlessMs: NEVER };
 
 export type Turns = Map<Member, Turn>;
 
-/** The nearest ancestor of each member that is among them too. They come parents first. */
+/**
+ * Maps each member to its nearest ancestor among `members`, which must be ordered parents first.
+ */
 function parentsAmong(members: readonly Member[]): Map<Member, Member | undefined> {
   const parents = new Map<Member, Member | undefined>();
   for (const member of members) {
@@ -64,9 +66,9 @@ const ORDERS = { together, 'root-first': rootFirst, 'leaves-first': leavesFirst 
 
 /**
  * A sandbox such as `bwrap --die-with-parent` dies with the process that made it, and the kernel
- * then kills all in its PID namespace. So whoever stands above the init of a namespace is asked only
- * when those inside have ended. One that heeds the signal keeps half of the grace for itself, since
- * it may be the one who ends the sandbox.
+ * then kills everything in its PID namespace. So the ancestors of a namespace's init are asked only
+ * once the processes inside have ended. An ancestor that handles the signal waits at most half the
+ * grace, since ending the sandbox may be its job.
  */
 function putSandboxesFirst(turns: Turns, roster: Roster): void {
   const { system } = roster.membership;
@@ -91,7 +93,7 @@ function putSandboxesFirst(turns: Turns, roster: Roster): void {
   }
 }
 
-/** For the doomed that live now. */
+/** Gives a turn to each doomed member that lives now. */
 export function assignTurns(roster: Roster, order: KillOrder): Turns {
   const turns = ORDERS[order](roster.live());
   if (roster.membership.system.rules.hasPidNamespaces) putSandboxesFirst(turns, roster);

@@ -17,7 +17,10 @@ const MOST_TRIES = 8;
  */
 export class Wrappers {
   readonly #membership: Membership;
-  /** For each parent, by PID: itself and its ancestors, as far up as they were not stopped. */
+  /**
+   * For each outside parent, by PID: that parent and its ancestors, up to the first that was
+   * already stopped.
+   */
   readonly #lines = new Map<number, ProcessRow[]>();
 
   constructor(membership: Membership) {
@@ -44,7 +47,8 @@ export class Wrappers {
     const deadline = this.#membership.system.now() + REACTION_MS;
     for (const line of this.#lines.values()) {
       for (const row of line) {
-        // One that runs on may still have passed the stop upwards, as sudo's monitor does.
+        // Go on past an ancestor that is running: it may have passed the stop to its own parent, as
+        // sudo's monitor does.
         if (!this.#hasStopped(row, deadline)) continue;
         const pin = new Pin(this.#membership.system, row);
         for (let tries = 1; pin.signal('SIGCONT') === 'failed' && tries < MOST_TRIES; tries++);
@@ -53,7 +57,10 @@ export class Wrappers {
     }
   }
 
-  /** Whether the parent of `child` has died since the look, and this is who got its PID. */
+  /**
+   * Whether the parent of `child` has died since the look, and `holder` is a stranger that got its
+   * PID.
+   */
   #isNewHolder(holder: ProcessRow, child: ProcessRow): boolean {
     const { look, system } = this.#membership;
     const seen = look.row(holder.pid);
@@ -61,7 +68,10 @@ export class Wrappers {
     return hasTakenParentsPid(system.rules, holder, child);
   }
 
-  /** The stop woke the parent, so once it no longer runs it has made up its mind. */
+  /**
+   * Whether an ancestor has stopped itself. Its child's stop woke it, so we wait until it is no
+   * longer running: by then it has either stopped or gone back to sleep.
+   */
   #hasStopped({ pid, startToken }: ProcessRow, deadline: number): boolean {
     const { system } = this.#membership;
     for (; ; system.block(POLL_MS)) {

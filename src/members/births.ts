@@ -3,8 +3,8 @@ import { isComplete, type PidClock, type Reading, type System } from '../system/
 import { type Look, RowIndex } from './look.js';
 import { isEstimate } from './pid-clock.js';
 
-// A fork takes its PID a moment before the child can be read, so the newest numbers that were
-// empty at one reading are tried again at the next.
+// A fork takes its PID a moment before the child can be read. So if one of this many newest PIDs
+// had no process at one reading, it is tried again at the next.
 const FORKS_IN_FLIGHT = 16;
 
 /** The processes born between two readings of the PID clock, and still there. */
@@ -13,7 +13,7 @@ export class Births extends RowIndex {
   readonly marks: ReadonlyMap<number, number>;
   /** The earlier of the two readings. */
   readonly since: PidClock;
-  /** The later. */
+  /** The later of the two readings. */
   readonly clock: PidClock;
 
   constructor({ rows, marks }: Pick<Reading, 'rows' | 'marks'>, since: PidClock, clock: PidClock) {
@@ -38,13 +38,17 @@ export class BirthWatch {
   constructor(system: System, since: Look) {
     this.#system = system;
     this.#clock = isEstimate(since.clockBefore) ? null : since.clockBefore;
-    // Each of these is a stranger's, dead, or still being born.
+    // The look has no row for these PIDs. Each is a stranger's, is dead, or is of a fork that is
+    // still under way.
     this.#inFlight = newestPids(since.clockBefore, FORKS_IN_FLIGHT).filter(
       (pid) => !since.row(pid),
     );
   }
 
-  /** Those born since the last call. Null if it cannot tell by trying at most `mostPids`. */
+  /**
+   * The processes born since the last call. Null if that cannot be told, or would take trying more
+   * than `mostPids`.
+   */
   take(mostPids: number): Births | null {
     const [before, inFlight] = [this.#clock, this.#inFlight];
     const clock = this.#system.pidClock();

@@ -29,10 +29,10 @@ export class Family {
   readonly members = new Map<string, Member>();
   /** The members that the last look showed, by PID. */
   readonly inSight = new Map<number, Member>();
-  /** By id. Every member has one, as it may come to lead a group at any moment. */
+  /** The led groups, by id. Every member has one, as it may come to lead a group at any moment. */
   readonly groups = new Map<number, LedGroup>();
   readonly unaccounted: Unaccounted;
-  /** Undefined where they are out of reach. */
+  /** Undefined for a call on one process group, which follows no marks or streams. */
   readonly traces: Traces | undefined;
   /** The first target, if it was there to be pinned. */
   root: Member | undefined;
@@ -41,7 +41,7 @@ export class Family {
   readonly #around: Surroundings;
   /** The targets that could not be identified at first. A later look may come across them. */
   readonly #unseenTargets: Claim[] = [];
-  /** Those that have joined, and have not yet been linked to their parents. */
+  /** The members that have joined, and have not yet been linked to their parents. */
   #newcomers: Member[] = [];
 
   constructor(around: Surroundings, findings: readonly Finding[]) {
@@ -62,7 +62,10 @@ export class Family {
     }
   }
 
-  /** A target that is gone may have left a group behind. */
+  /**
+   * Starts following the groups of the targets. That includes a target that is gone, whose group
+   * may live on.
+   */
   followTargetsGroups(findings: readonly Finding[]): void {
     for (const member of this.members.values()) this.#followGroup(member.pid, member);
     for (const { claim, status, elsewhere } of findings) {
@@ -75,7 +78,10 @@ export class Family {
     }
   }
 
-  /** Learns all that a look says. If a read fails on the way, what was learnt still holds. */
+  /**
+   * Updates the members from a look, and admits the new ones. If a read fails on the way, what was
+   * learnt so far still holds.
+   */
   absorb(look: Look, trustGroup: boolean): void {
     const deadBefore = [...this.members.values()].filter((member) => member.exited);
     const outOfSight = new Map<number, Member>();
@@ -92,12 +98,14 @@ export class Family {
       do this.#admitByGroup(look, trustGroup);
       while (this.#admitTraced(look));
     } finally {
-      // Also after a failed read: `spare` goes by these links, and is asked only once.
+      // Link them even after a failed read. A kill decides each member's role only once, and spares
+      // a member whose parent is spared.
       for (const member of this.#newcomers.splice(0)) this.#link(member, outOfSight);
     }
     this.#around.reach.afterLook(look);
     this.#listUnverifiable(look, new Set(deadBefore));
-    // On Windows a dead parent's handle vouches for its children, and they have now been read.
+    // On Windows our handle keeps a dead parent's PID from reuse, which proves that its children
+    // are ours. So it is closed only after a settled look that began after the death.
     if (!look.reading.settled) return;
     for (const member of deadBefore) {
       if (this.groups.get(member.pid)?.leader !== member) member.close();
@@ -111,7 +119,10 @@ export class Family {
     return new Set([...leaders, ...live.map((member) => this.traces?.sourceOf(member))]);
   }
 
-  /** Forgets the dead that lead to nobody, so that following a busy tree takes no more and more. */
+  /**
+   * Forgets the dead that lead to nobody, so that the memory for following a busy tree stays
+   * bounded.
+   */
   forgetDead(): void {
     const forebears = this.forebears();
     const isNeeded = (member: Member): boolean =>
@@ -154,12 +165,15 @@ export class Family {
     this.groups.set(id, new LedGroup(system, id, leader, gone));
   }
 
-  /** Whether it is no member, and could become one. */
+  /** Whether the process is not a member yet, and the guard would let it become one. */
   #isOutsider(row: ProcessRow): boolean {
     return !this.members.has(row.startToken) && !this.guard?.protects(row);
   }
 
-  /** Returns the new member, or nothing if it was one already or must never be one. */
+  /**
+   * Makes the process a member. Returns that member, or an empty list if it is one already or is
+   * protected.
+   */
   #admit(row: ProcessRow, parent: Member | undefined, look: Look): Member[] {
     if (!this.#isOutsider(row)) return [];
     const member = this.#pin(row);
@@ -213,7 +227,10 @@ export class Family {
     this.unaccounted.setDoubtful([...doubtful].filter(([row]) => isOutside(row)));
   }
 
-  /** True if anyone has joined, who may lead to more. */
+  /**
+   * Admits the processes that bear a mark or hold a stream of the tree. True if any joined, as
+   * their groups may lead to more.
+   */
   #admitTraced(look: Look): boolean {
     const before = this.members.size;
     const found = this.traces?.find(look, this.inSight, (row) => this.#isOutsider(row)) ?? [];
@@ -223,15 +240,16 @@ export class Family {
         continue;
       }
       this.#admitDescendants(this.#admit(row, via, look), look);
-      // A session is only ever inherited, so this one is ours even if its leader is long gone.
+      // A process cannot join an existing session. So if this member's session has the id of one of
+      // our led groups, it proves that group ours, even if the leader is long gone.
       this.groups.get(row.sid ?? 0)?.witnesses.add(row.startToken);
     }
     return this.members.size > before;
   }
 
   /**
-   * Hangs a newcomer on its parent, whoever led us to it. An orphan goes on its group's leader, or
-   * on the member whose mark it bears if that is nearer.
+   * Sets a newcomer's `parent` to its real parent, whichever link led us to it. An orphan gets its
+   * group's leader instead, or the member whose mark it bears if that is nearer.
    */
   #link(member: Member, outOfSight: ReadonlyMap<number, Member>): void {
     const { row } = member;
@@ -262,15 +280,16 @@ export class Family {
       const [group] = reach.idsOf(entry).flatMap((id) => this.groups.get(id ?? 0) ?? []);
       if (group) unaccounted.add(entry, group.leader);
     }
-    // One that was hidden from the look, and found dead only afterwards, may have lived through it.
+    // A member that the look could not show, and that we found dead only afterwards, may have been
+    // alive during the look.
     const mayHaveLived = (member: Member): boolean =>
       !member.exited || (look.withholds && !look.row(member.pid) && !deadBefore.has(member));
     const parents = reach.parentsAmong([...this.members.values()].filter(mayHaveLived));
     if (look.withholds) unaccounted.addHiddenChildren(parents.filter((it) => it.isInSight));
 
-    // A member that is out of sight and cannot be asked may have lost its PID, so those that name
-    // it as their parent cannot be admitted. Nor does its own outcome answer for them: it may be a
-    // root that is to live, or it may die and leave them behind.
+    // A member that has no row and cannot be polled may have lost its PID, so the processes with
+    // that `ppid` cannot be admitted. They are listed as suspects, because the member's own outcome
+    // would not cover them: it may be a root that is to live, or it may die and leave them behind.
     for (const parent of parents.filter(({ keptItsPid }) => !keptItsPid)) {
       for (const row of look.rowsWithParent(parent.pid)) {
         if (!this.#isOutsider(row)) continue;

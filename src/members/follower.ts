@@ -13,7 +13,8 @@ const FIRST_POLL_MS = 2;
 const AGE_PER_POLL = 8;
 // However large the table or busy the tree, looking at it takes at most this share of the time.
 const DUTY = 0.05;
-// Without the kernel's PID clock, the proof that a group is ours lasts only a little longer.
+// Without the kernel's PID clock, a look proves that a group is ours for only a little longer than
+// this.
 const LONGEST_POLL_WITHOUT_CLOCK_MS = 1000;
 // Trying this many new PIDs costs about as much as one look.
 const PIDS_PER_LOOK = 64;
@@ -90,8 +91,11 @@ export class Follower {
   readonly #look: (shareSince: number) => void;
   readonly #startedAt: number;
   readonly #stopListening: () => void;
-  /** A tick from this time on serves the poll early, which brings all trees into step. */
+  /**
+   * The earliest tick that may run the next poll. Polling early lets all trees share their ticks.
+   */
   #earliestAt = NEVER;
+  /** No poll comes before this time, which holds the cost of looking to `DUTY`. */
   #restedAt = 0;
   #isOutdated = false;
   #isStopped = false;
@@ -127,13 +131,19 @@ export class Follower {
     this.#poller.delete(this);
   }
 
-  /** After a look that has failed: the news that led to it may have been the last. */
+  /**
+   * Call it after a look has failed. The exit that led to that look may have been the last, so no
+   * event would cause another.
+   */
   lookAgainSoon(): void {
     this.#isOutdated = true;
     this.#pollWithin(DEFAULT_POLL_MS);
   }
 
-  /** Null means that anyone may have been born. */
+  /**
+   * Notes whether these births call for a look. Null means that the births are unknown, which
+   * always does.
+   */
   hearOf(births: Births | null): void {
     if (this.#isOutdated || !this.polls) return;
     this.#isOutdated = !births || this.#membership.isOutdatedBy(births);
@@ -157,7 +167,8 @@ export class Follower {
   }
 
   #pause(): number {
-    // With no member left to exit, only a poll can bring the proof that lets the tree go.
+    // With no live member there will be no exit event, so even a tree that does not poll must do so
+    // until it is proven empty.
     const isProofAwaited = !this.polls && this.#membership.live().length === 0;
     if (!this.polls && !isProofAwaited) return NEVER;
     const age = this.#membership.system.now() - this.#startedAt;

@@ -35,7 +35,10 @@ export class Guard {
     return id === this.#caller.pgid || id === this.#caller.sid;
   }
 
-  /** For a process named as a target just now. */
+  /**
+   * Throws if a live target is init, an ancestor of the caller, or with `includeRoot` the caller
+   * itself.
+   */
   checkRoot(pid: number, includeRoot: boolean): void {
     if (pid === this.#caller.pid) {
       if (!includeRoot) return;
@@ -46,8 +49,9 @@ export class Guard {
   }
 
   /**
-   * We know the caller's ancestors only up to the first that cannot be read. If that one turns up
-   * in the tree, then the member that led to it is an ancestor too.
+   * Throws if `pid`, an unreadable process in the tree, is an ancestor of the caller. We know those
+   * only up to the first that cannot be read. If that one turns up in the tree, then the member
+   * `via` that led to it is an ancestor too.
    */
   checkUnreadable(pid: number, via: number): void {
     if (this.#line.has(pid)) throw unsafeTarget(via, 'its tree holds an ancestor of the caller');

@@ -14,7 +14,10 @@ type Standing = 'ours' | 'doubtful' | 'ended';
 /** What we knew when the id was last proven to be ours. */
 interface Proof {
   clock: ClockReading;
-  /** The witnesses may lack a process that started before this time. */
+  /**
+   * If that look did not search everywhere, its wall time, and else 0. A carrier that started
+   * earlier may be ours without being a witness.
+   */
   unsearchedUntil: number;
 }
 
@@ -25,12 +28,18 @@ interface Proof {
  */
 export class LedGroup {
   readonly id: number;
-  /** Undefined if it was gone before we looked. */
+  /** Undefined if the leader was gone before we first looked. */
   readonly leader: Member | undefined;
-  /** The leader's first known parent, if that is outside the tree, and so may be a shell. */
+  /**
+   * For a target, its parent when we first saw it. That may be a shell, which can put other
+   * processes in the group.
+   */
   readonly shellPid: number | undefined;
   standing: Standing = 'doubtful';
-  /** The tokens of those that carried the id when it was last known to be ours. */
+  /**
+   * The tokens of the processes that carried the id when it was last proven ours. While one of them
+   * still carries it, the id cannot have been reused.
+   */
   witnesses = new Set<string>();
   readonly #system: System;
   readonly #leaderToken: string | undefined;
@@ -76,11 +85,15 @@ export class LedGroup {
   signal(signal: Signal): Delivery {
     const delivery = this.leader?.handle?.signalGroup(signal);
     if (delivery) this.#answersToHandle = true;
-    // The handle is closed once the group has ended, and that is no reason to try the number.
+    // If the handle has worked before, it is missing now because the group has ended. The id may
+    // then be a stranger's, so do not fall back on it.
     return delivery ?? (this.#answersToHandle ? 'gone' : this.#system.signalGroup(this.id, signal));
   }
 
-  /** A leader that cannot be asked may be alive, or may have lost its PID to a hidden stranger. */
+  /**
+   * True only if the leader is known to be dead. One that cannot be polled may be alive, or may
+   * have lost its PID to a hidden stranger.
+   */
   get #isLeaderGone(): boolean {
     return this.leader?.exited ?? true;
   }
@@ -98,7 +111,9 @@ export class LedGroup {
     const probe = this.leader?.handle?.signalGroup(0);
     if (probe === 'sent' || probe === 'denied') return 'ours';
     if (probe === 'gone' && this.#isInStrangersHands(look)) return 'ended';
-    // A token does not say which shell started its job, so orphans cannot be told from siblings.
+    // The leader is known only by a token, and its group lies in someone else's session, as a
+    // shell's job does. We do not know which process is that shell, so we cannot tell the leader's
+    // orphans from the rest of its pipeline.
     const isUnknownJob =
       !this.leader && this.#leaderToken && carriers.some(({ sid }) => sid !== this.id);
     if (isUnknownJob && this.standing !== 'ours') return 'doubtful';
@@ -111,7 +126,10 @@ export class LedGroup {
     return !unreadable.some(({ sid }) => sid === this.id) && this.signal(0) === 'gone';
   }
 
-  /** Our group has just proved empty, so one that still has this id afterwards is a stranger's. */
+  /**
+   * Call it after the leader's handle has shown our group to be empty. If a fresh read still finds
+   * a process in a group with this id, that group is a stranger's.
+   */
   #isInStrangersHands(look: Look): boolean {
     const pids = look.rowsInGroup(this.id).map((row) => row.pid);
     return this.#system.read({ scope: 'pids', pids }).rows.some((row) => row.pgid === this.id);
@@ -121,8 +139,9 @@ export class LedGroup {
     if (!this.#proof) return false;
     const { clock, unsearchedUntil } = this.#proof;
     const isNew = (pid: number): boolean => mayHaveBeenIssued(pid, clock, look.clockAfter);
-    // No carrier is a witness, so each must have been born since the proof, or have been where we
-    // did not search. If one is neither, someone has set the counter by hand.
+    // No carrier is a witness, so each must have been born since the proof, or have been where that
+    // look did not search. If one is neither, someone has set the kernel's PID counter by hand, and
+    // the clock proves nothing.
     return (
       !isNew(this.id) && carriers.every((row) => isNew(row.pid) || row.startTime < unsearchedUntil)
     );

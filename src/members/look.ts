@@ -80,7 +80,10 @@ export class Look extends RowIndex {
     this.clockBefore = start.pidClock ?? estimateClock(system.rules, reading.rows, this.beganAt);
   }
 
-  /** Read when it is first needed. A later reading proves less, and never too much. */
+  /**
+   * The PID clock after the read, taken at its first use. Taking it late is safe: more PIDs then
+   * count as possibly reused, never fewer.
+   */
   get clockAfter(): ClockReading {
     const system = this.#system;
     // Only the whole table shows the youngest process, from which the clock is estimated.

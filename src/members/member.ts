@@ -18,9 +18,12 @@ export class Member extends Pin {
   isStopped = false;
   /** Whether a SIGKILL of ours has reached it while it lived. Kills that overlap share this. */
   tookForce = false;
-  /** The mark that it was last known to bear. */
+  /** The mark that it was last known to bear. See traces.ts. */
   mark: number | undefined;
-  /** As in a reading. */
+  /**
+   * The signals up to 31 that it catches, ignores or blocks, each as bit n - 1. Undefined if
+   * unknown.
+   */
   heeded: number | undefined;
   #ledSession = false;
   #exitingSince: number | undefined;
@@ -30,7 +33,10 @@ export class Member extends Pin {
     return this.isTarget || (this.isConsoleHost && this.parent?.isTarget === true);
   }
 
-  /** Whether its PID meant it throughout the last look, even if that look had no row for it. */
+  /**
+   * Whether it is known to have held its PID throughout the last look: it had a row, or a poll
+   * found it alive afterwards.
+   */
   get keptItsPid(): boolean {
     return this.isInSight || (!this.exited && !this.failure);
   }
@@ -40,7 +46,8 @@ export class Member extends Pin {
     const { reading } = look;
     const row = look.row(this.pid);
     const isExiting = reading.exiting.has(this.pid);
-    // The dead do not rise: a live row with our token is a stranger born in the same clock tick.
+    // If we saw the member exit, a live row with its token is a stranger's, which got its PID
+    // within the same clock tick.
     const hasRisen = this.exited && row !== undefined && !row.zombie && !isExiting;
     this.isInSight = row?.startToken === this.row.startToken && !hasRisen;
     this.isStopped = this.isInSight && reading.stopped.has(this.pid);
@@ -66,7 +73,10 @@ export class Member extends Pin {
     if (parent !== this.parent && !parent.isAtOrBelow(this)) this.parent = parent;
   }
 
-  /** Whether it draws a console that one of these may be on. Those below a process inherit its console. */
+  /**
+   * Whether this is the host of a console that one of `members` may be on. Its parent made that
+   * console, and the parent's descendants inherit it.
+   */
   mayHostAny(members: Iterable<Member | undefined>): boolean {
     const { isConsoleHost, parent } = this;
     if (!isConsoleHost || !parent) return false;
@@ -81,9 +91,10 @@ export class Member extends Pin {
   }
 
   /**
-   * macOS shows a process as exiting before it has closed its files and ports, and sends the exit
-   * event afterwards. But for a session leader it first waits, without limit, until someone has
-   * read the output on its terminal. Its files are closed by then, so it counts as dead.
+   * Whether a member that is exiting should count as alive until its exit event. macOS shows a
+   * process as exiting before it has closed its files and ports, and sends the event afterwards.
+   * But a session leader's event is held back, without limit, until someone has read the output on
+   * its terminal. Its files are closed by then, so a leader that is slow to exit counts as dead.
    */
   #awaitsExitEvent({ beganAt }: Look): boolean {
     this.#exitingSince ??= beganAt;

@@ -17,8 +17,9 @@ import { unverifiedTarget } from './verdict.js';
 
 // A look that finds the last members dead is followed at once by the one that proves it.
 const MOST_LOOKS_IN_A_ROW = 4;
-// Until the zombies in a session are reaped, only a search of the whole machine can prove that no
-// orphan is in it. They are usually reaped at once, so this many tries are cheap ones.
+// While a session holds zombies, only a search of the whole machine can prove that it holds no
+// orphan. Zombies are usually reaped at once, so this many cheap looks are tried before that
+// search.
 const QUICK_TRIES = 3;
 // Beyond this many new PIDs, another look is about as cheap as trying each.
 const MOST_PIDS_TRIED = 32;
@@ -39,7 +40,10 @@ export interface LookOptions {
   trustGroup: boolean;
   /** Whether to search everywhere for orphans and hidden processes, whatever that costs. */
   isThorough: boolean;
-  /** Another tree's look will do, if it began after this time and after all that we know. */
+  /**
+   * Another tree's look may be reused if it began after this time, after our last look, and after
+   * the last death that we know of.
+   */
   shareSince: number;
   /** Whether to seek traces among old processes too, as the first look does. */
   seeksOld?: boolean;
@@ -51,7 +55,7 @@ export const UNSHARED = Number.POSITIVE_INFINITY;
 /** The part of a tree that a question is about. */
 export interface Concern {
   counts(member: Member): boolean;
-  /** Whether those count that can be traced only as far as `via`. */
+  /** Whether suspects and groups count, if `via` is the member that led to them. */
   covers(via: Member | undefined): boolean;
 }
 
@@ -71,11 +75,11 @@ export class Membership {
   #look: Look;
   /** False after a look that failed. */
   #isCurrent = false;
-  /** Those that have joined or died since the last look began. */
+  /** The members that have joined or died since the last look began. */
   readonly #changed = new Set<Member>();
   /** When we last learnt of a death. */
   #diedAt = 0;
-  /** The groups in which someone answered a probe whom the last look cannot name. */
+  /** The groups in which signal 0 found a process that the last look did not show. */
   #unexplainedGroups: LedGroup[] = [];
   /** Whether the container still held someone when no member was known to live. */
   #isContainerUnexplained = false;
@@ -134,12 +138,12 @@ export class Membership {
     return this.#family.guard;
   }
 
-  /** Undefined where marks and streams are out of reach. */
+  /** Undefined for a call on one process group, which follows no marks or streams. */
   get traces(): Traces | undefined {
     return this.#family.traces;
   }
 
-  /** The dead too. */
+  /** Every member, including the dead that have not been forgotten. */
   all(): Member[] {
     return [...this.#family.members.values()];
   }
@@ -167,7 +171,7 @@ export class Membership {
 
   /** The groups that are proven ours, and in which a signal would reach only those that count. */
   groupsWithin({ counts, covers }: Concern): LedGroup[] {
-    // Out of sight, a member that does not count may be in any group.
+    // A member that must not be signalled, and has no row, may be in any group.
     if (this.live().some((member) => !member.isInSight && !counts(member))) return [];
     const mayBeReached = (row: ProcessRow): boolean => {
       const member = this.#family.members.get(row.startToken);
@@ -177,7 +181,8 @@ export class Membership {
       (group) =>
         group.standing === 'ours' &&
         covers(group.leader) &&
-        // An orphan that died unseen would take with it the only link to its children.
+        // The group may hold an orphan that we have not seen. A group signal would kill it, and we
+        // would lose the only link to its children.
         !this.#look.isPartlySearched(group.id) &&
         !this.#reach.mayHideOutsiders(group, this.#look) &&
         this.#look.rowsInGroup(group.id).every(mayBeReached),
@@ -233,8 +238,9 @@ export class Membership {
     const births = watch.take(MOST_PIDS_TRIED);
     if (!births || this.isOutdatedBy(births)) return true;
     if (births.clock.lastPid === this.#look.clockBefore.lastPid) return false;
-    // A newborn that was gone when we tried its PID may have forked first, so the clock must now
-    // stand still for a second reading.
+    // A member's child may have forked and exited before we tried its PID, leaving a grandchild
+    // with a newer PID. So read the clock again, and require that no PID has been handed out
+    // meanwhile.
     const later = watch.take(0);
     return !later || this.isOutdatedBy(later);
   }
@@ -242,7 +248,7 @@ export class Membership {
   /** Takes a fresh look. If that throws, what was known before still holds. */
   refresh(options: LookOptions, isSettling = false): void {
     const { trustGroup, shareSince, seeksOld } = options;
-    // Someone answered in a group in which the last search found nobody.
+    // Signal 0 found a process in a group in which the last search found nobody.
     const hasMissedOrphan = this.#unexplainedGroups.length > 0 && !this.#look.withholds;
     const isThorough = options.isThorough || hasMissedOrphan;
     const shared = sharedLook(this.system, Math.max(shareSince, this.#look.beganAt, this.#diedAt));
@@ -255,7 +261,8 @@ export class Membership {
 
   /** Looks, and looks again for as long as that may soon tell whether anyone is left. */
   settle(concern: Concern, options: LookOptions): Occupancy {
-    // While a keeper has yet to reap, no search could prove the tree empty.
+    // While the container says that it holds someone, such as a zombie, no search could prove the
+    // tree empty, so the costly one is put off.
     const isDue = this.#failedProofs >= QUICK_TRIES && !this.#isContainerUnexplained;
     for (let looks = 1; ; looks++) {
       this.refresh({ ...options, isThorough: options.isThorough || isDue }, true);
@@ -274,8 +281,9 @@ export class Membership {
   }
 
   /**
-   * Forgets what the last look has made needless. A kill does not, and goes on trying every PID
-   * since it began: a slow fork can show its child long after it has taken the PID.
+   * Forgets the dead, and the range of PIDs that the last look has searched. A kill does not call
+   * this, and so each of its looks tries every PID handed out since it began: a slow fork can take
+   * its PID long before the child can be read.
    */
   forgetPast(): void {
     if (this.#isCurrent && this.#look.reading.settled) this.traces?.noteSearched(this.#look);
@@ -304,9 +312,10 @@ export class Membership {
     seeksOld = false,
     isSettling = false,
   ): Look {
-    // A keeper that adopts orphans has them among its children, but for those of a PID namespace that
-    // a member has entered. Only a search of all born since the command finds those. A kill does not
-    // begin with that: most trees die at once, and then the keeper names whoever is left.
+    // Orphans go to a keeper that adopts them, so no search for them is needed. The exception is an
+    // orphan inside a PID namespace that a member has entered, which only a search of all processes
+    // born since the command finds. That search is left until members outlive the first signals:
+    // most trees die at once, and the keeper then names whoever is left.
     const isKept = this.container?.containment === 'kernel';
     const search = isThorough ? 'everywhere' : isKept ? 'nowhere' : 'adopters';
     const traces = isKept && seeksOld ? undefined : this.traces;
@@ -335,7 +344,7 @@ export class Membership {
     const { groups, unaccounted } = this.#family;
     this.#family.absorb(this.#look, trustGroup);
     this.#unexplainedGroups = [...groups.values()].filter(
-      (group) => !unaccounted.explain(group, this.#look, isThorough),
+      (group) => !unaccounted.accountsFor(group, this.#look, isThorough),
     );
     this.#isContainerUnexplained = this.live().length === 0 && this.container?.isEmpty() === false;
     this.#isCurrent = true;

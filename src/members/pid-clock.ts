@@ -35,8 +35,9 @@ export function isBetween(pid: number, from: PidClock, to: PidClock): boolean {
 }
 
 /**
- * Short-lived processes leave no trace in an estimate. If they had time for a lap, the counter may
- * have stood anywhere at `from`, and so the PIDs just behind `to` may all be new.
+ * An estimate goes by the youngest live process, and so misses the PIDs of those that have already
+ * exited. If there was time for such processes to use up a whole lap, the counter may have stood
+ * anywhere at `from`, and so the PIDs just behind `to` may all be new.
  */
 function mayHaveComeRoundUnseen(pid: number, from: ClockReading, to: ClockReading): boolean {
   if (!isEstimate(from) || !isEstimate(to)) return false;

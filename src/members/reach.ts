@@ -36,7 +36,7 @@ export function treeReach(system: System): Reach {
     checkTarget() {},
     parentsAmong: (members) => members,
     followsGroup: (id, _isTarget, guard) => system.rules.hasGroups && !guard?.isCallers(id),
-    takes: (row, group, look) => !siblings.recognise(row, group, look),
+    takes: (row, group, look) => !siblings.isSibling(row, group, look),
     idsOf: ({ pgid, sid }) => [pgid, sid],
     // Only the shell that started a target can have put a pipeline sibling in its group, and it
     // cannot do so once the target has a session of its own.
@@ -57,7 +57,8 @@ export function groupReach(system: System): Reach {
     followsTraces: false,
     checkTarget(pid, finding, guard, look) {
       guard.checkGroup(pid, look);
-      // To call its group dead would be true, and a trap: the caller means to kill this process.
+      // A live target that leads no group is an error. To report its group as gone would be true
+      // but misleading, as the caller means to kill this process.
       const row = finding.status === 'alive' ? look.row(pid) : undefined;
       if (!row || row.zombie || row.startToken !== finding.row?.startToken) return;
       const expected =

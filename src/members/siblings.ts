@@ -10,15 +10,21 @@ import type { Look } from './look.js';
  */
 export class Siblings {
   readonly #system: System;
-  /** Their tokens by PID. They are remembered, as one looks like an orphan once its shell exits. */
+  /**
+   * The tokens of the known siblings, by PID. They are remembered because a sibling looks like an
+   * orphan once its shell exits.
+   */
   readonly #known = new Map<number, string>();
 
   constructor(system: System) {
     this.#system = system;
   }
 
-  /** Judges a process that carries the group's id and whose parent is no member so far. */
-  recognise(row: ProcessRow, group: LedGroup, look: Look): boolean {
+  /**
+   * Whether a process that carries the group's id, and whose parent is not a member so far, must be
+   * left alone as a sibling.
+   */
+  isSibling(row: ProcessRow, group: LedGroup, look: Look): boolean {
     // macOS shows no session for a process that is exiting, but a group lies within one session.
     const sid = row.sid ?? look.rowsCarrying(group.id).find((it) => it.sid !== null)?.sid;
     if (sid === group.id) return false;
@@ -42,9 +48,10 @@ export class Siblings {
   }
 
   /**
-   * An orphan goes to init or to a subreaper among its ancestors, and those may share the session.
-   * The leader's own parent may be one too, but the system does not say, and it may as well be the
-   * shell. The caller is no shell.
+   * Whether the process's parent has only adopted it. An orphan goes to init or to a subreaper
+   * among its ancestors, and those may share its session, as a shell does. The leader's own parent
+   * may be a subreaper too, but the system does not say, so it is taken for the shell. The caller
+   * is never taken for one.
    */
   #isAdopted(orphan: ProcessRow, group: LedGroup, look: Look): boolean {
     const [{ ppid: pid }, { leader, shellPid }] = [orphan, group];
@@ -66,7 +73,10 @@ export class Siblings {
     return false;
   }
 
-  /** The look may not cover the parent, or it may be hidden. Even then its session is known. */
+  /**
+   * The live parent, read afresh if the look lacks it. For a hidden parent this is an `Unreadable`,
+   * which still has its session.
+   */
   #livingParentOf(child: ProcessRow, look: Look): ProcessRow | Unreadable | undefined {
     const pid = child.ppid;
     const reading = look.row(pid) ? undefined : this.#system.read({ scope: 'pids', pids: [pid] });

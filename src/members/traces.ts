@@ -5,7 +5,6 @@
 //   it (native/linux/mark.h). On macOS the system does, but it lasts for one generation only.
 // - The stream is the socket pair that Node makes for the stdout or stderr of one child.
 import type { ProcessRow } from '../core/rows.js';
-import type { Claim } from '../core/target.js';
 import { startOf } from '../core/token.js';
 import { clockAtBirth, clockAtStart } from '../identity/birth-clock.js';
 import type { Finding } from '../identity/look-up.js';
@@ -51,10 +50,17 @@ export class Traces {
   readonly #gonePids: number[] = [];
   /** The targets that were given as a ChildProcess. */
   readonly #children: readonly Finding[];
-  /** Every bearer that was born before this reading has been found. */
+  /**
+   * Every process that bears a trace, and was born before this reading of the PID clock, has been
+   * found.
+   */
   #searchedUntil: ClockReading | undefined;
-  /** The birth of a container's command, until a look has reached back that far. */
+  /**
+   * The PID clock at the birth of a container's command. Cleared once a look has tried every PID
+   * since then.
+   */
   #unsearchedSince: ClockReading | undefined;
+  /** The clock at the start of the last look that was told to search from `#unsearchedSince`. */
   #reachedBackAt: PidClock | undefined;
 
   constructor(system: System, findings: readonly Finding[]) {
@@ -84,14 +90,17 @@ export class Traces {
     this.#origins.set(markOf(member.pid, start), { start, member });
   }
 
-  /** Keeps the marks of only these members. */
+  /** Forgets the marks that name members for which `isKept` is false. */
   retain(isKept: (member: Member) => boolean): void {
     for (const [mark, { member }] of this.#origins) {
       if (member && !isKept(member)) this.#origins.delete(mark);
     }
   }
 
-  /** The member whose mark it bears, which may be itself. */
+  /**
+   * The member that this member's mark names, which may be itself. Undefined if it bears no mark of
+   * the tree.
+   */
   sourceOf(member: Member): Member | undefined {
     return this.#originOf(member.row, member.mark)?.member;
   }
@@ -105,13 +114,20 @@ export class Traces {
     this.#setMark(member, this.#originOf(member.row, elder?.mark) ? elder?.mark : undefined);
   }
 
-  /** The descendants of a member that is to live must be traced to it, and not to its ancestor. */
+  /**
+   * Gives a member that is to live a mark of its own, if it bears another member's. Otherwise its
+   * orphans would be traced to that other member, and killed.
+   */
   markApart(member: Member): void {
     const origin = this.#originOf(member.row, member.mark);
     if (origin && origin.member !== member) this.#setMark(member, undefined);
   }
 
-  /** What the next look, which begins at `clock`, has to search. */
+  /**
+   * What the look that begins at `clock` has to search. `seeksOld`: search old processes too.
+   * `isVacant`: no member is known to live. `reachesBack`: try every PID since a container's
+   * command was born.
+   */
   search(
     clock: PidClock,
     { seeksOld, isVacant, reachesBack }: Record<'seeksOld' | 'isVacant' | 'reachesBack', boolean>,
@@ -121,11 +137,12 @@ export class Traces {
     if (reachesBack) this.#reachedBackAt = clock;
     const isCounted =
       since !== undefined && !isEstimate(since) && clock.forks - since.forks < clock.lap;
-    // An orphan whose parent was just exiting had not yet reached an adopter when we last looked
-    // there, so no tree is called empty before its streams have been sought again.
+    // A process whose parent was still exiting at our last search was not yet among the adopters'
+    // children. So before a tree is called empty, the adopters are searched for its streams again.
     let amongOld: OrphanSearch =
       seeksOld || (isVacant && streams.length > 0) ? 'adopters' : 'nowhere';
-    // The orphans of a target that is gone went to its ancestors, whom we do not know.
+    // Search everywhere if the PID clock cannot list the births since the last search. Do so too at
+    // the first search if a target is gone: its orphans went to its ancestors, whom we do not know.
     if (since ? !isCounted : this.#gonePids.length > 0) amongOld = 'everywhere';
     return {
       amongOld,
@@ -141,7 +158,9 @@ export class Traces {
     if (clockBefore === this.#reachedBackAt) this.#unsearchedSince = undefined;
   }
 
-  /** To be called for births among which no bearer is. */
+  /**
+   * Notes that none of these births bears a mark, so that the next look need not try their PIDs.
+   */
   noteTried({ since, clock }: Births): void {
     const until = this.#searchedUntil;
     if (until && !isEstimate(until) && since.forks <= until.forks) this.#searchedUntil = clock;
@@ -153,7 +172,10 @@ export class Traces {
     return births.rows.filter((row) => this.#originOf(row, births.marks.get(row.pid)));
   }
 
-  /** The bearers in a look that are outsiders so far. `inSight` has the members, by PID. */
+  /**
+   * The processes in a look that bear a trace of the tree and are not members yet. `inSight` has
+   * the members, by PID.
+   */
   find(
     look: Look,
     inSight: ReadonlyMap<number, Member>,
@@ -174,8 +196,9 @@ export class Traces {
       const row = inSight.has(pid) ? undefined : look.row(pid);
       const origin = row && this.#originOf(row, mark);
       if (!origin || !isOutsider(row)) continue;
-      // The caller may descend from a member, and bear its mark. Whoever may have the mark from the
-      // caller, or has it from one of its ancestors, is then as safe as they are.
+      // The caller and its ancestors are never members, but may descend from one and bear its mark.
+      // A process that may have inherited the mark through them is left alone too: one below such a
+      // protected process, or any that is younger than a marked caller.
       const shelters = (it: ProcessRow): boolean =>
         marks.get(it.pid) === mark && !inSight.has(it.pid) && !isOutsider(it);
       const isSheltered =
@@ -186,7 +209,10 @@ export class Traces {
     return found;
   }
 
-  /** Anyone can copy a mark, but no descendant is older than its ancestor. */
+  /**
+   * The origin that a mark names, unless the row is older than that origin. Anyone can copy a mark,
+   * but an older process cannot have inherited it.
+   */
   #originOf(row: ProcessRow, mark: number | undefined): Origin | undefined {
     const origin = mark === undefined ? undefined : this.#origins.get(mark);
     return origin && startOf(row.startToken) >= origin.start ? origin : undefined;
@@ -197,7 +223,10 @@ export class Traces {
     member.setMark(inherited ?? markOf(member.pid, startOf(member.row.startToken)));
   }
 
-  /** The orphans that write to a child's streams. Those of our own child go to our ancestors. */
+  /**
+   * The orphans whose stdout or stderr is one of a child's streams. The child is ours, so its
+   * orphans can only have gone to init, to our ancestors, or to us.
+   */
   #writersTo(
     child: Finding,
     look: Look,
@@ -228,6 +257,6 @@ export class Traces {
   }
 }
 
-function streamsOf({ claim }: { claim: Claim }): number[] {
+function streamsOf({ claim }: Finding): number[] {
   return claim.child?.streams() ?? [];
 }

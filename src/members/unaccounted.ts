@@ -19,7 +19,10 @@ export interface Suspect {
 /** The one list of suspects. A kill does not succeed while anyone is on it. */
 export class Unaccounted {
   readonly #system: System;
-  /** By PID, with the member that led to each. They stay until they are dead or prove members. */
+  /**
+   * The unverifiable suspects by PID, with the member that led to each. They stay until they die or
+   * prove to be members.
+   */
   readonly #unverifiable = new Map<number, Member | undefined>();
   #doubtful: Suspect[] = [];
 
@@ -34,7 +37,7 @@ export class Unaccounted {
     return [...this.#doubtful, ...unverifiable];
   }
 
-  /** Each look decides these afresh. */
+  /** Replaces the doubtful suspects, which each look decides afresh. */
   setDoubtful(rows: Iterable<[ProcessRow, LedGroup]>): void {
     this.#doubtful = Array.from(rows, ([process, { leader }]) => ({
       process,
@@ -68,7 +71,10 @@ export class Unaccounted {
     }
   }
 
-  /** A parent's list of children names even those that are hidden. */
+  /**
+   * Adds the hidden children of these members. The system lists a process's children even where
+   * their rows are withheld.
+   */
   addHiddenChildren(parents: readonly Member[]): void {
     if (parents.length === 0) return;
     const byPid = new Map<number | null, Member>(parents.map((member) => [member.pid, member]));
@@ -80,11 +86,11 @@ export class Unaccounted {
   }
 
   /**
-   * Probes a group, and says whether all that answer are in the look or on this list. Someone who
-   * forks and exits faster than we read answers too. The search for hidden members is slow, so only
-   * a thorough look makes it.
+   * Probes a group with signal 0, and returns false if it may hold a process that is neither in the
+   * look nor on this list. That may be a hidden process, or a chain that forks and exits faster
+   * than we read. The search for hidden ones is slow, so only a thorough look makes it.
    */
-  explain(group: LedGroup, look: Look, isThorough: boolean): boolean {
+  accountsFor(group: LedGroup, look: Look, isThorough: boolean): boolean {
     if (!look.withholds && look.rowsCarrying(group.id).length > 0) return true;
     if (group.signal(0) === 'gone') return true;
     if (!look.withholds || !isThorough) return false;
@@ -93,7 +99,7 @@ export class Unaccounted {
     const entries = found.unreadable.filter(({ pgid }) => pgid === group.id);
     for (const entry of entries) this.add(entry, group.leader);
     const rows = found.rows.filter(({ pgid }) => pgid === group.id);
-    // Whoever answered may have been reaped since.
+    // The process that the probe found may have been reaped since.
     if (entries.length + rows.length === 0) return group.signal(0) === 'gone';
     return rows.every((row) => look.row(row.pid)?.startToken === row.startToken);
   }

@@ -44,7 +44,10 @@ export function findOccupancy(membership: Membership, trustGroup: boolean): Occu
 export class Broadcast {
   readonly #membership: Membership;
   readonly #reached: ProcessRow[] = [];
-  /** Nothing is known of those that were reached, so a report holds only the rest. */
+  /**
+   * The members that the signal did not reach. A report lists only these, since we do not wait to
+   * see what becomes of the others.
+   */
   readonly #missed: ReportedProcess[] = [];
   #cause: unknown;
 
@@ -73,7 +76,7 @@ export class Broadcast {
       this.send(membership.live(), signal);
       const hasMetAnyone = this.#missed.some(({ outcome }) => outcome !== 'gone');
       const suspects = membership.unaccounted();
-      // To reach nobody is to say that they are all gone, and that takes proof.
+      // An empty result tells the caller that the whole tree is gone, so it needs a proof.
       const isProven = isEmpty || this.#reached.length > 0;
       if (isProven || hasMetAnyone || suspects.length > 0 || rounds === MOST_ROUNDS) {
         return this.conclude(suspects, isProven);
@@ -81,7 +84,10 @@ export class Broadcast {
     }
   }
 
-  /** For a signal to the group as a group that was denied: someone must answer for that. */
+  /**
+   * Call it when a signal to a whole group was denied, so that the report names someone. Unless a
+   * member has been denied already, it blames all the known ones, or failing that the group's id.
+   */
   blameForDenial(pgid: number): void {
     if (this.#missed.some(({ outcome }) => outcome === 'denied')) return;
     const hidden = this.#membership.unaccounted().map(({ process }) => process);

@@ -46,7 +46,8 @@ export function groupStatus(leader: Target): GroupStatus {
 
     const status = readGroup(system, claim.pid);
     if (status !== 'alive') return status;
-    // The number was ours throughout the read only if the leader still holds it afterwards.
+    // The group's id was ours throughout the read only if the leader still holds that PID
+    // afterwards.
     const token = finding.row?.startToken;
     return token && lookUpOne(system, { ...claim, token }).row ? 'alive' : 'unknown';
   });
@@ -66,7 +67,8 @@ function broadcastToGroup(
     return broadcast.sendToAll(signal, trustGroup).length > 0 ? 'sent' : 'gone';
   }
 
-  // One member that accepts makes a group signal succeed, so each is asked for permission.
+  // A group signal succeeds if it reaches any one member, and so hides denials. Signal 0 to each
+  // finds them.
   broadcast.send(membership.live(), 0);
   const delivery = group.signal(signal);
   if (delivery === 'gone') return 'gone';
@@ -75,7 +77,8 @@ function broadcastToGroup(
     if (orUnknown(() => readGroup(membership.system, group.id)) === 'gone') return 'gone';
     broadcast.blameForDenial(group.id);
   }
-  // The group's signal reaches even those that cannot be read.
+  // No suspects are reported, because a group signal reaches even the processes that cannot be
+  // read.
   broadcast.conclude([], true);
   return 'sent';
 }
