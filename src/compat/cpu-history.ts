@@ -1,8 +1,11 @@
 interface Sample {
   cpuTimeMs: number;
-  /** What was reported for it. */
+  /** The percentage that was reported for this sample. */
   percent: number;
-  /** False for the first sample of a process, whose `percent` is only a stand-in. */
+  /**
+   * False for the first sample of a process, whose `percent` is a placeholder and not a
+   * measurement.
+   */
   isMeasured: boolean;
   takenAt: number;
   expiresAt: number;
@@ -44,8 +47,8 @@ export class CpuHistory {
   }
 
   /**
-   * How long to wait before `measure`, lest it repeat a stand-in for a process that is at work. One
-   * that is neither running nor has run needs no wait, and neither does one with a figure to repeat.
+   * How long to wait before `measure`, which would otherwise repeat the first sample's placeholder
+   * for a busy process. Zero if the process is idle, or if there is a measured figure to repeat.
    */
   timeToWait(token: string, cpuTimeMs: number, isRunning: boolean, now: number): number {
     const last = this.#current(token, now);

@@ -11,8 +11,9 @@ type Row = RowWith<(typeof COLUMNS)[number]>;
 type Info = find.ProcessInfo;
 
 /**
- * The original has only the line of `ps` to go by, where a space may be inside a path. Callers
- * compare what it makes of that, so `node app/main.js` is still named `main.js`.
+ * Guesses the executable from a command line as the original does, which has only the text of `ps`,
+ * where a space may be inside a path. Callers compare the result, so `node app/main.js` is still
+ * named `main.js`.
  */
 function leadingPath(cmd: string): string {
   const ends = [cmd.search(/ [-/]/), cmd.indexOf(' ', cmd.lastIndexOf('/') + 1)];
@@ -52,7 +53,10 @@ async function byPid(pid: number): Promise<Info[]> {
   return describe(table.rows);
 }
 
-/** One process, as in the original, where it is the first that ss(8) names: UDP, and the last PID. */
+/**
+ * Returns at most one process, as the original does. It takes the first that ss(8) names, which
+ * means UDP before TCP, and the highest PID.
+ */
 async function byPort(port: number): Promise<Info[]> {
   const sockets = await socketsOn(port);
   const udp = sockets.filter(({ protocol, holders }) => protocol === 'udp' && holders);

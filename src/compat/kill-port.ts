@@ -9,7 +9,10 @@ const CONFIRM_MS = 5000;
 // The original's error has no code, so its callers tell a free port by these very words.
 const PORT_IS_FREE = 'No process running on port';
 
-/** The eldest first, so that a server replaces no worker. The caller's own death comes last. */
+/**
+ * The oldest goes first, so that a server is dead before it could replace a worker. The caller
+ * itself goes last.
+ */
 function inOrder(holders: ProcessRow[]): ProcessRow[] {
   const isCaller = (row: ProcessRow): number => Number(row.pid === process.pid);
   return holders.sort(
@@ -73,7 +76,8 @@ async function killPort(
   await killAll(holders);
   const [heir] = await afterRestart(async () => {
     const left = (await socketsOn(number)).filter((it) => it.protocol === protocol);
-    // Someone unseen may have shared a socket with the dead, as nginx's master does with its workers.
+    // A hidden process may have shared a socket with those we killed, as nginx's master does with
+    // its workers.
     if (left.some((it) => it.holders === null)) throw unseenHolder(number);
     return holdersOf(left);
   });

@@ -38,7 +38,10 @@ function describe(row: Row, now: number, memoryBytes: number): psList.ProcessDes
   };
 }
 
-/** Finds them first, so that nobody else's arguments are read. */
+/**
+ * Reads the caller's user's processes. It finds them by `uid` first, so that nobody else's
+ * arguments are read.
+ */
 async function readOwn(): Promise<Row[]> {
   const uid = process.geteuid?.();
   const own = <R extends RowWith<'uid'>>(table: ProcessTable<R>) =>

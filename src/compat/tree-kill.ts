@@ -43,14 +43,15 @@ function sweepGroup(leader: ProcessRow | number, signal: Signal): boolean {
 async function sweep(pid: number, signal: Signal): Promise<boolean> {
   sendSignal({ pid: undefined }, signal); // reaches nobody, but throws on an unknown signal
   const root = identify(Math.abs(pid));
-  // On Windows a child that has exited leads to its orphans. With no token, they must be read now.
+  // On Windows a child that has exited still leads to its orphans. We have no token for it, so read
+  // them now, before its PID can be reused.
   const orphans = root || pid < 0 ? undefined : snapshot({ root: pid });
   // As in the original, the code after the call runs before any signal is sent.
   await nextTurn();
   if (pid < 0) return sweepGroup(root ?? -pid, signal);
   const failures: unknown[] = [];
   let found = root?.zombie === false;
-  // Read on this thread: a job that has used up the limit on processes leaves no room for another.
+  // Read synchronously: if the job has used up the limit on processes, no thread can be started.
   for (const row of inOrder(orphans ?? snapshot({ root: root ?? pid }), pid, root)) {
     try {
       if (sendSignal(row, signal) === 'sent') found = true;

@@ -27,22 +27,24 @@ export function fill(folder: string, files: readonly PackedFile[]): void {
   const isPlaceNew = makeFolder(dirname(folder));
   try {
     makeFolder(folder);
-    claim(folder);
+    ensurePrivate(folder);
     const wanting = files.filter((file) => !isIntact(folder, file));
     put(folder, wanting);
   } catch (error) {
-    // Only while they are empty, for another program may be doing better.
+    // Remove the folders only if they are empty, as another program may be filling them
+    // successfully.
     unlessItFails(() => lstatSync(folder).uid === (currentUser() ?? 0) && rmdirSync(folder));
     if (isPlaceNew) unlessItFails(() => rmdirSync(dirname(folder)));
     throw error;
   }
-  // What else is here was left by a writer that died, or is a live one's and no longer needed.
+  // Any other file is a draft. Its writer has died, or will find the finished files and not need
+  // it.
   for (const name of readdirSync(folder)) {
     if (!files.some((file) => file.name === name)) unlessItFails(() => remove(join(folder, name)));
   }
 }
 
-/** False if it is there already. */
+/** Returns false if the folder is there already. */
 function makeFolder(path: string): boolean {
   try {
     mkdirSync(path, PRIVATE);
@@ -54,7 +56,7 @@ function makeFolder(path: string): boolean {
   return true;
 }
 
-function claim(folder: string): void {
+function ensurePrivate(folder: string): void {
   const stats = lstatSync(folder);
   if (!stats.isDirectory()) throw new Error(`${folder} is not a folder`);
   if (currentUser() === undefined) return;
@@ -74,7 +76,10 @@ function isIntact(folder: string, { name, sha256 }: PackedFile): boolean {
   return unlessItFails(verify) === true;
 }
 
-/** Names none until all are written, so that a disk with room for only one keeps none. */
+/**
+ * Writes every file as a draft before it renames any, so that a disk with room for only one keeps
+ * none.
+ */
 function put(folder: string, files: readonly PackedFile[]): void {
   const drafts = files.map((file) => ({
     file,
@@ -94,7 +99,8 @@ function put(folder: string, files: readonly PackedFile[]): void {
     }
   } catch (error) {
     for (const { draft } of drafts) unlessItFails(() => remove(draft));
-    // Another program may have been quicker: it sweeps our drafts away, and on Windows holds the file.
+    // The error does not matter if another program has written the files first. It may have removed
+    // our drafts, and on Windows a file that it has loaded cannot be replaced.
     if (!files.every((file) => isIntact(folder, file))) throw error;
   }
 }

@@ -42,7 +42,10 @@ function chosenFor(address: string, sockets: Socket[]): Socket[] {
   return wildcards.length > 0 ? wildcards : boundTo('::').filter((it) => it.isDualStack);
 }
 
-/** Those of one port's sockets that any of `addresses` would reach. Undefined is for all. */
+/**
+ * Those of one port's sockets that a connection to any of `addresses` would reach. Without
+ * addresses, all of them.
+ */
 export function reachedAt(addresses: string[] | undefined, sockets: Socket[]): Socket[] {
   if (!addresses) return sockets;
   const chosen = ['tcp', 'udp'].flatMap((protocol) => {

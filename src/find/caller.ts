@@ -23,7 +23,8 @@ export function callerAndAncestors(system: System): Set<number> {
       line.add(system.pid);
       row = rowOf(system.pid);
     } else {
-      // A parent that cannot be read is still a parent, but Windows' id may be a dead one's.
+      // A parent that cannot be read is still an ancestor. On Windows, though, `ppid` may be a dead
+      // process's.
       if (!system.rules.keepsStaleParentIds) line.add(row.ppid);
       break;
     }
@@ -32,9 +33,10 @@ export function callerAndAncestors(system: System): Set<number> {
 }
 
 /**
- * The PIDs of the `matches` that are mere copies of a match in `line`, such as the subshell that runs
- * the rest of the caller's pipeline. A copy has run no program since its fork, and has its parent's
- * arguments. Either alone would take in others: a daemon that init has adopted, a cluster's worker.
+ * The PIDs of the `matches` that are only forked copies of a match in `line`, the caller and its
+ * ancestors. An example is the subshell that runs the rest of the caller's pipeline. A copy has run
+ * no program since its fork, and has its parent's arguments. Both tests are needed: the first alone
+ * would take in a daemon that init has adopted, and the second a cluster's worker.
  */
 export function* forkedCopiesOf(line: ReadonlySet<number>, matches: ProcessRow[]): Reads<number[]> {
   const copies: number[] = [];

@@ -28,22 +28,28 @@ function* withoutKernelThreads(rows: ProcessRow[]): Reads<ProcessRow[]> {
 
 /** The processes that may still match a query. It starts as everyone, and only ever shrinks. */
 export class Candidates {
-  /** How many exited, with no doubt against them so far, between one read and the next. */
+  /** How many sure candidates have exited between one read and the next. */
   exits = 0;
   #byPid: Map<number, Candidate> | undefined;
   #mayLackSome = false;
 
-  /** Whether nobody has been left out for want of knowledge. */
+  /**
+   * False if a process that might match has been, or will be, left out because it could not be
+   * read.
+   */
   get isComplete(): boolean {
     return !this.#mayLackSome && [...(this.#byPid?.values() ?? [])].every(({ isSure }) => isSure);
   }
 
-  /** Undefined while it is still everyone. */
+  /** The candidates' PIDs. Undefined while every process is still a candidate. */
   get pids(): number[] | undefined {
     return this.#byPid && [...this.#byPid.keys()];
   }
 
-  /** Those with no doubt against them, as they were last read. */
+  /**
+   * The last rows of the candidates that have passed every condition so far, with no value
+   * withheld.
+   */
   get sureRows(): ProcessRow[] {
     return [...(this.#byPid?.values() ?? [])].flatMap(({ row, isSure }) => (isSure && row) || []);
   }
@@ -52,7 +58,10 @@ export class Candidates {
     return this.#byPid?.size === 0;
   }
 
-  /** Keeps `rows`, and as unsure the processes in `unsure`. `isWhole`: nobody else could belong. */
+  /**
+   * Drops every candidate but those in `rows` and in `unsure`, and marks the latter as unsure.
+   * `isWhole` is false if the two lists may lack a process that qualifies.
+   */
   keepOnly(rows: readonly ProcessRow[], unsure: readonly number[], isWhole: boolean): void {
     const kept = new Map<number, Candidate>();
     const keep = (pid: number, row: ProcessRow | undefined, isSure: boolean) => {
@@ -112,7 +121,10 @@ export class Candidates {
     for (const pid of pids) this.#byPid?.delete(pid);
   }
 
-  /** Gives up on those in doubt, so that no more is read of them. */
+  /**
+   * Drops the unsure candidates, so that no more is read of them. If there were any, the result is
+   * incomplete.
+   */
   dropUnsure(): void {
     this.#mayLackSome = !this.isComplete;
     for (const [pid, { isSure }] of this.#byPid ?? []) if (!isSure) this.#byPid?.delete(pid);

@@ -47,7 +47,8 @@ function hasUser(user: string | number): Condition {
 }
 
 function hasParent(ppid: number, system: System): Condition {
-  // Whoever has the PID now may be younger than those who name it, where parents' ids go stale.
+  // On Windows an orphan keeps its dead parent's PID as `ppid`, so compare its age with the PID's
+  // present holder.
   const parent =
     system.rules.keepsStaleParentIds && system.read({ scope: 'pids', pids: [ppid] }).rows[0];
   return {
@@ -90,7 +91,9 @@ export function cheapConditions(query: CheckedQuery, system: System): Condition[
   ];
 }
 
-/** Those for which the kernel must lock the process's memory. Each gets a read of its own. */
+/**
+ * The conditions for which the kernel must lock the process's memory. Each gets a read of its own.
+ */
 export function costlyConditions(query: CheckedQuery): Condition[] {
   return [...given(query.command, hasCommand), ...given(query.env, hasVariables)];
 }

@@ -4,7 +4,10 @@ import { isHolder } from '../system/listeners.js';
 import { type Reads, readFileUsers, readRows } from '../system/reads.js';
 import type { Candidates } from './candidates.js';
 
-/** `resolve` would take `link/..` for `.`, as only Windows does. So up to the last `..` it stays as it is. */
+/**
+ * Makes the path absolute. `resolve` shortens `link/..` to `.`, which is right only on Windows. So
+ * elsewhere the path is kept as it is up to its last `..`.
+ */
 function toAbsolute(path: string): string {
   const whole = isAbsolute(path) ? path : `${process.cwd()}/${path}`;
   const [, head, tail = ''] = (sep === '/' && /^(.*\/\.\.)(\/.*)?$/s.exec(whole)) || [];

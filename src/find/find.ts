@@ -16,7 +16,7 @@ import { membersOf } from './root.js';
 
 const MOST_SEARCHES = 4;
 
-/** The conditions that rows answer. Even with none, it rules out zombies and the kernel's threads. */
+/** Applies the conditions that a process's row can answer. Even with none, it rules out zombies. */
 function* keepMatching(system: System, candidates: Candidates, query: CheckedQuery): Reads<void> {
   const [cheap, costly] = [cheapConditions(query, system), costlyConditions(query)];
   if (query.name !== undefined) yield* keepNamed(system.rules, candidates, query.name, cheap);
@@ -46,7 +46,8 @@ function* searchOnce(system: System, query: CheckedQuery): Reads<Result> {
   if (!query.includeCaller && !candidates.isEmpty) {
     const [line, matches] = [excluded(), candidates.sureRows];
     candidates.remove([...line, ...(yield* forkedCopiesOf(line, matches))]);
-    // One that matched as a copy may have run a program since, and so not have been known for one.
+    // A forked copy may have matched by its parent's name and then run another program, so that it
+    // was not recognised as a copy. Test the conditions again.
     const hasMatchInLine = matches.some(({ pid }) => line.has(pid));
     if (hasMatchInLine) yield* keepMatching(system, candidates, query);
   }

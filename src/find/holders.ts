@@ -14,7 +14,7 @@ export interface Listener {
   holders: ProcessRow[] | null;
 }
 
-/** Which sockets are meant. What is left out may be anything. */
+/** Which sockets are meant. A field that is left out matches anything. */
 export interface Endpoint {
   port?: number | undefined;
   protocol?: Protocol | undefined;
@@ -25,9 +25,11 @@ export interface Endpoint {
 export interface Search {
   /** In order of port, protocol and address. */
   found: Listener[];
-  /** The processes that would not show their sockets, and so may hold any. */
+  /** The processes whose sockets we may not read. Any of them may be a holder. */
   withheld: number[];
-  /** Processes may have been left out without a trace. */
+  /**
+   * True if the system hides some processes altogether, so that they are not even in `withheld`.
+   */
   hidden: boolean;
 }
 
@@ -59,7 +61,10 @@ function* withRows(sockets: Socket[]): Reads<Listener[]> {
   });
 }
 
-/** If there are any `among`, holders other than those processes may be left out. */
+/**
+ * Finds the listening sockets and their holders. If `among` is not empty, holders other than those
+ * processes may be left out.
+ */
 export function* searchListeners(
   { port, protocol, address }: Endpoint,
   among: readonly number[] = [],
@@ -67,7 +72,8 @@ export function* searchListeners(
   for (let searches = 1; ; searches++) {
     const reading = yield* readListeners({ port, protocol, among, anyState: false });
     const sockets = reachedAt(address, reading.sockets);
-    // Who may hold the sockets at other addresses is of no concern.
+    // The port's sockets are all at other addresses, so it does not matter who could not be
+    // searched.
     if (sockets.length === 0 && reading.sockets.length > 0)
       return { found: [], withheld: [], hidden: false };
     const { withheld, hidden } = reading;

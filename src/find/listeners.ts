@@ -17,7 +17,10 @@ export interface ListenersOptions {
   root?: Target | TreeTarget | undefined;
 }
 
-/** The sockets that a member holds. If a member is hidden, those with no holder in sight follow. */
+/**
+ * The sockets that a member holds. If some member is hidden, the sockets with no visible holder are
+ * appended, as it may hold them.
+ */
 export function* listenersAmong(members: Members, endpoint: Endpoint): Reads<Listener[]> {
   const tokens = new Set(members.rows.map((row) => row.startToken));
   const isOurs = ({ holders }: Listener) => holders?.some((row) => tokens.has(row.startToken));
@@ -28,7 +31,8 @@ export function* listenersAmong(members: Members, endpoint: Endpoint): Reads<Lis
   const isPartlyHidden = !members.complete || tree.withheld.some((pid) => pids.has(pid));
   if (!isPartlyHidden && !tree.found.some(isOurs)) return [];
 
-  // Those outside the tree may share its sockets, and a hidden member may hold any that is unseen.
+  // Now search every process: outsiders may share the tree's sockets, and a hidden member may hold
+  // any socket that has no visible holder.
   const { found } = yield* searchListeners(endpoint);
   const mayBeOurs = isPartlyHidden ? found.filter(({ holders }) => holders === null) : [];
   return [...found.filter(isOurs), ...mayBeOurs];

@@ -28,7 +28,10 @@ function stemOf(row: NamedRow, rules: Rules): string | undefined {
     : row.name.replace(/\ufffd$/, '');
 }
 
-/** As far as the row can tell without the arguments. */
+/**
+ * A first test, which reads no arguments. It passes a process whose name matches, or may match once
+ * its cut-off end is known.
+ */
 function mayBeNamed(name: Name, rules: Rules): Condition {
   return {
     columns: ['program', 'exe'],
@@ -43,7 +46,10 @@ function mayBeNamed(name: Name, rules: Rules): Condition {
   };
 }
 
-/** A cut name goes on in the title that the process set, or in the link, script or program that it ran. */
+/**
+ * Seeks the whole of a name that was cut to `stem`: in the title that the process set, or in the
+ * link, script or program that it ran.
+ */
 function fullNameOf(row: NamedRow & RowWith<'argv'>, stem: string): string | undefined {
   const words = (row.argv ?? []).slice(0, NAMING_ARGUMENTS).map((word) => word.trimEnd());
   const names = [...words.flatMap((word) => [word, basename(word)]), row.program];
@@ -55,7 +61,8 @@ function isNamedInFull(name: Name, stem: string, row: NamedRow & RowWith<'argv'>
   const full = fullNameOf(row, stem);
   if (full !== undefined) return fits(name, full);
   if (row.exe === null || row.argv === null) return null;
-  // The rest is lost, unless the program shows that there was none. A pattern has seen all there is.
+  // No longer name was found. A string may still equal the lost name, unless `program` shows that
+  // nothing was cut. A RegExp has been tried on all the text there is, and has failed.
   return typeof name === 'string' && row.program !== stem ? null : false;
 }
 
@@ -76,7 +83,8 @@ export function* keepNamed(
     test: (row) => isNamed(name, row) || isNamedInFull(name, stemOf(row, rules) ?? row.name, row),
   };
   const rows = (yield* candidates.narrow([inFull], pids)) as (NamedRow & RowWith<'argv'>)[];
-  // `worker-number-10` is shown as `worker-number-1`, and goes by that unless it is another's name.
+  // The kernel shows `worker-number-10` as `worker-number-1`. A search for the short name finds it,
+  // unless that is the full name of another match.
   const longer = rows.filter((row) => row.name === name && fullNameOf(row, name) !== undefined);
   if (longer.length < candidates.sureRows.length) candidates.remove(longer.map((row) => row.pid));
 }

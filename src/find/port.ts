@@ -22,8 +22,8 @@ export function checkHasPort(endpoint: Endpoint, ...options: (keyof Endpoint)[])
 }
 
 /**
- * The protocols to try, until one has a listener. A UDP client is bound as a server is, and may have
- * been given the number of a TCP server's port.
+ * The endpoint for each protocol, in the order to try until one has a listener. TCP comes first: a
+ * UDP client looks like a UDP server, and may have been given the number of a TCP server's port.
  */
 export function byProtocol({ port, address, protocol }: Endpoint): Endpoint[] {
   const protocols: Protocol[] = protocol ? [protocol] : ['tcp', 'udp'];

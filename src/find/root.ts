@@ -16,9 +16,9 @@ export interface Members {
   complete: boolean;
 }
 
-/** Follows those whom a kill of the root would reach. */
+/** Follows the processes that a kill of the root would reach. */
 export function observeRoot(system: System, root: Root): ObservedTree {
-  // A tree with some member in sight is merely incomplete, but here there may be nothing to go on.
+  // If some root can be read, an unreadable one only makes the tree incomplete. If none can, throw.
   const findings = lookUp(system, root);
   const error = findings.find((finding) => finding.error)?.error;
   if (error && !findings.some((finding) => finding.row)) throw error;

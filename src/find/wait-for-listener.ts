@@ -20,7 +20,10 @@ function isOwned(root: unknown): root is OwnedTree {
   return isTree(root) && 'wait' in root;
 }
 
-/** A `ProcessTree` knows its daemons, and that it is not empty if its command has yet to start. */
+/**
+ * Observes a `ProcessTree` through its own methods. It knows its daemons, and knows that it is not
+ * empty while its command has yet to start.
+ */
 function borrowTree(tree: OwnedTree, alarm: Alarm): ObservedTree {
   const done = new AbortController();
   let end: PromiseSettledResult<void> | undefined;
@@ -42,7 +45,8 @@ function* firstListener(
   endpoint: Endpoint,
   members: Members | undefined,
 ): Reads<Listener | undefined> {
-  // Without a port to go by, any lookup of a name might pass for a UDP server.
+  // Without a port, try only the first protocol: the UDP socket of any DNS lookup would pass for a
+  // server.
   const places = byProtocol(endpoint);
   for (const where of endpoint.port === undefined ? places.slice(0, 1) : places) {
     const [first] = members

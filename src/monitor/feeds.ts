@@ -35,7 +35,10 @@ export interface Feed {
 // A followed tree is kept alive by its timer, so it would outlast a feed that nobody closes.
 const abandoned = new FinalizationRegistry<SamplerSource>((source) => source.close());
 
-/** Every target but a number in `pids` is pinned now. */
+/**
+ * Opens a feed. Each target is pinned now, except a number in `pids`, which stands for whoever
+ * holds it.
+ */
 export function openFeed(
   system: System,
   { include = [], root, pids, maxAgeMs = 0 }: Partial<FeedRequest>,

@@ -10,7 +10,7 @@ import type { ProcessTable } from '../table/table.js';
 interface Scope {
   system: System;
   selection: Selection | undefined;
-  /** They are those of every process. */
+  /** True if the rows are those of every process. */
   isWhole: boolean;
 }
 

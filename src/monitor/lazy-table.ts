@@ -1,7 +1,7 @@
 const BUILD = Symbol('build');
 
-// One pair of functions for all objects. V8 keeps a getter that is a closure, and all the rows that
-// it can reach, until the next full collection.
+// One getter and setter serve all objects. If the getter were a closure, V8 would keep it, and all
+// the rows that it can reach, until the next full collection.
 const TABLE = {
   enumerable: true,
   configurable: true,

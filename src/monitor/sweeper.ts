@@ -14,18 +14,26 @@ import { ProcessTableError } from '../core/errors.js';
 import type { ProcessRef } from '../core/rows.js';
 import type { Adoption, System } from '../system/system.js';
 
-/** Between a SIGCHLD and a look, so that a burst of exits costs one. Also between looks at threads. */
+/**
+ * The pause after a SIGCHLD, so that a burst of exits costs one sweep. Also the pause between looks
+ * at threads.
+ */
 const PAUSE_MS = 20;
-/** For a waiter that polls, and so is asleep although it wants the child. */
+/**
+ * How long a zombie is left for a waiter that polls, and so is asleep although it wants the child.
+ */
 const GRACE_MS = 200;
 /** A thread that has had this much CPU time has got as far as any `waitpid` that it was in. */
 const TURN_CPU_MS = 30;
 /** A thread that is stuck in the kernel, as on a dead network drive, must not stop us for good. */
 const LONGEST_TURN_MS = 10_000;
-/** A Worker that ends leaves its zombies to the main thread, and no signal tells of that. */
+/**
+ * How often to sweep without a SIGCHLD: a Worker that ends leaves its zombies to the main thread,
+ * with no signal.
+ */
 const IDLE_MS = 2000;
 
-/** Reaps from its making until it is closed. */
+/** Reaps from its construction until it is closed. */
 export class Sweeper {
   readonly #system: System;
   readonly #adoption: Adoption;

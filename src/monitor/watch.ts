@@ -47,8 +47,9 @@ interface Request extends FeedRequest {
   signal: AbortSignal;
 }
 
-// These come with the base row, or for as little. Any other may walk a process's memory, or wait for
-// that process, a file system or a directory server, and so is worth the start of a thread.
+// The columns that cost about as little as the base row, and are read on the main thread. Any other
+// may walk a process's memory, or wait for that process, a file system or a directory server, and
+// so is read on another thread.
 const QUICK_COLUMNS: readonly SamplerColumn[] = [
   'name',
   'state',
@@ -70,7 +71,10 @@ function updateOf(frame: Frame, last: Frame | undefined): object {
   );
 }
 
-/** Written by hand, as a generator could not be ended while it sleeps. */
+/**
+ * The iterator of `watch`. It is no async generator, because one of those cannot be ended while it
+ * sleeps.
+ */
 class Updates implements AsyncIterableIterator<WatchUpdate> {
   readonly #system: System;
   readonly #feed: Feed;

@@ -48,7 +48,8 @@ function attach(system: System, offer: Offer, target: unknown, since = system.no
   } else if (hasEnded(target)) {
     offer.withdraw();
   } else {
-    // Also once the tree has ended, as the process must then be terminated when it comes.
+    // The terminal has no PID yet, so poll for one. Go on even after the tree has ended, as the
+    // process must then be terminated when it appears.
     const tryAgain = (): void => {
       try {
         attach(system, offer, target, since);

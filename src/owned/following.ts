@@ -27,7 +27,9 @@ export interface TreeSource {
   /** Called once, when the members are first needed. */
   collect(): Membership;
   pollMs(): number;
-  /** What has begun the tree's end, as far as its container knows. */
+  /**
+   * The cause of the tree's end, if the container has seen one: a time-out, or the command's exit.
+   */
   causeInContainer(): Cause | undefined;
 }
 
@@ -36,7 +38,10 @@ type State = 'following' | 'empty' | 'released';
 const MOST_LOOKS_TO_MEASURE = 4;
 
 export class Following {
-  /** Those that the tree lists and waits for. */
+  /**
+   * The members that the tree lists and waits for: all, or all but the root under `includeRoot:
+   * false`.
+   */
   readonly concern: Concern;
   readonly source: TreeSource;
   readonly system: System;
@@ -44,10 +49,10 @@ export class Following {
   readonly defaults: KillPlan;
   readonly sparing: Sparing;
   readonly meter: Meter;
-  /** By the kills under way. */
+  /** Who has been asked to end by the kills under way. */
   protected asked = new Asked();
   readonly #cleanUps: (() => void)[] = [];
-  /** Of the kills and waits under way. */
+  /** One alarm for each kill or wait that is under way. */
   readonly #alarms = new Set<Alarm>();
   #membership: Membership | undefined;
   #follower: Follower | undefined;
@@ -89,7 +94,7 @@ export class Following {
     return this.#membership?.live().filter(concern.counts) ?? [];
   }
 
-  /** Copies of the rows of those that the tree lists. */
+  /** Copies of the rows of those `members` that the tree lists. Empty once the tree has ended. */
   rowsOf(members: readonly Member[] = []): ProcessRow[] {
     if (this.#state !== 'following') return [];
     return members.filter(this.concern.counts).map(({ row }) => ({ ...row }));
@@ -107,7 +112,9 @@ export class Following {
     return { members: this.rowsOf(inSight), keeperPid };
   }
 
-  /** Takes a fresh look, and reads what the `members` that it has found use. */
+  /**
+   * Takes a fresh look, and measures the members that it found. Those are returned as `members`.
+   */
   *measure(shareSince = UNSHARED): Reads<Measure & { members: Member[] }> {
     for (let looks = 1; ; looks++) {
       const processes = this.meter.count(this.members(looks === 1 ? shareSince : UNSHARED));
@@ -122,7 +129,7 @@ export class Following {
     }
   }
 
-  /** Without reading any process. */
+  /** The highest total of CPU time known so far. It reads no process. */
   cpuTimeMs(): number {
     return Math.max(this.meter.cpuTimeMs, this.container?.cpuTimeMs() ?? 0);
   }
@@ -132,7 +139,7 @@ export class Following {
     if (this.#membership) return this.#membership;
     const membership = this.source.collect();
     this.#membership = membership;
-    // A kill is about to judge them, and to tell the container.
+    // During a kill, the kill itself decides who is spared, and tells the container.
     if (!this.isBeingKilled) this.#review(membership);
     this.#follower = new Follower(membership, this.source.pollMs(), (shareSince) => {
       // A kill takes looks of its own, and one more when it ends.
@@ -142,7 +149,10 @@ export class Following {
     return membership;
   }
 
-  /** Where the kernel holds the tree, it can answer without anything being read. */
+  /**
+   * Asks a container with `kernel` containment whether anyone is left, which needs no look.
+   * Otherwise `unknown`.
+   */
   askKernel(): Occupancy {
     const { container } = this;
     const isEmpty = container?.containment === 'kernel' && container.isEmpty();
@@ -151,14 +161,17 @@ export class Following {
     return isEmpty ? 'empty' : 'occupied';
   }
 
-  /** Ends a tree that the kernel was heard to say has emptied before its members were ever needed. */
+  /**
+   * Ends the tree without a look, if its members were never collected and its container has proved
+   * it empty.
+   */
   endIfNeverNeeded(): void {
     const isUnread = this.#state === 'following' && !this.#membership;
     const isEmpty = this.container?.stage === 'empty' && this.container.containment === 'kernel';
     if (isUnread && isEmpty) this.end('empty');
   }
 
-  /** Takes a fresh look, and lets go if that proves the tree empty. */
+  /** Takes a fresh look, and ends the tree if that proves it empty. */
   look(shareSince: number, concern = this.concern): void {
     this.container?.catchUp();
     if (this.container?.stage === 'pending') return;
@@ -166,10 +179,12 @@ export class Following {
     if (this.#state !== 'following') return;
     const isFirstLook = !this.#membership;
     const membership = this.follow();
-    // A kept tree's first look leaves out the search for those that its keeper has not adopted.
+    // Collecting the members was a look already. But under a keeper that first look does not search
+    // for orphans that went to another adopter, so a second one is needed.
     const isKept = this.container?.containment === 'kernel';
     if (isFirstLook && !isKept && this.awaited(concern).length > 0) return;
-    // While the spared live, no container can prove that the rest are gone.
+    // Spared members keep the container occupied, so only a thorough look can prove that the rest
+    // are gone.
     const isThorough = concern !== this.concern && this.sparing.isAnySpared;
     try {
       membership.settle(concern, { trustGroup: this.defaults.trustGroup, isThorough, shareSince });
@@ -182,7 +197,8 @@ export class Following {
     this.#review(membership);
   }
 
-  // A wait's own looks do not ring: two waits would wake each other and starve the event loop.
+  // Looks, and wakes the kills and waits. A wait uses plain `look`: if its looks rang, two waits
+  // would wake each other for ever and starve the event loop.
   lookAndRing(shareSince: number): void {
     try {
       this.look(shareSince);
@@ -191,7 +207,7 @@ export class Following {
     }
   }
 
-  /** Has the kills and waits under way think again. */
+  /** Wakes the kills and waits under way, so that they check the tree again. */
   ring(): void {
     for (const alarm of this.#alarms) alarm.ring();
   }
@@ -202,7 +218,8 @@ export class Following {
     this.#alarms.add(alarm);
     try {
       const result = await runAsync(this.system, steps, alarm, signal);
-      // What the container has heard meanwhile reaches the command's `child` on the next tick.
+      // The command's `child` gets the container's news on the next tick. Let that happen before
+      // the caller resumes.
       if (this.container) await new Promise((resolve) => nextTick(resolve));
       return result;
     } finally {
@@ -210,7 +227,10 @@ export class Following {
     }
   }
 
-  /** Tells those that have had `signal` already, from a kill of all that surrounds the container. */
+  /**
+   * Returns a test of whether a process has had `signal` already, from a kill of a larger tree that
+   * holds our container.
+   */
   askedFromOutside(signal: Signal): (row: ProcessRow) => boolean {
     const wasAsked = this.container?.claim(signal) ?? (() => false);
     if (!this.isBeingKilled) this.container?.unclaim();
@@ -255,7 +275,10 @@ export class Following {
     else attempt(() => this.lookAndRing(UNSHARED));
   }
 
-  /** So that the container can end the tree as we would, should we be blocked or die. */
+  /**
+   * Sends the container each member's standing, so that it can end the tree as we would if we are
+   * blocked or die.
+   */
   protected tellContainer(): void {
     if (!this.container) return;
     const members = this.#membership?.all() ?? [];
@@ -278,7 +301,10 @@ export class Following {
     this.tellContainer();
   }
 
-  /** Unlike a kill, a tree goes on following a group that it cannot prove to be its own. */
+  /**
+   * Doubtful suspects count here, though a kill does not wait for them: a tree goes on following a
+   * group that it cannot prove to be its own.
+   */
   #isProvenEmpty(): boolean {
     const membership = this.#membership;
     return membership?.occupancy() === 'empty' && membership.unaccounted().length === 0;

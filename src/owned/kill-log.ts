@@ -5,9 +5,12 @@ import type { TreeResult } from './process-tree.js';
 /** Why a tree is ending. */
 export type Cause = Pick<TreeResult, 'reason' | 'limit'>;
 
-/** What the kills of one tree add up to. Its end may take several: of idle leftovers, then the rest. */
+/**
+ * The sum of all the kills of one tree. Its end may take several: one for the idle leftovers, then
+ * one for the rest.
+ */
 export class KillLog {
-  /** The first. */
+  /** The first cause of the tree's end. Later ones are dropped. */
   cause: Cause | undefined = undefined;
   /** Set while the last kill is one that failed. */
   failure: { error: unknown } | undefined = undefined;
@@ -15,7 +18,10 @@ export class KillLog {
   readonly #processes = new Map<string | number, ReportedProcess>();
   #totals: Omit<KillReport, 'processes'> | undefined;
 
-  /** Adds those that the container has ended in our place. Null if nobody had to be killed. */
+  /**
+   * The combined report, with the processes that the container ended in our place. Null if nobody
+   * had to be killed.
+   */
   reportWith({ ended, containment }: Container): KillReport | null {
     const processes = [...this.#processes.values()].map((entry) =>
       entry.outcome === 'killed'
@@ -37,7 +43,7 @@ export class KillLog {
     };
     for (const entry of processes) {
       const key = keyOf(entry);
-      // One that was spared is in a later report if it had to be killed after all.
+      // Spared entries are left out. If such a process is killed after all, a later report has it.
       const isNews = entry.outcome !== 'gone' && entry.outcome !== 'spared';
       if (isNews && this.#processes.get(key)?.outcome !== 'killed') this.#processes.set(key, entry);
     }

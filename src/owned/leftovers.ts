@@ -11,13 +11,19 @@ const WAKE_MS = 1000;
 
 const cause = { reason: 'exit' } as const;
 
-/** False if there is no more to be done. A kill that is under way has its turn first. */
+/**
+ * Waits until no kill is under way, and `isDue` holds or the container is empty. Returns false if
+ * the tree has ended meanwhile, or another kill has dealt with the leftovers.
+ */
 function* until(life: Life, container: Container, isDue: () => boolean): Steps<boolean> {
   while (life.isBeingKilled || !(life.isDealtWith || container.isEmpty() || isDue())) yield WAKE_MS;
   return !life.isDealtWith;
 }
 
-/** The idle go first: one of them may hold open the pipe whose end a filter is waiting for. */
+/**
+ * Kills the idle leftovers, waits for the busy ones, and then kills whatever remains. The idle go
+ * first because one of them may hold open the pipe whose end a filter is waiting for.
+ */
 export async function endLeftovers(life: Life, container: Container): Promise<void> {
   const when = (isDue: () => boolean): Promise<boolean> => life.run(until(life, container, isDue));
   const options: KillOptions = {};
@@ -31,7 +37,7 @@ export async function endLeftovers(life: Life, container: Container): Promise<vo
     const areDone = (): boolean =>
       !container.busy?.size || (life.sparing.isAnySpared && !life.awaited().some(isAwaited));
     if (!(await when(areDone))) return;
-    // `ask` has had its turn.
+    // The first kill has called `ask`, so the second must not.
     options.ask = undefined;
   }
   await life.killFor({ cause, options });

@@ -14,14 +14,17 @@ import { Following } from './following.js';
 import { type Cause, KillLog } from './kill-log.js';
 import { MOST_FAILING_MS, thenStatus, type Wait, waitUntilEmpty } from './wait.js';
 
-/** A kill, with what only the functions that make a tree can say about it. */
+/** A kill's options, and why it was started. */
 export interface KillRequest {
   cause: Cause;
   /** Checked options, over the tree's own. */
   options?: KillOptions;
-  /** Tells those that have had a signal from elsewhere, and are not to get another. */
+  /**
+   * Whether a process has had a signal from someone else, such as the terminal, and is not to get
+   * another.
+   */
   wasAsked?: (row: ProcessRow) => boolean;
-  /** It decides nothing about those that it spares. */
+  /** True for a kill of only some members. Those that it spares are still killed later. */
   isPartial?: boolean;
 }
 
@@ -32,7 +35,7 @@ const KEEPER_LOST =
   'seen. Those that were known are dead';
 
 /** Whether a kill failed for want of something that may come back, such as descriptors. */
-function mayPass(error: unknown): boolean {
+function isForShortage(error: unknown): boolean {
   const cause = error instanceof ProcessTreeKillError ? error.cause : error;
   return cause instanceof ProcessTableError && isShortage(cause);
 }
@@ -42,7 +45,9 @@ export class Life extends Following {
   /** Called whenever the last of the kills under way has ended. */
   onKillsEnded = (): void => {};
   #hasKilledRoot = false;
-  /** No caller awaits these, so `wait` has to tell of their failure. */
+  /**
+   * How many tasks run in the background. No caller awaits them, so `wait` reports their failure.
+   */
   #tasks = 0;
   #taskFailure: { error: unknown } | undefined;
 
@@ -59,7 +64,9 @@ export class Life extends Following {
   async killFor(request: KillRequest): Promise<KillReport> {
     const plan = this.#plan({}, request.options ?? {});
     const steps =
-      request.cause === BY_CALLER ? this.#kill(plan, request) : this.#insist(plan, request);
+      request.cause === BY_CALLER
+        ? this.#kill(plan, request)
+        : this.#killThroughShortage(plan, request);
     return this.run(thenStatus(this, steps), plan.force);
   }
 
@@ -86,8 +93,9 @@ export class Life extends Following {
   }
 
   /**
-   * Unlike `wait`, it does not wait for the spared. It outlasts every kill, even after a release, so
-   * that the log is complete. It rejects for a caller's kill too, unless a later one has succeeded.
+   * The wait behind `result()`. Unlike `wait`, it does not wait for spared members. It waits for
+   * every kill under way, even after a release, so that the log is complete. It rejects if the last
+   * kill failed, even one that a caller started.
    */
   waitForDoomed(): Promise<void> {
     const { concern, sparing } = this;
@@ -102,7 +110,10 @@ export class Life extends Following {
     });
   }
 
-  /** The first cause stands, and the container may have seen one that we have yet to hear of. */
+  /**
+   * Records why the tree is ending, unless that is known. A cause that the container has seen
+   * happened earlier, and so wins over `cause`.
+   */
   noteCause(cause: Cause | undefined): void {
     this.log.cause ??= this.source.causeInContainer() ?? cause;
   }
@@ -110,7 +121,8 @@ export class Life extends Following {
   async #wait(wait: Wait): Promise<void> {
     this.container?.catchUp();
     await this.run(thenStatus(this, waitUntilEmpty(this, wait)), wait.signal);
-    // The known members may all have died before the loss was heard of. That proves nothing.
+    // If the container was lost, the death of all known members does not prove the tree empty. The
+    // kill rejects, and says so.
     if (this.container?.stage === 'lost') await this.killFor({ cause: BY_CALLER });
   }
 
@@ -121,14 +133,17 @@ export class Life extends Following {
     return plan;
   }
 
-  /** A kill that no caller could try again must outlast a shortage. */
-  *#insist(plan: KillPlan, request: KillRequest): Steps<KillReport> {
+  /**
+   * Retries a kill that fails for want of descriptors or memory. It is for the kills that a trigger
+   * starts, which no caller could retry.
+   */
+  *#killThroughShortage(plan: KillPlan, request: KillRequest): Steps<KillReport> {
     for (let since = this.system.now(), isRetry = false; ; isRetry = true) {
       try {
         return yield* this.#kill(plan, request, isRetry);
       } catch (error) {
         const waitedMs = this.system.now() - since;
-        if (!mayPass(error) || waitedMs > MOST_FAILING_MS) throw error;
+        if (!isForShortage(error) || waitedMs > MOST_FAILING_MS) throw error;
         if (plan.includeRoot && !request.isPartial) this.container?.markDue();
         yield pollDelay(waitedMs);
       }
@@ -139,17 +154,18 @@ export class Life extends Following {
     const [{ container, log }, { cause, wasAsked }] = [this, request];
     const startedAt = this.system.now();
     container?.withdraw();
-    // What has happened while we were blocked came first, and may have been the tree's end.
+    // Read the container's news first: the tree may have ended while the event loop was blocked.
     container?.catchUp();
     this.endIfNeverNeeded();
     if (container?.stage === 'empty') attempt(() => this.look(UNSHARED));
     if (this.state !== 'following') {
-      const report = this.#vouchFor(this.#reportOfEnded(plan));
+      const report = this.#throwIfLost(this.#reportOfEnded(plan));
       log.failure = undefined;
       return report;
     }
     if (cause !== BY_CALLER) this.noteCause(cause);
-    // Kills that overlap, and the tries of one, share what has been asked, and repeat none of it.
+    // Overlapping kills, and the retries of one kill, share the record of who was asked, so that
+    // nobody is asked twice.
     if (!this.isBeingKilled && !isRetry) this.asked = new Asked();
     if (wasAsked) this.asked.elsewhere.push(wasAsked);
     let isFinal = false;
@@ -162,15 +178,16 @@ export class Life extends Following {
       const endsRoot = root?.exited === false ? roster.isDoomed(root) : plan.includeRoot;
       isFinal = !request.isPartial && (endsRoot || container?.status !== undefined);
       if (isFinal) this.noteCause(cause);
-      const report = this.#vouchFor(yield* this.#carryOut(roster, isFinal));
+      const report = this.#throwIfLost(yield* this.#carryOut(roster, isFinal));
       log.add(report);
       log.failure = undefined;
       return report;
     } catch (error) {
       if (error instanceof ProcessTreeKillError) log.add(error.report);
       log.failure = { error };
-      // The kill of leftovers outlasts a shortage, but knows nothing of one call's own `spare`.
-      if (mayPass(error) && plan.spare === this.defaults.spare) isFinal = false;
+      // After a shortage, leave the tree to the kill of leftovers, which retries. But not if this
+      // call had a `spare` of its own, which that kill would ignore.
+      if (isForShortage(error) && plan.spare === this.defaults.spare) isFinal = false;
       throw error;
     } finally {
       const root = this.membership?.root;
@@ -189,10 +206,14 @@ export class Life extends Following {
     return this.follow();
   }
 
-  /** After each step the container is told how far we have come, should it have to go on alone. */
+  /**
+   * Runs the kill, and after each step tells the container who has been asked, in case it has to
+   * finish alone.
+   */
   *#carryOut(roster: Roster, isFinal: boolean): Steps<KillReport> {
     const { container } = this;
-    // What is left of a command that has exited was not asked, and only the busy need the time.
+    // `ask` is addressed to the command. Once that has exited, only busy leftovers that are still
+    // working are worth the rest of `askMs`.
     const isAskOver = (): boolean =>
       container?.busy !== undefined &&
       (container.pace === 'quiet' || roster.live().every(({ pid }) => !container.busy?.has(pid)));
@@ -217,7 +238,7 @@ export class Life extends Following {
     return { escalated: false, durationMs: 0, containment, processes: [] };
   }
 
-  #vouchFor(report: KillReport): KillReport {
+  #throwIfLost(report: KillReport): KillReport {
     const { container } = this;
     if (container?.stage !== 'lost' || this.state === 'released') return report;
     throw new ProcessTreeKillError(KEEPER_LOST, {

@@ -32,6 +32,7 @@ interface Watch {
   /** `offenders` are the members that were measured. Returns the kill. */
   onPassed(limit: Limit, used: number, offenders: Member[]): Promise<unknown>;
   readonly cpuAllowanceMs: number;
+  /** The members that were alive when an earlier limit kill began. */
   readonly tried: WeakSet<Member>;
   isPaused: boolean;
 }
@@ -95,10 +96,11 @@ class Poll {
     return this.#system.setTimer(this.#pollMs, () => this.#tick(), false);
   }
 
-  // A read that fails is tried again at the next poll. The pause begins when the last check has
-  // ended: each keeps the event loop alive, and those of several trees could overlap for ever.
+  // A read that fails is tried again at the next poll. That poll is scheduled only once every full
+  // measurement has ended: each keeps the event loop alive, and if they overlapped the program
+  // might never exit.
   #tick(): void {
-    const checks = this.#suspects().map((watch) =>
+    const checks = this.#watchesOverEstimate().map((watch) =>
       readInBackground(this.#system, check(watch)).catch((error: unknown) => {
         if (!(error instanceof ProcessTableError)) throw error;
       }),
@@ -110,7 +112,7 @@ class Poll {
     else Promise.all(checks).finally(goOn);
   }
 
-  #suspects(): Watch[] {
+  #watchesOverEstimate(): Watch[] {
     const due = [...this.watches]
       .filter(({ isPaused }) => !isPaused)
       .map((watch) => ({ watch, census: watch.tree.census() }));
@@ -151,12 +153,12 @@ function* check(watch: Watch): Reads<void> {
   const limit = firstPassed(limits, used);
   // The tree may have ended, or been released, during the reads.
   if (!limit || tree.state !== 'following') return;
-  // Those that a kill has left alive, spared or not, are no reason for another.
+  // Do not kill again for members that are spared, or that an earlier kill failed to end.
   if (used.members.every((it) => tried.has(it) || tree.sparing.has(it))) return;
   for (const member of used.members) tried.add(member);
   watch.isPaused = true;
-  // A tree may outlive its kill, by a root that is left alone. CPU time never falls, so those that
-  // come next get the same allowance again.
+  // Under `includeRoot: false` the tree outlives its kill. Its CPU time never falls, so the limit
+  // is raised to give the root's next jobs the same allowance.
   const resume = (): void => {
     limits.cpuTimeMs = tree.cpuTimeMs() + watch.cpuAllowanceMs;
     watch.isPaused = false;

@@ -16,7 +16,7 @@ export type Rows<C extends AnyColumn> = Map<number, ProcessRow & Pick<AllColumns
 export interface Census {
   /** The zombies too, whose time no parent has absorbed yet. */
   members: ProcessRow[];
-  /** It absorbs the time of the orphans. Its own does not count. */
+  /** The keeper reaps the orphans, so its `childCpuTimeMs` counts. Its own CPU time does not. */
   keeperPid: number | undefined;
 }
 
@@ -61,16 +61,21 @@ export function sum(values: readonly (number | null)[]): number {
 }
 
 /**
- * Counts the CPU time of the dead in two ways, neither of which is ever too high. One trusts each
- * parent to absorb the time of the children that it reaps, and so covers those that were never
- * seen. The other adds up what was seen, for parents that absorb nothing: all on Windows, and those
- * that ignore SIGCHLD.
+ * Counts the CPU time of the dead in two ways, and takes the larger, as neither is ever too high.
+ * The first relies on the kernel adding a reaped child's time to its parent's `childCpuTimeMs`, and
+ * so covers children that we never saw. The second adds up each process's time as we last saw it,
+ * for parents that absorb nothing: all on Windows, and those that ignore SIGCHLD.
  */
 interface Account {
   readonly lastSeen: ReadonlyMap<number, CpuRow>;
-  /** The PIDs of that census. One that had gone before it was read is still no outside parent. */
+  /**
+   * The PIDs of the census behind `lastSeen`. A parent among them is inside the tree, even if it
+   * exited before its row was read.
+   */
   readonly inside: ReadonlySet<number>;
+  /** The time of dead members that were reaped by a parent outside the tree. */
   readonly absorbedOutside: number;
+  /** The sum of the dead members' own time, as last seen. */
   readonly seenOfDead: number;
   readonly cpuTimeMs: number;
 }
@@ -114,19 +119,24 @@ export class Meter {
     this.#system = system;
   }
 
-  /** Other measures and estimates may be made while it waits for a read. */
+  /**
+   * Measures the tree. Other calls of `measure` and `estimate` may run while this one waits for a
+   * read.
+   */
   *measure(takeCensus: () => Census): Reads<Measure> {
     const [before, census] = [this.#account, takeCensus()];
     const { chargeColumn } = this.#system.rules;
     const times = yield* readColumns(pidsOf(census), CPU_COLUMNS);
     const sizes = yield* readColumns(pidsOf(census), ['footprintBytes', chargeColumn]);
-    // A child that was reaped between its own row and its parent's would count twice.
+    // If a child is reaped after we read its row and before we read its parent's, its time is in
+    // both. So drop every process that the second read no longer shows.
     for (const { pid, startToken } of times.values()) {
       if (sizes.get(pid)?.startToken !== startToken) times.delete(pid);
     }
     // If the keeper has ended meanwhile, the row with its PID may be a stranger's.
     const after = advance(before, { ...census, keeperPid: takeCensus().keeperPid }, times);
-    // An account that another has drawn up meanwhile may be newer than our reads, so it stands.
+    // If another call has replaced the account meanwhile, that one may be newer than our reads, so
+    // keep it.
     if (this.#account === before) this.#account = after;
     this.cpuTimeMs = Math.max(this.cpuTimeMs, after.cpuTimeMs);
 
@@ -144,12 +154,15 @@ export class Meter {
     };
   }
 
-  /** A console's host comes with the console, and is none of the program's doing. */
+  /** Counts the processes, without console hosts, which Windows starts and the program does not. */
   count(live: ProcessRow[]): number {
     return live.filter((row) => !this.#system.rules.isConsoleHost(row)).length;
   }
 
-  /** Takes note of rows that were read only once, so that its total may count a child twice. */
+  /**
+   * A cheap total of CPU time from a single read, which also updates the account. Unlike `measure`,
+   * it may count a child that was just reaped twice.
+   */
   estimate(census: Census, read: Map<number, CpuRow>): number {
     this.#account = advance(this.#account, census, read);
     return this.#account.cpuTimeMs;

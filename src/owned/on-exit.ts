@@ -2,7 +2,7 @@
 import { currentSystem } from '../system/current.js';
 import { runSync, type Steps, together } from '../system/steps.js';
 
-/** It returns steps if it has to wait. */
+/** Work to do at exit. If it has to wait, it returns the steps for that. */
 type Task = () => Steps<unknown> | undefined;
 
 const tasks = new Set<Task>();
@@ -11,10 +11,11 @@ function* stepsOf(task: Task): Steps<unknown> {
   return yield* task() ?? [];
 }
 
-/** Side by side, so that stubborn trees share one grace. */
+/** Runs the tasks side by side, so that trees which ignore the polite signal share one grace. */
 function runAll(): void {
   for (const result of runSync(currentSystem(), together([...tasks].map(stepsOf)))) {
-    // A warning event would come too late to be printed.
+    // Failures go straight to stderr: `process.emitWarning` prints on a later tick, which never
+    // comes.
     if (result.status === 'fulfilled') continue;
     process.stderr.write(`proctable: could not kill a tree on exit: ${String(result.reason)}\n`);
   }

@@ -11,7 +11,10 @@ const RAISE_MS = 100;
 
 let vigil: Vigil | undefined;
 
-/** Lasts from the first tree until no tree is left, or until we die of a signal. */
+/**
+ * The signal listeners and their state. It exists from the first tree until no tree is left, or
+ * until we die of a signal.
+ */
 class Vigil {
   readonly #system: System;
   readonly #inbox: Inbox;
@@ -24,8 +27,11 @@ class Vigil {
   /** The kills under way, and the way to force each. */
   readonly #ending = new Set<AbortController>();
   #hasEndedLateTrees = false;
-  #keys = 0;
-  /** What we are to die of once the kills have ended, and the copies of the package that heard it. */
+  #ctrlCCount = 0;
+  /**
+   * The signal that we are to die of once the kills have ended, and the listeners of every copy of
+   * the package that heard it.
+   */
   #fatal: { signal: NodeJS.Signals; heardBy: unknown[] } | undefined;
 
   constructor(system: System) {
@@ -40,8 +46,9 @@ class Vigil {
     const { system } = tree;
     this.#watch(tree);
     tree.atEnd(() => {
-      // A Ctrl-C may have ended the tree, and Node may tell us of that end before it tells us of the
-      // signal, which it drops if the listener has gone. It hears signals between two turns of its loop.
+      // One Ctrl-C reaches both the tree and us, and Node may report the tree's end first. If we
+      // removed our listener at once, Node would drop the signal. It delivers signals between turns
+      // of its loop, so wait two turns.
       const afterTurn = (then: () => void): unknown => system.setTimer(0, then, true);
       if (this.#waiting.delete(tree)) afterTurn(() => afterTurn(() => this.#settle()));
     });
@@ -54,11 +61,12 @@ class Vigil {
   #hear(signal: NodeJS.Signals): void {
     const sender = this.#inbox.take(signal);
     if (sender === 'echo') return;
-    // Only a key forces: timeout(1), for one, sends each signal twice.
-    if (signal === 'SIGINT' && sender === 'terminal' && ++this.#keys > 1) {
+    // Only a second Ctrl-C at the terminal forces. A repeated signal does not: timeout(1), for one,
+    // sends each twice.
+    if (signal === 'SIGINT' && sender === 'terminal' && ++this.#ctrlCCount > 1) {
       for (const force of this.#ending) force.abort();
     }
-    if (this.#fatal) return; // the trees that are waiting now are late ones
+    if (this.#fatal) return; // `#settle` ends the trees that began after the fatal signal
     if (!programListensTo(signal)) {
       this.#fatal = { signal, heardBy: process.listeners(signal).filter(isOurs) };
     }
@@ -69,9 +77,11 @@ class Vigil {
   #end(tree: Life, signal: NodeJS.Signals, force = new AbortController()): void {
     const group = this.#waiting.get(tree)?.(signal) ?? null;
     const hasHadIt = tree.askedFromOutside(signal);
-    // On Windows the other two are events of the console, which go to all on it.
+    // On Windows SIGINT and SIGHUP are console events, which every process on our console has had
+    // too.
     const onConsole = signal === 'SIGTERM' ? [] : tree.system.consolePids();
-    // A shell's background jobs ignore SIGINT, so to them nobody has said anything.
+    // A process that ignores the signal, as a shell's background jobs do SIGINT, has not been
+    // asked.
     const wasAsked = (row: ProcessRow): boolean =>
       ((group !== null && row.pgid === group) || onConsole.includes(row.pid) || hasHadIt(row)) &&
       !tree.system.ignoresSignal(row.pid, signal);
@@ -84,13 +94,14 @@ class Vigil {
       try {
         await tree.killFor({ cause: { reason: 'kill' }, options, wasAsked });
       } catch (error) {
-        // No caller will live to hear of it.
+        // We are about to die, so no caller will see this rejection.
         const message = `proctable: could not kill a tree: ${String(error)}\n`;
         if (this.#fatal) process.stderr.write(message);
         throw error;
       } finally {
         this.#ending.delete(force);
-        // One whose root is left alone may have new members by the next signal.
+        // Under `includeRoot: false` the tree lives on, and may have new members by the next
+        // signal.
         if (!this.#fatal && tree.state === 'following') this.#watch(tree);
         this.#settle();
       }
@@ -98,11 +109,12 @@ class Vigil {
   }
 
   /**
-   * Ends the trees that began after the fatal signal, and returns whether to wait for them. A
-   * program that restarts whatever exits always has more, so the second lot is killed on the spot.
+   * Ends the trees that began after the fatal signal, and returns whether to wait for them. Only
+   * the first such batch gets a grace. A program that restarts whatever exits would always have
+   * more, so the next batch is killed by force and not awaited.
    */
   #endLateTrees(): boolean {
-    const hasTime = !this.#hasEndedLateTrees && this.#keys < 2;
+    const hasTime = !this.#hasEndedLateTrees && this.#ctrlCCount < 2;
     this.#hasEndedLateTrees = true;
     for (const tree of [...this.#waiting.keys()]) {
       const force = new AbortController();
@@ -117,7 +129,8 @@ class Vigil {
     if (vigil !== this || this.#ending.size > 0) return;
     if (this.#fatal ? this.#endLateTrees() : this.#waiting.size > 0) return;
     const system = this.#system;
-    // Any thread may take the signal that ended the trees, and then have to wait for a core.
+    // The signal that ended the trees may have gone to another of our threads, which has yet to run
+    // its handler. Keep listening until it has.
     if (!this.#fatal && system.senders()?.isSignalOnItsWay()) {
       system.setTimer(1, () => this.#settle(), true);
       return;

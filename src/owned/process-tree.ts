@@ -27,9 +27,12 @@ export interface OwnOptions extends KillOptions {
    * under `track` the same as `killOnExit`.
    */
   killOnSignal?: boolean | undefined;
-  /** Passing one kills the tree. */
+  /** The tree is killed when it exceeds one of these. */
   limits?: TreeLimits | undefined;
-  /** The longest pause between looks for new members, and at the limits. Default: 250. */
+  /**
+   * The longest pause between looks for new members, and between checks of the limits. Default:
+   * 250.
+   */
   pollMs?: number | undefined;
 }
 
@@ -59,15 +62,18 @@ export interface ProcessTree extends AsyncDisposable {
 
 /** How a command and its tree ended. */
 export interface TreeResult {
-  /** The command's. */
+  /** The command's exit code. Null if a signal ended it. */
   exitCode: number | null;
   signal: NodeJS.Signals | null;
   /** The first cause of the tree's end, whatever the command then made of it. */
   reason: 'exit' | 'kill' | 'timeout' | 'abort' | 'limit';
-  /** The one that was passed, if the reason is `'limit'`. */
+  /** The limit that was exceeded, if the reason is `'limit'`. */
   limit?: keyof TreeUsage;
-  /** Of the kill that it took, leftovers included. Null if nothing had to be killed. */
+  /**
+   * The report of the kills that ended the tree, leftovers included. Null if nothing had to be
+   * killed.
+   */
   report: KillReport | null;
-  /** Of the whole tree. */
+  /** The CPU time of the whole tree, including members that have ended. */
   cpuTimeMs: number | null;
 }

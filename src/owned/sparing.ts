@@ -6,8 +6,11 @@ import type { Membership } from '../members/membership.js';
 /** Who of an owned tree is to outlive it. */
 export class Sparing {
   readonly #spare: KillPlan['spare'];
-  /** Those that a kill of the root has left alone, whatever the tree's own `spare` says. */
-  readonly #left = new WeakSet<Member>();
+  /**
+   * The members that a kill of the root has spared. They stay spared, whatever the tree's own
+   * `spare` says.
+   */
+  readonly #sparedByKill = new WeakSet<Member>();
   readonly #judged = new WeakSet<Member>();
   #spared = new Set<Member | undefined>();
 
@@ -32,31 +35,35 @@ export class Sparing {
     this.#spared = new Set(members.filter(isSpared));
     for (const member of members) {
       this.#judged.add(member);
-      if (this.#spared.has(member)) this.#left.add(member);
-      else this.#left.delete(member);
+      if (this.#spared.has(member)) this.#sparedByKill.add(member);
+      else this.#sparedByKill.delete(member);
     }
   }
 
-  /** Judges those that have joined during a kill, and leaves alone what that has decided. */
+  /**
+   * Decides for the members that have not been judged yet, and keeps every earlier decision. For
+   * use during a kill.
+   */
   admit(members: readonly Member[]): void {
     for (const member of parentsFirst(members.filter((it) => !this.#judged.has(it)))) {
       this.#judged.add(member);
-      if (this.has(member.parent) || this.#ask(member)) this.#spared.add(member);
+      if (this.has(member.parent) || this.#callSpare(member)) this.#spared.add(member);
     }
     this.#spareHosts(members);
   }
 
   /**
-   * Judges the members afresh, and marks them, so that a daemon which detaches between two looks is
-   * traced to the right one. Each that is to die gets its parent's mark, so that the root's saved
-   * token leads to all. A keeper has seen to that already. The dead are judged too, as an orphan may
-   * be spared for its parent's sake.
+   * Decides afresh who is spared, and marks the members, so that a daemon which detaches between
+   * two looks is traced to the right one. A member that is to die gets its parent's mark, so that
+   * the root's saved token leads to all of them; under a keeper they have inherited it already.
+   * Dead members are judged too, since an orphan is spared if its parent was.
    */
   review({ traces, container }: Membership, members: readonly Member[]): void {
     const apart = new Set<Member | undefined>();
     this.#spared = new Set();
     for (const member of parentsFirst(members)) {
-      const verdict = this.#left.has(member) || this.has(member.parent) || this.#ask(member);
+      const verdict =
+        this.#sparedByKill.has(member) || this.has(member.parent) || this.#callSpare(member);
       this.#judged.add(member);
       if (verdict) this.#spared.add(member);
       if (verdict !== false || apart.has(member.parent)) apart.add(member);
@@ -71,8 +78,11 @@ export class Sparing {
     for (const member of members) if (member.mayHostAny(this.#spared)) this.#spared.add(member);
   }
 
-  /** Undefined if `spare` throws. It will do so again in a kill, where someone can hear of it. */
-  #ask({ row }: Member): boolean | undefined {
+  /**
+   * Undefined if `spare` throws. The error is dropped here: a kill will call `spare` again, and
+   * report it.
+   */
+  #callSpare({ row }: Member): boolean | undefined {
     try {
       return this.#spare?.(row) ?? false;
     } catch {

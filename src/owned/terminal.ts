@@ -35,14 +35,16 @@ export function watchOwnTerminal(
 }
 
 /**
- * A keeper can at best see that its owner died of Ctrl-C, but not whether a listener answered one
- * with `process.exit()`. So each exit is announced. Returns a way to end that.
+ * Tells the container at the owner's exit whether that exit answers a Ctrl-C, which the tree has
+ * had too. A keeper can at best see that its owner died of SIGINT, and not that a listener called
+ * `process.exit()`. Returns a function that cancels this.
  */
 export function announceExit(system: System, container: Container): () => void {
   const senders = system.senders();
   const stopTracing = senders?.trace(['SIGINT']);
   const keysBefore = senders?.count('SIGINT', 'terminal') ?? 0;
-  // Without `senders`, any exit of a foreground program that listens may be such an answer.
+  // Where a signal's sender cannot be learnt, any exit of a foreground program that listens for
+  // SIGINT may be an answer to Ctrl-C.
   const hadListener = !senders && programListensTo('SIGINT');
   const mayBeAnswer = (): boolean =>
     senders

@@ -25,7 +25,7 @@ function toUsage({ processes, cpuTimeMs, footprintBytes, withheld }: Measure): T
   return { processes, cpuTimeMs, footprintBytes, ...nulls };
 }
 
-/** What the user holds of a tree. */
+/** The tree object that the user gets. It has only the public methods, and `Life` does the work. */
 export class OwnedTree implements ProcessTree {
   declare readonly root: ProcessRow | null;
   readonly #life: Life;
@@ -64,7 +64,8 @@ export class OwnedTree implements ProcessTree {
   async usageAsync(): Promise<TreeUsage> {
     const { system } = this.#life;
     const askedAt = system.now();
-    // The look is taken on the main thread, and a monitor asks all of its trees at once.
+    // The look blocks the main thread, and a monitor may ask all its trees at once. So each call
+    // gets a turn of the event loop to itself.
     await ownTurn(system);
     return toUsage(await readInBackground(system, this.#life.measure(askedAt)));
   }
@@ -96,7 +97,8 @@ export class OwnedTree implements ProcessTree {
 
   toJSON(): ProcessRow[] {
     const life = this.#life;
-    // A list that is saved gets no second look, so it must not be short.
+    // A saved list cannot be corrected later, so look until a pass settles and can have missed
+    // nobody.
     for (let looks = 0; looks < MOST_UNSETTLED_LOOKS; looks++) {
       life.lookAndRing(UNSHARED);
       const membership = life.state === 'following' ? life.membership : undefined;

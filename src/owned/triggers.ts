@@ -19,7 +19,10 @@ export interface Triggers extends OwnOptions {
 /** Hears that a trigger has fired, with the error that `spawn` would emit for it. */
 export type OnInterrupt = (error: Error | undefined) => void;
 
-/** A root that is left alone may start its next job while those that passed a limit are dying. */
+/**
+ * Under `includeRoot: false`, the root may start its next job while the members that exceeded a
+ * limit are being killed. These options spare that job.
+ */
 function sparingNextJobs(life: Life, offenders: Member[]): KillOptions {
   const { includeRoot, spare } = life.defaults;
   if (includeRoot) return {};
@@ -29,12 +32,12 @@ function sparingNextJobs(life: Life, offenders: Member[]): KillOptions {
   return { spare: (row) => isNext(row) || !!spare?.(row) };
 }
 
-/** None of them keeps the event loop alive. */
+/** Sets up every trigger that the options ask for. None of them keeps the event loop alive. */
 export function arm(life: Life, options: Triggers, onInterrupt?: OnInterrupt): void {
   const { system, container } = life;
   const { signal, timeout = 0, limits, pollMs = DEFAULT_POLL_MS, killOnExit } = options;
   const fire = (request: KillRequest, error?: Error): Promise<KillReport> => {
-    // The kill comes first, as an 'error' that has no listener throws.
+    // Start the kill first: `onInterrupt` may emit an 'error', which throws if it has no listener.
     const killed = life.killFor(request);
     life.inBackground(() => killed);
     onInterrupt?.(error);
@@ -58,7 +61,8 @@ export function arm(life: Life, options: Triggers, onInterrupt?: OnInterrupt): v
     watchLimits(life, limits, pollMs, (limit, used, offenders) => {
       const options = sparingNextJobs(life, offenders);
       const killed = fire({ cause: { reason: 'limit', limit }, options });
-      // A tracked tree has no result, so its `wait` has to tell.
+      // A tracked tree has no `result()` to report the limit, so its `wait` rejects with this
+      // error.
       const error = limitError(limit, used, limits[limit]);
       if (!container) life.inBackground(() => killed.then(() => Promise.reject(error)));
       return killed;

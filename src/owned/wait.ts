@@ -44,7 +44,8 @@ export function* waitUntilEmpty(tree: Following, wait: Wait): Steps<void> {
     const mustLook = tree.awaited(concern).length === 0 || tree.hasLookFailed;
     const failure = mustLook ? attempt(() => tree.look(UNSHARED, concern)).failure : undefined;
     if (tree.state !== 'following') return;
-    // Those that do not count are no reason to wait, though the tree goes on.
+    // If only members that do not count are left, such as spared ones, the wait is over though the
+    // tree goes on.
     const areOthersAlone = tree.membership?.occupancy(concern) === 'empty';
     if (!failure && areOthersAlone && tree.membership?.live().length) return;
 
@@ -57,7 +58,10 @@ export function* waitUntilEmpty(tree: Following, wait: Wait): Steps<void> {
   }
 }
 
-/** So that the status of a command that is dead is known by the time that a call resolves. */
+/**
+ * Runs `steps`, and then, if the command is dead, waits briefly for its status, so that it is known
+ * when the call resolves.
+ */
 export function* thenStatus<T>(tree: Following, steps: Steps<T>): Steps<T> {
   const result = yield* steps;
   const { system, container } = tree;

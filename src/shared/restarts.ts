@@ -1,9 +1,10 @@
-// A supervisor answers the death of a server with a new one, and a look at the port right after the
-// kill would come too soon to see that. No event tells of it, but the supervisor is seen at work.
+// A supervisor restarts a server that we have killed, and a look at the port right after the kill
+// would come too soon to see that. No event announces a restart, so we keep looking for as long as
+// the supervisor, or anything that it has just started, is running.
 import { type ProcessRow, type RowWith, snapshot, status } from '../index.js';
 
 const PAUSE_MS = 10;
-// A parent that is always at work tells nothing.
+// The limit for a parent that is always busy, whose activity says nothing about a restart.
 const LONGEST_WAIT_MS = 2000;
 
 // Taken now, before a test can fake it.
@@ -29,8 +30,9 @@ export function expectRestart(
       const born = table.children(root).filter((row) => !before.get(row));
       return [table.get(root) ?? [], born, ...born.map((row) => table.descendants(row))].flat();
     });
-    // A state is only that of the main thread, which may be waiting for the others. So the newborn
-    // must also have stopped using the CPU, and an older process gets one pause to show itself.
+    // `state` is only that of the main thread, which may be waiting for the others. So a new
+    // process is at rest only once its CPU time stops growing. An older one counts as active at its
+    // first reading, which gives it one pause in which to wake.
     const workOf = (row: Row) => (before.get(row) ? 0 : row.cpuTimeMs);
     const earlier = work;
     work = new Map(rows.map((row) => [row.startToken, workOf(row)]));
@@ -41,7 +43,8 @@ export function expectRestart(
   return async (look) => {
     for (const deadline = process.uptime() + LONGEST_WAIT_MS / 1000; ; ) {
       const nearest = lines.map((line) => line.find((row) => status(row) === 'alive'));
-      // The caller is at work on this very call, and knows what it has started.
+      // The caller is never taken for a supervisor: it is always running, and knows what it has
+      // started.
       const supervisors = [...new Set(nearest)].flatMap((row) =>
         row && row.pid !== process.pid ? row : [],
       );
