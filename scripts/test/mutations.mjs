@@ -3,7 +3,7 @@
 import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { root } from '../stage.mjs';
 import { runSandboxed } from './sandbox.mjs';
 
 const MUTATIONS = [
@@ -113,8 +113,6 @@ const MUTATIONS = [
     breaks: /A leftover lives on/,
   },
 ];
-
-const root = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Returns what the histories of `call` had to say against the mutant. */
 function playAgainst({ name, file, from, to, call }, copy) {

@@ -7,7 +7,7 @@ export function isListed(row: ProcessRow): boolean {
 }
 
 /** A process chooses its name and arguments, and must not reach a terminal through them. */
-export function printable(text: string): string {
+function printable(text: string): string {
   return text.replace(/\p{Cc}/gu, '?');
 }
 

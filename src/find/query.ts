@@ -1,7 +1,6 @@
 // What `find` may be asked. Its results get killed, so a condition that is missing or empty, as
 // from a variable that was never set, is an error and never a wildcard.
 import {
-  arrayOf,
   type Check,
   type Checks,
   checkBoolean,
@@ -12,15 +11,14 @@ import {
   describe,
   integerFrom,
   isRecord,
-  oneOf,
   wrongType,
   wrongValue,
 } from '../core/checks.js';
-import { COLUMNS, type Column } from '../core/columns.js';
+import type { Column } from '../core/columns.js';
 import { withCode } from '../core/errors.js';
 import { hasField } from '../core/own.js';
 import type { Target, TreeTarget } from '../core/target.js';
-import { checkVariableName } from '../table/variables.js';
+import { checkColumns, checkVariableName } from '../table/row-options.js';
 import { checkHasPort, ENDPOINT_CHECKS } from './port.js';
 import { checkRoot, type Root } from './root.js';
 
@@ -132,7 +130,7 @@ const CONDITIONS = {
 
 const CHECKS: Checks<Fields> = {
   ...CONDITIONS,
-  include: arrayOf(oneOf(COLUMNS)),
+  include: checkColumns,
   includeCaller: checkBoolean,
 };
 

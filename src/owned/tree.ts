@@ -1,5 +1,5 @@
-import { arrayOf, checkOptions, oneOf } from '../core/checks.js';
-import { COLUMNS, type Column } from '../core/columns.js';
+import { checkOptions } from '../core/checks.js';
+import type { Column } from '../core/columns.js';
 import { ASYNC_DISPOSE } from '../core/dispose.js';
 import { ProcessTableError } from '../core/errors.js';
 import { ASKED_FROM_OUTSIDE } from '../core/interrupts.js';
@@ -12,6 +12,7 @@ import { type KillOptions, killChecks } from '../kill/options.js';
 import { UNSHARED } from '../members/membership.js';
 import { readInBackground, readNow } from '../system/reads.js';
 import { runSync, type Steps } from '../system/steps.js';
+import { checkColumns } from '../table/row-options.js';
 import { BY_CALLER, type Life } from './life.js';
 import { type Measure, readColumns, rowsOf } from './meter.js';
 import { ownTurn } from './own-turn.js';
@@ -37,7 +38,7 @@ export class OwnedTree implements ProcessTree {
 
   members<C extends Column = never>(options?: { include?: readonly C[] }): RowWith<C>[] {
     const { include = [] } = checkOptions<{ include: Column[] }>(options, {
-      include: arrayOf(oneOf(COLUMNS)),
+      include: checkColumns,
     });
     const rows = this.#life.members();
     if (include.length === 0) return rows as RowWith<C>[];

@@ -1,14 +1,14 @@
-import { arrayOf, checkOptions, oneOf } from '../core/checks.js';
-import { COLUMNS, type Column } from '../core/columns.js';
+import { arrayOf, checkOptions } from '../core/checks.js';
+import type { Column } from '../core/columns.js';
 import type { AskedRow } from '../core/rows.js';
 import { type Claim, isTree, type Target, type TreeTarget } from '../core/target.js';
 import { currentSystem } from '../system/current.js';
 import type { Query, Reading, System } from '../system/system.js';
 import { tableOf, wholeTable } from './from-reading.js';
 import { checkRoot, queryOfTrees, type Root, topsOf, treesIn } from './root.js';
+import { checkColumns, checkVariableName } from './row-options.js';
 import { type Choice, checkChoices, pinNow, Selection } from './selection.js';
 import type { ProcessTable } from './table.js';
-import { checkVariableName } from './variables.js';
 
 /** What `snapshot` reads. With both `root` and `pids`, a process must satisfy both. */
 export interface SnapshotOptions<C extends Column = never, E extends string = never> {
@@ -30,7 +30,7 @@ interface Request {
 }
 
 const CHECKS = {
-  include: arrayOf(oneOf(COLUMNS)),
+  include: checkColumns,
   env: arrayOf(checkVariableName),
   root: checkRoot,
   pids: checkChoices,

@@ -1,5 +1,9 @@
-import { type Check, checkString, wrongValue } from '../core/checks.js';
+// The checks of the options `include` and `env`, which say what a row is to hold.
+import { arrayOf, type Check, checkString, oneOf, wrongValue } from '../core/checks.js';
+import { COLUMNS, type Column } from '../core/columns.js';
 import { withCode } from '../core/errors.js';
+
+export const checkColumns: Check<Column[]> = arrayOf(oneOf(COLUMNS));
 
 /** The name of an environment variable. */
 export const checkVariableName: Check<string> = (value, name) => {
