@@ -1,6 +1,5 @@
 // The tree of a command that runs in a container, whose fate is tied to the command's.
 import { attempt } from '../core/attempt.js';
-import { bare } from '../core/own.js';
 import { CUT_SHORT, type CutShort } from '../core/report.js';
 import { checkTargets } from '../core/target.js';
 import { planKill } from '../kill/options.js';
@@ -93,7 +92,7 @@ export class Command {
       processes: cut.filter(({ pid }) => container.everBusy.has(pid)),
       isTimeUp: container.pace === 'timeUp',
     };
-    return Object.defineProperty(result, CUT_SHORT, bare({ value })) as TreeResult;
+    return Object.defineProperty(result, CUT_SHORT, { value }) as TreeResult;
   }
 
   /** Unlike a wait, it leaves it to the command to keep the event loop alive. */
@@ -160,7 +159,8 @@ export class Command {
 
   #considerLeftovers(): void {
     const [{ life }, container] = [this, this.#container];
-    const isDue = container.status && this.#options.leftovers !== 'wait' && !life.isDealtWith;
+    const isDue =
+      container.status && this.#options.leftovers !== 'wait' && !life.areLeftoversHandled;
     if (!isDue || this.#endsLeftovers) return;
     this.#endsLeftovers = true;
     life.noteCause(undefined);

@@ -16,8 +16,9 @@ const cause = { reason: 'exit' } as const;
  * the tree has ended meanwhile, or another kill has dealt with the leftovers.
  */
 function* until(life: Life, container: Container, isDue: () => boolean): Steps<boolean> {
-  while (life.isBeingKilled || !(life.isDealtWith || container.isEmpty() || isDue())) yield WAKE_MS;
-  return !life.isDealtWith;
+  while (life.isBeingKilled || !(life.areLeftoversHandled || container.isEmpty() || isDue()))
+    yield WAKE_MS;
+  return !life.areLeftoversHandled;
 }
 
 /**

@@ -51,8 +51,11 @@ export class Life extends Following {
   #tasks = 0;
   #taskFailure: { error: unknown } | undefined;
 
-  /** Whether the tree has ended, or a kill is under way or has decided what is to be left over. */
-  get isDealtWith(): boolean {
+  /**
+   * True if the command's exit need not start a kill of its leftovers: the tree has ended, a kill
+   * is under way, or a kill has ended the root and so decided who is spared.
+   */
+  get areLeftoversHandled(): boolean {
     return this.state !== 'following' || this.isBeingKilled || this.#hasKilledRoot;
   }
 

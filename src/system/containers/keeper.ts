@@ -1,6 +1,5 @@
 import type { NetConnectOpts, Socket } from 'node:net';
 import { builtin } from '../../core/builtins.js';
-import { bare, ownValue } from '../../core/own.js';
 import { loadAddon } from '../load.js';
 import {
   decodeReport,
@@ -17,9 +16,10 @@ const LONGEST_SEND_MS = 10;
 export function adopt(fd: number, readable: boolean): Socket {
   const net = builtin('node:net');
   // Bun's constructor ignores a descriptor, and its `connect` takes one.
-  const socket = ownValue(process.versions, 'bun')
+  // `signal` is spelt out, or Node would take one from a polluted Object.prototype.
+  const socket = process.versions.bun
     ? net.connect({ fd } as unknown as NetConnectOpts)
-    : new net.Socket(bare({ fd, readable, writable: false }));
+    : new net.Socket({ fd, readable, writable: false, signal: undefined });
   loadAddon().settleLoan(fd);
   return socket;
 }
