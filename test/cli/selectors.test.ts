@@ -216,3 +216,16 @@ namespaceTest('ports lists each holder, of everyone or of a tree', async () => {
   expect((await proctable('ports', '--port', await bindOnce())).status).toBe(1);
   expect((await proctable('ports', 2 ** 31 - 1)).status).toBe(1);
 });
+
+namespaceTest('ports suggests --port for a number that may have been meant as one', async () => {
+  // The PIDs of a new namespace are low.
+  const [unused, pid] = [65_535, await actor('say ready').one('ready')];
+  const advice = (number) => expect.stringContaining(`use --port ${number}.`);
+  expect(await proctable('ports', unused)).toMatchObject({ status: 1, stderr: advice(unused) });
+  expect(await proctable('ports', pid)).toMatchObject({ status: 0, stderr: advice(pid) });
+  const server = actor('listen');
+  await server.one('port');
+  for (const args of [[server.pid], ['--pid', pid], [unused + 1]]) {
+    expect((await proctable('ports', ...args)).stderr).not.toContain('--port');
+  }
+});

@@ -4,7 +4,13 @@ import { Exit, Failure } from '../failure.js';
 import { TARGET_HELP } from '../help.js';
 import { parseArguments } from '../input/arguments.js';
 import { isTaken, takenPort } from '../input/selectors.js';
-import { optionalTarget, PID_FILE_HINT, pinPresent, TARGET_OPTIONS } from '../input/targets.js';
+import {
+  notRunning,
+  optionalTarget,
+  PID_FILE_HINT,
+  pin,
+  TARGET_OPTIONS,
+} from '../input/targets.js';
 import { ENDPOINT_OPTIONS, needPort, readPort } from '../input/values.js';
 import { toJson } from '../output/escape.js';
 import { type Cell, type Heading, layOut, untitled } from '../output/grid.js';
@@ -40,6 +46,8 @@ const OPTIONS = {
   ...TARGET_OPTIONS,
 } as const;
 
+const HIGHEST_PORT = 65_535;
+
 const HEADINGS: readonly Heading[] = [
   { title: 'PORT', kind: 'number' },
   { title: 'PROTOCOL', kind: 'word' },
@@ -63,12 +71,21 @@ function bodyOf(sockets: readonly Listener[]): Cell[][] {
   );
 }
 
+/** For `ports 3000`, where the number is taken for a PID and was probably meant as a port. */
+function suggestPort([word = '']: readonly string[]): string | undefined {
+  const mayBePort = /^\d+$/.test(word) && Number(word) <= HIGHEST_PORT;
+  return mayBePort ? `To see who listens on port ${word}, use --port ${word}.` : undefined;
+}
+
 async function run(args: string[]): Promise<number> {
   const parsed = parseArguments(args, OPTIONS);
   const { port, protocol, address, json } = parsed.values;
   needPort(parsed.values, 'address');
   const named = optionalTarget(parsed, () => `Name a port with --port. ${PID_FILE_HINT}`);
-  const sockets = listeners({ port, protocol, address, root: named && pinPresent(named) });
+  const root = named && pin(named);
+  const hint = port ? undefined : suggestPort(parsed.operands);
+  if (root && !root.row) throw new Failure(Exit.no, notRunning(root).message, hint);
+  const sockets = listeners({ port, protocol, address, root: root?.row ?? undefined });
   if (port && sockets.length === 0) {
     const query = { port, ...(protocol && { protocol }), ...(address && { address }) };
     if (!named && isTaken(query, find(query))) throw takenPort(port);
@@ -77,6 +94,7 @@ async function run(args: string[]): Promise<number> {
 
   const headings = parsed.values['no-headers'] ? untitled(HEADINGS) : HEADINGS;
   await print(json ? [toJson(sockets)] : layOut(headings, bodyOf(sockets)));
+  if (hint && sockets.length === 0) complain(`no socket of process ${root?.pid} matches`, hint);
   if (sockets.some(({ holders }) => holders === null)) {
     complain('this user may not see who holds some of these sockets');
   }
