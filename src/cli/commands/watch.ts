@@ -39,7 +39,10 @@ type Event = ProcessRow & { event: 'start' | 'exit'; time: number; argv: string[
 
 const OPTIONS = { interval: { read: readInterval }, json: {}, ...TARGET_OPTIONS } as const;
 
-/** Turns updates into events. Arguments are costly to read, and gone by the time of the exit. */
+/**
+ * Turns updates into events. It reads a process's arguments when it starts or changes, and keeps
+ * them: they are costly to read, and cannot be read after the exit.
+ */
 class Chronicle {
   readonly #argvs = new Map<string, string[] | null>();
   /** A process has no arguments in the middle of an exec, so these are read once more. */
@@ -54,7 +57,8 @@ class Chronicle {
       if (event === 'exit') this.#argvs.delete(row.startToken);
       return { event, time: table.takenAt, ...row, argv };
     };
-    // A PID's old holder exits before the new one starts, and a newborn zombie after.
+    // Exits come first, as a new process may have the PID of an old one. But a process that is first
+    // seen as a zombie is in both lists, and must start before it exits.
     const newborn = new Set(started);
     return [
       ...exited.filter((row) => !newborn.has(row)).map((row) => tell('exit', row)),

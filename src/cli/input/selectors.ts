@@ -1,4 +1,4 @@
-// Chooses processes by what they are, as pgrep(1) does, where a target names them.
+// Chooses processes by what they are, as pgrep(1) does. A target, in contrast, names one process.
 import { realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { type FindQuery, find, listeners, type ProcessTable } from '../../index.js';
@@ -27,7 +27,7 @@ import {
   withoutValue,
 } from './values.js';
 
-/** A blank value is most likely of unset shell variables, and must not come to match everything. */
+/** A blank value most likely comes from an unset shell variable, and must not match everything. */
 const readText: Reader<string> = (text, name) => {
   if (text.trim() === '') throw new Failure(Exit.usage, `${name} must not be empty`);
   return text;
@@ -42,7 +42,7 @@ function isRootFolder(path: string): boolean {
   }
 }
 
-/** `/` is what "$DIR/" becomes when DIR is not set, and `.` in many a container. */
+/** `/` is what "$DIR/" becomes when DIR is not set, and what `.` is in many containers. */
 const readPath: Reader<string> = (text, name) => {
   if (!isRootFolder(readText(text, name))) return text;
   throw new Failure(Exit.usage, `${name} must not be the root folder, which holds every process`);
@@ -98,7 +98,7 @@ type Parsed = Arguments & { values: Values<typeof SELECTORS> };
 /** The processes that a command line means. */
 export interface Choice {
   targets: Pinned[];
-  /** Whether selectors found them. One that exits a moment later is then nobody's mistake. */
+  /** Whether selectors found them. If so, it is no error that one exits a moment later. */
   areSelected: boolean;
   /** False if a process that could not be read may match too. */
   complete: boolean;
@@ -158,8 +158,8 @@ function findFor(query: FindQuery): ProcessTable {
 }
 
 /**
- * Fails if nothing matches. But a command that `freesPorts` is content with free ones, and learns
- * from its second look whether it has missed a holder.
+ * Fails if nothing matches. With `freesPorts`, as for `kill --port`, ports that are free already are
+ * no failure. Nor is there a warning of unchecked processes, as that command checks the ports again.
  */
 function select(queries: FindQuery[], freesPorts: boolean): Choice {
   const answers = queries.map((query) => {
@@ -204,7 +204,7 @@ export function choose(parsed: Parsed, portQueries?: FindQuery[]): Choice | unde
   const named = anyTargets(parsed, suggestSelector);
   const selector = Object.keys(SELECTORS).find((key) => key in parsed.values);
   if (selector && named.length > 0) {
-    // To ps(1) that would mean either, and to pgrep(1) both.
+    // It is ambiguous: ps(1) lists those that match either, and pgrep(1) those that match both.
     throw new Failure(
       Exit.usage,
       `--${selector} cannot be combined with a target`,

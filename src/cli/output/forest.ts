@@ -32,7 +32,7 @@ export function forest<Row extends BaseRow>(
 
   const { branch, last, through, blank } = glyphs();
   const placed = new Map<Row, Placed<Row>>();
-  // The rest come after the tops for the sake of cycles, which stale Windows links can make.
+  // Stale parent PIDs on Windows can form a cycle, which has no top. So every member is tried too.
   for (const top of [...tops, ...members]) {
     const stack = [{ row: top, depth: 0, branches: '', indent: '' }];
     for (let entry = stack.pop(); entry; entry = stack.pop()) {

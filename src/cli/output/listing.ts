@@ -31,14 +31,14 @@ export class Listing {
   readonly include: Column[];
   readonly #columns: TableColumn[];
   readonly #sort: SortKey[];
-  readonly #areChosen: boolean;
+  readonly #areColumnsChosen: boolean;
   readonly #json: boolean;
 
   constructor(values: Values<typeof LISTING_OPTIONS>, defaults: string) {
     const columns = values.columns?.flat() ?? readColumns(defaults, '--columns');
     this.#columns = values['no-headers'] ? untitled(columns) : columns;
     this.#sort = values.sort?.flat() ?? [];
-    this.#areChosen = values.columns !== undefined;
+    this.#areColumnsChosen = values.columns !== undefined;
     this.#json = values.json ?? false;
     this.include = includeFor([...columns, ...this.#sort.map(({ column }) => column)]);
   }
@@ -86,7 +86,7 @@ export class Listing {
   }
 
   #fields(row: Row, now: number): object {
-    if (!this.#areChosen) return row;
+    if (!this.#areColumnsChosen) return row;
     return Object.fromEntries(this.#columns.map(({ key, value }) => [key, value(row, now)]));
   }
 

@@ -35,7 +35,7 @@ export function columnsOf(stream: NodeJS.WriteStream | undefined): number {
   return (stream?.isTTY && stream.columns) || Number.POSITIVE_INFINITY;
 }
 
-/** For stdout. */
+/** Styles text for stdout, unless that takes no colour. */
 export function paint(text: string, style: Style | undefined): string {
   if (!style || text === '' || !takesEscapes(terminal()) || process.env.NO_COLOR) return text;
   return `\x1b[${STYLES[style]}m${text}\x1b[0m`;
