@@ -1,14 +1,16 @@
 import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { ProcessTable } from '../../dist/index.mjs';
-import { drawFrame } from '../../src/cli/top/frame.js';
 import { measure } from '../../src/cli/top/loads.js';
-import { actor, listenTo } from '../support/fixtures.mjs';
-import { stateOf, until } from '../support/kernel.mjs';
+import { outline } from '../../src/cli/top/outline.js';
+import { gridOf } from '../../src/cli/top/picture.js';
+import { ACTOR, actor, listenTo } from '../support/fixtures.mjs';
+import { isAlive, stateOf, until } from '../support/kernel.mjs';
 import { linuxTest, posixTest } from '../support/needs.js';
 import { inShell, linesOf, onTerminal, proctable } from './support/cli.js';
+import { ENTER, LEAVE, pictureOf, REPORTING } from './support/top.js';
 
-const [ENTER, LEAVE] = ['\x1b[?1049h', '\x1b[?7h\x1b[?25h\x1b[?1049l'];
 const PLAIN = { NO_COLOR: '1' };
 
 /** Each process is [pid, ppid, CPU ms, its reaped children's CPU ms, MB]. */
@@ -23,8 +25,8 @@ function tableOf(...processes) {
 
 /** PID, %CPU, MEM, TREE-CPU and TREE-MEM of each line, a second after `before`. */
 function figures(before, table, order = 'cpu') {
-  const loads = measure(table, { before, elapsedMs: 1000 });
-  return [...drawFrame({ table, loads }, order).lines]
+  const frame = { table, rows: table.rows, loads: measure(table, { before, elapsedMs: 1000 }) };
+  return [...gridOf(frame, outline(frame, { order }))]
     .slice(1)
     .map((line) => line.trim().split(/ +/).slice(0, 6).toSpliced(1, 1).join(' '));
 }
@@ -74,6 +76,20 @@ linuxTest('a pipe gets one frame, whose totals add up', async () => {
   expect((await proctable('top', 2 ** 31 - 1)).status).toBe(1);
 });
 
+posixTest('a pipe gets the trees that the selectors match', async () => {
+  const id = randomUUID();
+  const tree = actor(`[ exec ${ACTOR} say ${id} [ exec ${ACTOR} say below ] ]`);
+  const pids = [tree.pid, await tree.one(id), await tree.one('below')];
+  const { stdout } = await proctable('top', '--interval', '50ms', '--command', id);
+  const [summary, , ...rows] = linesOf(stdout);
+  expect([summary.split(',')[0], rows.map((row) => parseInt(row, 10))]).toEqual([
+    expect.stringMatching(/^3 processes/),
+    pids,
+  ]);
+  expect((await proctable('top', '--command', randomUUID())).status).toBe(1);
+  expect((await proctable('top', ...pids)).status).toBe(2);
+});
+
 linuxTest('children too brief to be seen count for their tree', async () => {
   const script = 'echo ready $$; for i in $(seq 20000); do ls / > /dev/null; done';
   const pid = await listenTo(spawn('sh', ['-c', script])).one('ready');
@@ -81,14 +97,6 @@ linuxTest('children too brief to be seen count for their tree', async () => {
   const [, , own, , tree] = linesOf(stdout)[2].trim().split(/ +/).map(Number);
   expect(tree).toBeGreaterThan(2 * own);
 });
-
-/** The lines of the last whole picture. */
-function pictureOf({ output }, rows = 24) {
-  const pictures = output.stdout.split('\x1b[1H').slice(1);
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: they part the lines
-  const lines = pictures.map((text) => text.split(/(?:\x1b\[\d+H)?\x1b\[K/).slice(1));
-  return lines.findLast((it) => it.length === rows) ?? [];
-}
 
 linuxTest('it fits the window, scrolls, and follows a resize', async () => {
   const tree = actor('40*[ say ready ] say ready');
@@ -103,24 +111,29 @@ linuxTest('it fits the window, scrolls, and follows a resize', async () => {
   await top.shows(/21-41 of 41/);
 
   spawn('stty', ['-F', device, 'rows', '10', 'cols', '50']);
-  await until(() => pictureOf(top, 10).at(-1)?.includes('21-27'));
+  await until(() => pictureOf(top, 10)[0]?.includes('35-41'));
   await until(() => pictureOf(top, 10).every((line) => line.length <= 50));
   expect(pictureOf(top, 10)[1]).toMatch(/^ *PID +TREE-CPU +TREE-MEM +COMMAND$/);
+
+  spawn('stty', ['-F', device, 'rows', '2', 'cols', '24']);
+  top.child.stdin.write('\x1b[Hk');
+  await until(() => /^Kill.{3} and 40 more\? y\/n$/.test(pictureOf(top, 2)[1]));
+  expect(pictureOf(top, 2)[0]).toMatch(new RegExp(`^ *${tree.pid} `));
 });
 
 const ENDINGS = {
   q: [0, ({ top }) => top.child.stdin.write('q')],
   'Ctrl-C': [0, ({ top }) => top.child.stdin.write('\x03')],
   SIGTERM: [143, ({ pid }) => process.kill(pid, 'SIGTERM')],
+  SIGHUP: [129, ({ pid }) => process.kill(pid, 'SIGHUP')],
+  SIGINT: [130, ({ pid }) => process.kill(pid, 'SIGINT')],
   'the end of the tree': [0, ({ tree }) => tree.stop()],
 };
 
 for (const [name, [status, end]] of Object.entries(ENDINGS)) {
   posixTest(`after ${name} the terminal is as it was`, async () => {
     const tree = actor('say ready');
-    const under = inShell(
-      `stty -g; sh -c 'echo pid $$; exec "$@"' sh "$@"; echo status $?; stty -g`,
-    );
+    const under = REPORTING;
     const top = onTerminal(['top', '--interval', '50ms', await tree.one('ready')], { under });
     await top.shows(/q: quit/);
     end({ top, tree, pid: Number((await top.shows(/pid (\d+)/))[1]) });
@@ -142,4 +155,14 @@ linuxTest('Ctrl-Z gives the terminal back until fg', async () => {
   await until(() => top.output.stdout.split(ENTER)[2]?.includes('q: quit'));
   top.child.stdin.write('q');
   expect((await top.ended).status).toBe(0);
+});
+
+linuxTest('a job that is stopped can be ended from the shell', async () => {
+  const script = `set -m; sh -c 'echo pid $$; exec "$@"' sh "$@"; kill %1; read line`;
+  const top = onTerminal(['top'], { under: ['bash', '-c', script, 'bash'] });
+  const pid = Number((await top.shows(/pid (\d+)/))[1]);
+  await top.shows(/q: quit/);
+  top.child.stdin.write('\x1a');
+  await until(() => !isAlive(pid));
+  expect(top.output.stdout.split(ENTER)).toHaveLength(2);
 });

@@ -1,105 +1,84 @@
-import { watch } from '../../index.js';
 import type { Command } from '../command.js';
-import { Exit } from '../failure.js';
-import { DURATION_HELP, TARGET_HELP } from '../help.js';
+import { Exit, Failure } from '../failure.js';
+import { DURATION_HELP, SELECTOR_HELP, TARGET_HELP } from '../help.js';
 import { parseArguments } from '../input/arguments.js';
-import { notRunning, optionalTarget, type Pinned, pin, TARGET_OPTIONS } from '../input/targets.js';
-import { readChoice, readInterval } from '../input/values.js';
+import { CHOICE_OPTIONS, choose, queriesOf } from '../input/selectors.js';
+import { DEFAULT_GRACE_MS, readChoice, readDuration, readInterval } from '../input/values.js';
 import { print } from '../output/streams.js';
 import { takesEscapes, terminal } from '../output/terminal.js';
-import { drawFrame, type Frame, ORDERS, type Order } from '../top/frame.js';
-import { type Interval, measure, TOP_COLUMNS } from '../top/loads.js';
-import { View } from '../top/view.js';
+import { type Frame, frames, matching } from '../top/frames.js';
+import { showLive } from '../top/live.js';
+import { ORDERS, type Order, outline } from '../top/outline.js';
+import { gridOf, summaryOf } from '../top/picture.js';
 
 const help = `\
 Usage: proctable top [options] [target]
 
-Show a live tree of every process, or of the target's tree until it is empty,
-with the CPU and memory of each process and of its whole subtree. In a pipe it
-measures for one interval, and prints one frame.
+Show a live tree of every process, of the target's tree until it is empty, or of
+all that match the selectors now or later, with the CPU and memory of each
+process and of its whole subtree. In a pipe it measures for one interval, and
+prints one frame.
 
 Options:
       --interval DURATION  how often to look; default: 1s
       --sort ORDER         of siblings: cpu (default), memory or pid
+      --grace DURATION     how long a kill waits before SIGKILL; default: 5s
 
-Keys: q quits; c, m and p sort; the arrows, Page Up and Page Down scroll.
+Keys:
+  Up, Down, Page Up, Page Down, Home, End  choose a process
+  Left, Right, Space  fold its subtree, unfold it, or do either
+  k        kill its tree as 'proctable kill' does, once you confirm with y
+  /        filter by command or PID; Enter keeps the filter, and Esc clears it
+  c, m, p  sort by CPU, memory or PID
+  q        quit, once a kill that is under way has ended
 
 %CPU is of one core. MEM divides shared memory among those who share it, so it
 adds up. A dash is a withheld value, and > marks a total that lacks one.
 
 ${TARGET_HELP}
+
+${SELECTOR_HELP}
+
 ${DURATION_HELP}
 
 Examples:
   npm run build > build.log & proctable top $!
+  proctable top --port 3000
   proctable top --sort memory | head
 
-Exit status: 1 if the target is not running to begin with.`;
-
-// To read a footprint the kernel walks the process's memory, so an idle one is read only this often.
-const IDLE_MAX_AGE_MS = 5000;
+Exit status: 1 if the target is not running to begin with, or if the last kill
+has left someone.`;
 
 const OPTIONS = {
   interval: { read: readInterval },
   sort: { read: readChoice(ORDERS) },
-  ...TARGET_OPTIONS,
+  grace: { read: readDuration },
+  ...CHOICE_OPTIONS,
 } as const;
 
-/** A frame for each interval. With a root, the last is the one in which its tree is empty. */
-async function* frames(
-  root: Pinned | undefined,
-  intervalMs: number,
-  signal: AbortSignal,
-): AsyncGenerator<Frame> {
-  let last: { table: Frame['table']; at: number } | undefined;
-  const options = { include: TOP_COLUMNS, intervalMs, maxAgeMs: IDLE_MAX_AGE_MS, signal };
-  for await (const { table } of watch({ ...options, root: root?.target })) {
-    const at = performance.now();
-    // We are in the tree of our own shell, and must not wait for ourselves.
-    const isEmpty = table.rows.every((row) => row.zombie || row.pid === process.pid);
-    if (root && isEmpty && !last) throw notRunning(root);
-    const interval: Interval | undefined = last && { before: last.table, elapsedMs: at - last.at };
-    yield { table, loads: measure(table, interval) };
-    if (root && isEmpty && table.complete) return;
-    last = { table, at };
-  }
-}
-
-async function printOne(source: AsyncGenerator<Frame>, order: Order): Promise<void> {
+async function printOne(source: AsyncGenerator<Frame>, order: Order): Promise<number> {
   await source.next(); // CPU use is the difference between two looks
   for await (const frame of source) {
-    const { summary, lines } = drawFrame(frame, order);
-    await print([summary]);
-    await print(lines);
-    return;
+    const lines = outline(frame, { order });
+    await print([summaryOf(frame, lines)]);
+    await print(gridOf(frame, lines));
+    break;
   }
-}
-
-async function showLive(
-  source: AsyncGenerator<Frame>,
-  order: Order,
-  quit: () => void,
-): Promise<void> {
-  let view: View | undefined;
-  try {
-    for await (const frame of source) {
-      view ??= new View(frame, order, quit);
-      view.show(frame);
-    }
-  } finally {
-    view?.close();
-  }
+  return Exit.ok;
 }
 
 async function run(args: string[]): Promise<number> {
   const parsed = parseArguments(args, OPTIONS);
-  const { interval = 1000, sort = 'cpu' } = parsed.values;
-  const named = optionalTarget(parsed);
+  const { interval = 1000, sort: order = 'cpu', grace: graceMs = DEFAULT_GRACE_MS } = parsed.values;
+  const { targets = [], areSelected = false } = choose(parsed) ?? {};
+  if (!areSelected && targets.length > 1) {
+    throw new Failure(Exit.usage, `one target only, not ${targets.length}`);
+  }
   const quit = new AbortController();
-  const source = frames(named && pin(named), interval, quit.signal);
-  if (takesEscapes(terminal())) await showLive(source, sort, () => quit.abort());
-  else await printOne(source, sort);
-  return Exit.ok;
+  const all = frames(areSelected ? undefined : targets[0], interval, quit.signal);
+  const source = areSelected ? matching(all, targets, queriesOf(parsed.values)) : all;
+  if (!takesEscapes(terminal())) return printOne(source, order);
+  return showLive(source, { order, graceMs }, quit);
 }
 
 export const topCommand: Command = {

@@ -12,7 +12,8 @@ export const TOP_COLUMNS = [
 
 export type TopRow = Readonly<RowWith<(typeof TOP_COLUMNS)[number]>>;
 
-// A start time may be a tick early, and a pass takes a while, so a newborn can seem older than it.
+// A process that started just after a table was read can seem older than that table: start times
+// are rounded down to a tick, and the read takes a while.
 const START_TIME_SLACK_MS = 100;
 
 // The time of reaped children is counted in ticks, of user and of system time.
@@ -43,7 +44,7 @@ export function plus(a: Sum, b: Sum): Sum {
   return { known, isPartial: a.isPartial || b.isPartial };
 }
 
-export interface Interval {
+interface Interval {
   before: ProcessTable<TopRow>;
   /** By a clock that never jumps. */
   elapsedMs: number;
@@ -51,7 +52,8 @@ export interface Interval {
 
 /**
  * When a process is reaped, the CPU time of its whole life moves to its parent's `childCpuTimeMs`.
- * This gives the part of such time that earlier frames have already shown, by the heir's token.
+ * This gives the part of such time that earlier frames have already shown, by the token of the
+ * process that has inherited it.
  */
 function shownBefore(
   table: ProcessTable<TopRow>,
