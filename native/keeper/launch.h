@@ -12,8 +12,8 @@ struct Launched {
   bool is_marked = false;
 };
 
-// Starts the command as libuv would, and moves the caller to a session of
-// its own before the command runs. After an error there is no child.
+// Starts the command as libuv would, and moves the caller to a session of its own before the
+// command runs. After an error there is no child.
 Error Launch(Command& command, Launched& child);
 
 }  // namespace proctable

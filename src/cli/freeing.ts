@@ -25,7 +25,7 @@ function failuresOf(query: FindQuery, mayRestart: boolean): Failure[] {
   return [new Failure(Exit.no, message, 'If a supervisor has restarted it, stop the supervisor.')];
 }
 
-/** Call it before the kill, and the function that it returns afterwards. That fails if a port is held. */
+/** Call this before the kill. Afterwards call what it returns, which fails if a port is still held. */
 export function expectFreePorts(queries: FindQuery[], doomed: ProcessRow[]): () => Promise<void> {
   const afterRestart = expectRestart(doomed);
   return async () => {

@@ -21,8 +21,8 @@ export function stopWithCommand(tree: SpawnedTree): void {
     } catch {
       return; // the next poll may do better
     }
-    // Twice, as a kill stops it for a moment too. Only ourselves, as the command did: the
-    // others in our group would not have been stopped without us.
+    // It takes two polls, because a kill also stops the command for a moment. We stop only
+    // ourselves: without proctable, the others in our group would have run on.
     if (stoppedPolls === 2) process.kill(process.pid, 'SIGTSTP');
   }, POLL_MS).unref();
   // `fg` continues our group, which the command may have left.

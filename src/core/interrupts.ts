@@ -16,7 +16,10 @@ export interface Senders {
   isSignalOnItsWay(): boolean;
 }
 
-/** A tree's hidden method that tells who has had a signal of ours from the same sender. */
+/**
+ * The key of a tree's hidden method. An outer kill may signal both us and our tree. The method tells
+ * which members have had the signal that way, so that we do not send it to them again.
+ */
 export const ASKED_FROM_OUTSIDE = Symbol.for('proctable.askedFromOutside');
 
 /** Our own row. `tpgid` is null if we have no terminal. */
@@ -37,14 +40,15 @@ export class Inbox {
     this.#now = now;
     for (const signal of signals) {
       for (const it of SENDERS) {
-        // We may be made in answer to a key, whose echo has been counted and is yet to be heard.
+        // A listener for Ctrl-C may have made this inbox. The parent's echo of that key may then be
+        // counted already, with its event still to come.
         const mayBeUnheard = it === 'echo' ? 1 : 0;
         this.#heard.set(signal + it, Math.max(0, (senders?.count(signal, it) ?? 0) - mayBeUnheard));
       }
     }
   }
 
-  /** To be called once each time that the listener is. What was not counted is no key. */
+  /** Call this once for each event. A signal that was not counted is taken for a program's. */
   take(signal: NodeJS.Signals): Sender {
     if (!this.#senders) return this.#guess(signal);
     const sender = this.peek(signal);
@@ -63,7 +67,7 @@ export class Inbox {
     if (this.#now() - (this.#actedAt.get(signal) ?? -Infinity) < ECHO_MS) return 'echo';
     const note = () => this.#actedAt.set(signal, this.#now());
     note();
-    // Again after the listener, whose time would count against an echo that is waiting.
+    // Note it again once the listener has returned, or a slow one would make a queued echo look late.
     void Promise.resolve().then(note);
     return 'terminal';
   }

@@ -36,7 +36,7 @@ export function backstopFor(system: System, options: ContainOptions): Backstop {
   };
 }
 
-/** Where the kernel holds the tree, nothing is read until someone asks. */
+/** If the kernel holds the tree, as under a subreaper, the table is read only on demand. */
 export class Command {
   readonly life: Life;
   readonly #container: Container;
@@ -76,7 +76,7 @@ export class Command {
     const [{ life }, container] = [this, this.#container];
     container.catchUp();
     while (container.stage === 'pending') await this.#nextNews();
-    // Before the status, which never comes if a kill has failed to end the command.
+    // This rejects if a kill has failed to end the command, whose status would then never come.
     await life.waitForDoomed();
     while (!container.status && !container.failure) await this.#nextNews();
     // Without `includeRoot` the first wait did not include the command.
@@ -95,7 +95,7 @@ export class Command {
     return Object.defineProperty(result, CUT_SHORT, { value }) as TreeResult;
   }
 
-  /** Unlike a wait, it leaves it to the command to keep the event loop alive. */
+  /** Resolves at the container's next change. It does not keep the event loop alive. */
   #nextNews(): Promise<void> {
     this.#news ??= new Promise((resolve) => {
       this.#onNews = () => {
@@ -168,8 +168,9 @@ export class Command {
   }
 
   /**
-   * A container cannot call `spare`, so it goes by our last look. No event tells of the exec that
-   * gives a newcomer the name by which it is spared.
+   * Calls `spare` on the members at every poll. If we die, the container kills by our last verdicts,
+   * as it cannot call JavaScript. It has to be a poll: no event tells of the exec that gives a new
+   * member the name for which it is spared.
    */
   #keepJudging(): void {
     const { life } = this;

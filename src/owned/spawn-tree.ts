@@ -89,7 +89,7 @@ export function spawnTree(command: unknown, args?: unknown, options?: unknown): 
     ? abortedBeforeStart(new KeptChild(launch, system.platform), signal, plan.killSignal)
     : currentContainers().start(system, launch, plan);
   let isResultWanted = false;
-  // As `spawn` leaves it after an abort or a time-out.
+  // After an abort or a time-out, the callback sets `killed` and emits 'error', as `spawn` does.
   const owned = new Command(system, container, treeOptions, (error) => {
     if ((child.exitCode ?? child.signalCode) !== null) return;
     Object.assign(child, { killed: true });

@@ -11,6 +11,7 @@ import {
   snapshot,
 } from '../../index.js';
 import type { Command } from '../command.js';
+import { SPARE_ALL } from '../dry-run.js';
 import { Exit, Failure } from '../failure.js';
 import { expectFreePorts, withProtocol } from '../freeing.js';
 import { DURATION_HELP, SELECTOR_HELP, TARGET_HELP } from '../help.js';
@@ -77,9 +78,6 @@ const OPTIONS = {
 } as const;
 
 const KILL_CHANNEL = 'proctable:kill';
-
-// A dry run is a kill that spares everyone, so it finds the same members as the real one would.
-const SPARE_ALL: KillOptions = { spare: () => true, graceMs: 0, escalate: false };
 
 interface Result {
   report: Account;

@@ -8,7 +8,7 @@ const MOST_NAMED = 8;
 // Linux names a process after its first thread, and since version 24 Node gives that thread a name.
 const THREAD_NAME = /^(node-)?MainThread$/;
 
-/** By token. A process that has died can no longer be asked. */
+/** Each process's program, by token. It is kept because a dead process's can no longer be read. */
 const programs = new Map<string | undefined, string>();
 
 /** Looks up the program of each process whose name says nothing, while it still lives. */
@@ -27,7 +27,7 @@ export function learnPrograms(rows: readonly Known[]): void {
   }
 }
 
-/** The program, where it has been learnt and the name is only a thread's. */
+/** The process's program if its name is only that of a thread, and the program is known. */
 export function programOf({ name = '', program, startToken }: Known): string | undefined {
   return THREAD_NAME.test(name) ? (program ?? programs.get(startToken)) : undefined;
 }

@@ -7,6 +7,7 @@ import {
   type ProcessRow,
   ProcessTreeKillError,
 } from '../../index.js';
+import { SPARE_ALL } from '../dry-run.js';
 import { messageOf } from '../failure.js';
 import { failureOf, tally } from '../output/kill-report.js';
 import { learnPrograms, nameProcesses } from '../output/names.js';
@@ -25,10 +26,9 @@ export interface Notice {
   isFailure: boolean;
 }
 
-/** A kill that spares everyone finds the members and meets the refusals, and signals nobody. */
 function rehearse(token: string): KillReport['processes'] {
   try {
-    return killTreeSync(token, { spare: () => true, graceMs: 0, escalate: false }).processes;
+    return killTreeSync(token, SPARE_ALL).processes;
   } catch (error) {
     if (error instanceof ProcessTreeKillError) return error.report.processes;
     throw error;

@@ -76,7 +76,7 @@ export class Keeper {
     if (!this.#socket.destroyed) this.#addon.send(this.#fd, bytes, waitMs);
   }
 
-  // A listener may catch up in turn, so each report is taken off before it is heard.
+  // `onReport` may call `catchUp`, which comes back here. So each report leaves the buffer first.
   #hear(bytes: Buffer | null): void {
     if (bytes) this.#unread = Buffer.concat([this.#unread, bytes]);
     while (this.#unread.length >= REPORT_BYTES) {

@@ -13,7 +13,7 @@ import { isEmitted, isKeepersFault, keeperError } from './spawn-errors.js';
 
 const ANSWER_POLL_MS = 1000;
 
-/** The process's streams and IPC channel are the command's. Throws what `spawn` throws. */
+/** The keeper hands its streams and IPC channel on to the command. Throws what `spawn` throws. */
 function spawnKeeper(
   path: string,
   { stdio, options }: Launch,
@@ -46,7 +46,7 @@ export function startUnderKeeper(system: System, launch: Launch, plan: Backstop)
     container.process = spawnKeeper(path, launch, container);
     container.keeper?.request(encodeRequest(launch, plan));
   } catch (error) {
-    // With no path, an embedded keeper could not be put back on disk.
+    // If `path` is unset, `readyKeeper` has failed to write an embedded keeper to disk.
     if (path && !isKeepersFault(error)) throw error;
     container.fail(keeperError(error, launch));
   }
