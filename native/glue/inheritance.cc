@@ -30,6 +30,12 @@ Napi::Value ToBytes(Napi::Env env, const std::string& text) {
 Napi::Value InheritedDescriptors(const Napi::CallbackInfo& args) {
   std::vector<int> descriptors;
   Check(args.Env(), ListInheritedDescriptors(descriptors));
+  // To hand one on, libuv needs free numbers above it. One so near the limit is not close-on-exec,
+  // so on Linux it reaches the command by itself.
+  const long too_high = sysconf(_SC_OPEN_MAX) / 2;
+  const auto is_too_high = [&](int fd) { return too_high > 0 && fd >= too_high; };
+  descriptors.erase(std::remove_if(descriptors.begin(), descriptors.end(), is_too_high),
+                    descriptors.end());
   return ToInt32Array(args.Env(), descriptors);
 }
 

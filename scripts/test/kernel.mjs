@@ -7,7 +7,7 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
+import { root } from '../stage.mjs';
 import { ensureApt, ensureCached } from '../toolchain.mjs';
 import { buildFixtures } from './sandbox.mjs';
 
@@ -20,7 +20,6 @@ const MODULES = [
 // These never reach the kernel.
 const SIMULATED = ['test/core/**', 'test/model/**'];
 
-const root = fileURLToPath(new URL('../..', import.meta.url));
 const run = (command, args, options) =>
   execFileSync(command, args, { encoding: 'utf8', stdio: 'pipe', ...options });
 const quote = (word) => `'${word.replaceAll("'", `'\\''`)}'`;

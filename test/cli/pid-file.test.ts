@@ -364,3 +364,24 @@ test("another tool's startToken gets a way to go on", async () => {
   expect(stderr).toMatch(new RegExp(`not a token of proctable's\\n.*list ${pid}.*give that PID`));
   expect([status, isAlive(pid)]).toEqual([2, true]);
 });
+
+test("a lock's hostname must be this machine's, or an address to listen on", () => {
+  const read = (host) => readPidFile(fileWith(JSON.stringify({ pid: 42, hostname: host }))).saved;
+  for (const host of [hostname().toUpperCase(), 'localhost', '0.0.0.0', 'fe80::a', '', null]) {
+    expect(read(host)).toEqual([{ id: 42 }]);
+  }
+  expect(() => read('build-7.example.com')).toThrow('is on the host "build-7.example.com"');
+});
+
+test('a time counts under any name that speaks of a start, and a count of ticks does not', () => {
+  const then = Date.now() - DAY_MS;
+  const latestStart = (fields) =>
+    readPidFile(fileWith(JSON.stringify({ pid: 42, ...fields }))).latestStart.epochMs;
+  for (const key of ['startTime', 'start_time', 'started-at', 'createTime', 'timestamp', 'since']) {
+    for (const value of [then, new Date(then).toISOString()]) {
+      expect(latestStart({ [key]: value })).toBe(then);
+    }
+  }
+  const others = { startTime: 1_994_143, started: true, start: 'npm start', builtAt: then };
+  expect(latestStart(others)).toBeGreaterThan(then + DAY_MS / 2);
+});

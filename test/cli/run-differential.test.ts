@@ -65,6 +65,21 @@ same(
   'token\n',
 );
 same(
+  'both ends of a shared pipe, through two wrappers',
+  `exec 9<> <(:) 7</dev/fd/9 8>/dev/fd/9 9>&-; "$@" "$@" sh -c 'echo token >&8; head -n1 <&7'; true`,
+  'token\n',
+);
+same(
+  'both ends of a pipe that nobody else has',
+  `exec 9<> <(:) 3</dev/fd/9 4>/dev/fd/9 9>&-; exec "$@" sh -c 'echo token >&4; head -n1 <&3'`,
+  'token\n',
+);
+same(
+  'a descriptor just below the limit',
+  `ulimit -n 256; "$@" bash -c 'echo kept >&255' 255>file; cat file`,
+  'kept\n',
+);
+same(
   'make keeps its jobserver',
   // Each of the two jobs waits for the other, so they must run side by side.
   `mkfifo meet
@@ -81,6 +96,12 @@ same(
   `"$@" ${FLAGS}; ${FLAGS}; ${UNBLOCK}; "$@" ${FLAGS}; ${FLAGS}`,
   'BBNN',
   { needs: 'perl' },
+);
+
+same(
+  'a piped stderr stays blocking, so that nothing is lost to a slow reader',
+  `{ "$@" grep flags /proc/self/fdinfo/2; grep flags /proc/self/fdinfo/2; } 2>&1 | cat`,
+  'flags:\t01\nflags:\t01\n',
 );
 
 same(

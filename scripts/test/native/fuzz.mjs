@@ -3,7 +3,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { SEEDS } from '../../../test/native/fuzz/seeds.mjs';
-import { FIXED_ADDRESSES, root, run } from './run.mjs';
+import { root } from '../../stage.mjs';
+import { FIXED_ADDRESSES, run } from './run.mjs';
 
 const FOLDER = 'test/native/fuzz';
 const CLANG = [

@@ -1,8 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
-
-export const root = fileURLToPath(new URL('../../..', import.meta.url));
+import { root } from '../../stage.mjs';
 
 /** Returns all that a command printed, or throws it. So several can run side by side. */
 export async function run([program, ...args], { cwd = root, env } = {}) {

@@ -2,7 +2,8 @@
 import * as fs from 'node:fs';
 import { machine } from 'node:os';
 import { join } from 'node:path';
-import { FIXED_ADDRESSES, root, run } from './run.mjs';
+import { root } from '../../stage.mjs';
+import { FIXED_ADDRESSES, run } from './run.mjs';
 
 const COPIED = [
   ...['binding.gyp', 'native', 'package.json', 'scripts', 'src', 'test', 'tsconfig.json'],

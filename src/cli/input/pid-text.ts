@@ -53,16 +53,22 @@ function parseLine(line: string): Id {
   throw new Error(`its first line, ${quote(line)}, is not a PID, a token or JSON`);
 }
 
+/** A lock on a shared disk may be another machine's, where the PID means another process. */
+function checkHost(host: string, pid: unknown): void {
+  const here = hostname();
+  if (host.toLowerCase() === here.toLowerCase()) return;
+  const message = `its process ${pid} is on the host ${quote(host)}, and this is ${quote(here)}`;
+  const hint = 'Run the command there. If that is another name of this host, give the PID instead.';
+  throw new Failure(Exit.usage, message, hint);
+}
+
 /** The PID in `PID HOST`, which is what git writes to gc.pid. Undefined for any other line. */
 function pidOnHost(line: string): number | undefined {
   const [, pid, host] = /^(\d+)[ \t]+(\S+)$/.exec(line) ?? [];
-  if (host === undefined) return undefined;
-  const here = hostname();
-  if (host.toLowerCase() === here.toLowerCase()) return parsePid(pid);
-  if (!/[a-z]/i.test(host)) return undefined; // more likely a second PID, or a port
-  const message = `its process ${pid} is on the host ${quote(host)}, and this is ${quote(here)}`;
-  const hint = 'Run the command there. If that is an old name of this host, give the PID instead.';
-  throw new Failure(Exit.usage, message, hint);
+  // Without a letter it is more likely a second PID, or a port.
+  if (host === undefined || (!/[a-z]/i.test(host) && host !== hostname())) return undefined;
+  checkHost(host, pid);
+  return parsePid(pid);
 }
 
 function parseFurther(lines: string[]): Id[] {
@@ -113,8 +119,14 @@ function parseRef(ref: unknown): Id {
 
 function parseLock(lock: unknown): Content {
   const id = parseRef(lock);
-  const stated = typeof id === 'number' ? timesIn(lock as Record<string, unknown>) : [];
-  return { saved: [{ id }], isTree: false, further: [], stated };
+  const content = { saved: [{ id }], isTree: false, further: [] };
+  if (typeof id !== 'number') return { ...content, stated: [] };
+  const fields = lock as Record<string, unknown>;
+  const host = fields.hostname;
+  // A server may keep there the address on which it listens.
+  const isMachine = typeof host === 'string' && /^(?!localhost$)[^:]*[a-z][^:]*$/i.test(host);
+  if (isMachine) checkHost(host, id);
+  return { ...content, stated: timesIn(fields) };
 }
 
 function parseRow(row: unknown): Saved {

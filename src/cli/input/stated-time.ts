@@ -8,8 +8,9 @@ export interface Moment {
   description: string;
 }
 
-// Not "startTime": many locks keep the kernel's ticks since boot under that name.
-const KEY = /^(started|created|acquired)_?at$/i;
+const TIME_KEY = /^(started|created|acquired)_?at$/i;
+// These count only if they hold a time. Many locks keep the kernel's ticks under "startTime".
+const POSSIBLE_KEY = /^(start|creat|acquir|since|timestamp)/i;
 
 // From 2001 to 2286, seconds since 1970 have 10 digits and milliseconds 13.
 const EPOCH = /^\d{10}(?<milliseconds>\d{3})?(\.\d+)?$/;
@@ -45,7 +46,12 @@ export function readTime(value: unknown, name: string): Moment {
   return { epochMs, description: stated + doubt };
 }
 
+function isTime(value: unknown): boolean {
+  return typeof value !== 'object' && !Number.isNaN(parseTime(String(value)).epochMs);
+}
+
 export function timesIn(lock: Record<string, unknown>): Moment[] {
-  const keys = Object.keys(lock).filter((key) => KEY.test(key));
-  return keys.map((key) => readTime(lock[key], quote(key)));
+  return Object.entries(lock)
+    .filter(([key, value]) => TIME_KEY.test(key) || (POSSIBLE_KEY.test(key) && isTime(value)))
+    .map(([key, value]) => readTime(value, quote(key)));
 }

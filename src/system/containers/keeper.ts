@@ -12,6 +12,21 @@ import {
 // How long an order waits for room. Only a keeper that is stopped lets the socket stay full.
 const LONGEST_SEND_MS = 10;
 
+/**
+ * Node's own way to close a socket looks at `process.stderr`, and the first look makes a piped stderr
+ * non-blocking. A command that shares that pipe would then lose output whenever it is full. Node
+ * skips the look if the socket's handle has been closed already.
+ */
+function closingQuietly(socket: Socket & { _handle?: { close(): void } | null }): Socket {
+  const { _destroy } = socket;
+  socket._destroy = (error, callback) => {
+    socket._handle?.close();
+    socket._handle = null;
+    _destroy.call(socket, error, callback);
+  };
+  return socket;
+}
+
 /** Puts a socket from the addon in the care of a stream, which closes it when destroyed. */
 export function adopt(fd: number, readable: boolean): Socket {
   const net = builtin('node:net');
@@ -19,7 +34,7 @@ export function adopt(fd: number, readable: boolean): Socket {
   // `signal` is spelt out, or Node would take one from a polluted Object.prototype.
   const socket = process.versions.bun
     ? net.connect({ fd } as unknown as NetConnectOpts)
-    : new net.Socket({ fd, readable, writable: false, signal: undefined });
+    : closingQuietly(new net.Socket({ fd, readable, writable: false, signal: undefined }));
   loadAddon().settleLoan(fd);
   return socket;
 }
