@@ -30,11 +30,15 @@ Napi::Value ToBytes(Napi::Env env, const std::string& text) {
 Napi::Value InheritedDescriptors(const Napi::CallbackInfo& args) {
   std::vector<int> descriptors;
   Check(args.Env(), ListInheritedDescriptors(descriptors));
-  // To hand one on, libuv needs free numbers above it. One so near the limit is not close-on-exec,
-  // so on Linux it reaches the command by itself.
+  const bool may_be_marked = args[0].As<Napi::Boolean>().Value();
   const long too_high = sysconf(_SC_OPEN_MAX) / 2;
-  const auto is_too_high = [&](int fd) { return too_high > 0 && fd >= too_high; };
-  descriptors.erase(std::remove_if(descriptors.begin(), descriptors.end(), is_too_high),
+  const auto is_left_out = [&](int fd) {
+    // To hand one on, libuv needs free numbers above it. One so near the limit is not
+    // close-on-exec, so on Linux it reaches the command by itself.
+    if (too_high > 0 && fd >= too_high) return true;
+    return !may_be_marked && (fcntl(fd, F_GETFD) & FD_CLOEXEC);
+  };
+  descriptors.erase(std::remove_if(descriptors.begin(), descriptors.end(), is_left_out),
                     descriptors.end());
   return ToInt32Array(args.Env(), descriptors);
 }

@@ -28,7 +28,9 @@ function bytesOf(words: readonly string[], ownArguments: Buffer): string[] {
 export function inheritance(words: readonly string[]): SpawnTreeOptions {
   if (isWindows) return { stdio: 'inherit' };
   const addon = loadAddon();
-  const descriptors = new Set([0, 1, 2, ...callNative(() => addon.inheritedDescriptors())]);
+  // Only Node marks what it inherits close-on-exec. Deno has files of its own open, too.
+  const isNode = !process.versions.deno && !process.versions.bun;
+  const descriptors = new Set([0, 1, 2, ...callNative(() => addon.inheritedDescriptors(isNode))]);
   const stdio = Array.from({ length: Math.max(...descriptors) + 1 }, (_, fd) =>
     descriptors.has(fd) ? fd : ('ignore' as const),
   );

@@ -86,8 +86,8 @@ export interface Addon {
   countSignals(signal: number, sender: number): number;
   lastSender(signal: number): number;
   isSignalOnItsWay(): boolean;
-  /** Those above stderr. */
-  inheritedDescriptors(): Int32Array;
+  /** Those above stderr. Unless they `mayBeMarked`, one that is close-on-exec is the runtime's. */
+  inheritedDescriptors(mayBeMarked: boolean): Int32Array;
   isNonBlocking(fd: number): boolean;
   /** In these two, a NUL follows every string. */
   ownArguments(): Buffer;

@@ -157,6 +157,17 @@ linuxTest('Ctrl-Z gives the terminal back until fg', async () => {
   expect((await top.ended).status).toBe(0);
 });
 
+linuxTest('the keys work again after SIGSTOP and fg', async () => {
+  const script = `set -m; sh -c 'echo pid $$; exec "$@"' sh "$@"; stty sane; fg`;
+  const top = onTerminal(['top'], { under: ['bash', '-c', script, 'bash'] });
+  const pid = Number((await top.shows(/pid (\d+)/))[1]);
+  await top.shows(/q: quit/);
+  process.kill(pid, 'SIGSTOP');
+  await until(() => top.output.stdout.split(ENTER)[2]?.includes('q: quit'));
+  top.child.stdin.write('q');
+  expect((await top.ended).status).toBe(0);
+});
+
 linuxTest('a job that is stopped can be ended from the shell', async () => {
   const script = `set -m; sh -c 'echo pid $$; exec "$@"' sh "$@"; kill %1; read line`;
   const top = onTerminal(['top'], { under: ['bash', '-c', script, 'bash'] });

@@ -49,6 +49,15 @@ for (const { name, spec, program, flags = [] } of runtimes) {
       assert.equal(spawnSync(command, [...flags, 'interrupted.cjs'], options).signal, 'SIGINT');
     });
 
+    it('runs a command with the descriptors that it was given, and none of its own', () => {
+      const list = `bash -c 'for fd in {0..99}; do [ -e /dev/fd/$fd ] && echo $fd; done; true'`;
+      const env = { ...process.env, DENO_NO_UPDATE_CHECK: '1' };
+      const under = (...wrapper) =>
+        execFileSync('sh', ['-c', `"$@" ${list} 3<. 6<.`, 'sh', ...wrapper], { cwd: project, env });
+      const cli = 'node_modules/proctable/dist/cli.js';
+      assert.equal(`${under(command, ...flags, cli, 'run', '--')}`, `${under('env')}`);
+    });
+
     it('recovers from a first call without a free descriptor', () => {
       const limited = ['-c', 'ulimit -n 256 && exec "$@"', 'sh', command, ...flags];
       const env = { ...process.env, DENO_NO_UPDATE_CHECK: '1' };

@@ -30,7 +30,7 @@ export class Screen {
   constructor(listener: ScreenListener) {
     this.#listener = listener;
     for (const signal of ENDINGS) process.on(signal, listener.end);
-    if (HAS_JOB_CONTROL) process.on('SIGTSTP', this.#onStopSignal);
+    if (HAS_JOB_CONTROL) process.on('SIGTSTP', this.#onStopSignal).on('SIGCONT', this.#onContinue);
     process.once('exit', this.#leave);
     // A terminal that has hung up fails every call, and its SIGHUP ends us.
     process.stdout.on('resize', listener.redraw).on('error', () => undefined);
@@ -63,7 +63,7 @@ export class Screen {
 
   releaseSignals(): void {
     for (const signal of ENDINGS) process.off(signal, this.#listener.end);
-    process.off('SIGTSTP', this.#onStopSignal);
+    process.off('SIGTSTP', this.#onStopSignal).off('SIGCONT', this.#onContinue);
   }
 
   #enter(): void {
@@ -98,6 +98,14 @@ export class Screen {
   }
 
   readonly #onStopSignal = (): void => this.#suspend(process.pid);
+
+  /** SIGSTOP gives no warning, and the shell has put the terminal in its own mode meanwhile. */
+  readonly #onContinue = (): void => {
+    if (!this.#isEntered) return;
+    this.#leave();
+    this.#enter();
+    this.#listener.redraw();
+  };
 
   readonly #onKey = (key: Press): void => {
     // In raw mode the terminal leaves Ctrl-Z to us. It would stop our whole group, which is 0 to

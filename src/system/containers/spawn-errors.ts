@@ -45,7 +45,8 @@ export function keeperError(cause: unknown, launch: Launch): NodeJS.ErrnoExcepti
 }
 
 export function noAnswer(launch: Launch): NodeJS.ErrnoException {
-  return keeperError(new Error('it gave no answer that is understood'), launch);
+  const why = 'it gave no answer that is understood, or a signal ended it as it started';
+  return keeperError(new Error(why), launch);
 }
 
 /**
