@@ -6,8 +6,9 @@
 #include <sys/syscall.h>
 #endif
 
-#include <algorithm>
 #include <cstdlib>
+
+#include "heap_sort.h"
 
 namespace proctable {
 namespace {
@@ -30,7 +31,7 @@ void CloseAbove(int last_kept) {
 
 void LetGoOfAllBut(std::vector<Fd*> sockets) {
   // The lowest moves first, so that none lands on one that has yet to move.
-  std::sort(sockets.begin(), sockets.end(), [](Fd* a, Fd* b) { return a->get() < b->get(); });
+  HeapSort(sockets.begin(), sockets.end(), [](Fd* a, Fd* b) { return a->get() < b->get(); });
   int last_kept = STDERR_FILENO;
   for (Fd* const socket : sockets) {
     if (!*socket) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "heap_sort.h"
 #include "linux/pidfd.h"
 #include "linux/row.h"
 #include "linux/threads.h"
@@ -33,11 +34,12 @@ auto PlaceOf(Rows& rows, Pid pid) {
 }
 
 template <typename Item, typename Less>
-void MergeIn(std::vector<Item>& sorted, const std::vector<Item>& more, Less less) {
-  const auto added = sorted.insert(sorted.end(), more.begin(), more.end());
-  // Linux lists processes in order; its look-alikes promise nothing.
-  if (!std::is_sorted(added, sorted.end(), less)) std::sort(added, sorted.end(), less);
-  std::inplace_merge(sorted.begin(), added, sorted.end(), less);
+void MergeIn(std::vector<Item>& sorted, std::vector<Item> more, Less less) {
+  // Linux lists processes in order, but imitations of it such as gVisor promise nothing.
+  if (!std::is_sorted(more.begin(), more.end(), less)) HeapSort(more.begin(), more.end(), less);
+  std::vector<Item> merged(sorted.size() + more.size());
+  std::merge(sorted.begin(), sorted.end(), more.begin(), more.end(), merged.begin(), less);
+  sorted = std::move(merged);
 }
 
 }  // namespace
@@ -106,14 +108,14 @@ Error Pass::ReadFrom(PidSource& source, std::vector<Pid>& taken) {
   for (Row& row : table_.rows) rows.push_back(&row);
   for (Share& share : shares) {
     if (share.error) return share.error;
-    MergeIn(taken, share.taken, std::less<Pid>());
+    MergeIn(taken, std::move(share.taken), std::less<Pid>());
     std::vector<Row*> added;
     added.reserve(share.rows.size());
     for (Row& row : share.rows) {
       NameUser(row);
       added.push_back(&row);
     }
-    MergeIn(rows, added, [](const Row* a, const Row* b) { return a->pid < b->pid; });
+    MergeIn(rows, std::move(added), [](const Row* a, const Row* b) { return a->pid < b->pid; });
   }
   std::vector<Row> merged;
   merged.reserve(rows.size() + kForksInFlight);

@@ -6,11 +6,11 @@
 //
 #include <linux/inet_diag.h>
 
-#include <algorithm>
 #include <set>
 #include <string>
 #include <tuple>
 
+#include "heap_sort.h"
 #include "linux/diag.h"
 
 namespace proctable {
@@ -80,8 +80,8 @@ Error ListSockets(const Procfs& proc, const ListenerQuery& query, std::vector<So
       if (Error error = AppendSockets(proc, query, protocol, family, sockets)) return error;
     }
   }
-  std::sort(sockets.begin(), sockets.end(),
-            [](const Socket& a, const Socket& b) { return a.inode < b.inode; });
+  HeapSort(sockets.begin(), sockets.end(),
+           [](const Socket& a, const Socket& b) { return a.inode < b.inode; });
   return {};
 }
 
