@@ -3,12 +3,12 @@
 // The C library's network headers must come before the kernel's.
 #include <sys/socket.h>
 //
-#include <linux/netlink.h>
 #include <linux/unix_diag.h>
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
+
+#include "linux/diag_parse.h"
 
 namespace proctable {
 namespace {
@@ -54,27 +54,6 @@ std::string Unescape(std::string_view path, std::string_view escaped) {
   return plain;
 }
 
-// Copies, as `bytes` need not be aligned.
-template <typename Record>
-bool TakeRecord(std::string_view& bytes, Record& record) {
-  if (bytes.size() < sizeof record) return false;
-  std::memcpy(&record, bytes.data(), sizeof record);
-  bytes.remove_prefix(sizeof record);
-  return true;
-}
-
-// Takes a netlink message or attribute, whose header's `length` counts the header too.
-template <typename Header, typename Length>
-bool TakePart(std::string_view& bytes, Length Header::*length, Header& header,
-              std::string_view& body) {
-  if (!TakeRecord(bytes, header) || header.*length < sizeof header) return false;
-  const size_t size = header.*length - sizeof header;
-  if (size > bytes.size()) return false;
-  body = bytes.substr(0, size);
-  bytes.remove_prefix(std::min<size_t>(NLMSG_ALIGN(size), bytes.size()));
-  return true;
-}
-
 bool ParseDiagSocket(std::string_view message, BoundSockets& sockets) {
   unix_diag_msg entry;
   if (!TakeRecord(message, entry)) return false;
@@ -82,7 +61,7 @@ bool ParseDiagSocket(std::string_view message, BoundSockets& sockets) {
   while (!message.empty()) {
     nlattr attribute;
     std::string_view value;
-    if (!TakePart(message, &nlattr::nla_len, attribute, value)) return false;
+    if (!TakeAttribute(message, attribute, value)) return false;
     if (attribute.nla_type == UNIX_DIAG_NAME) socket.name = Take(value, '\0');
     if (unix_diag_vfs file; attribute.nla_type == UNIX_DIAG_VFS && TakeRecord(value, file)) {
       constexpr int kMinorBits = 20;  // this is the kernel's own form of a device number
@@ -138,18 +117,8 @@ bool ParseMappedFiles(std::string_view text, std::vector<MappedFile>& files) {
 }
 
 DiagReply ParseUnixDiagReply(std::string_view reply, BoundSockets& sockets) {
-  do {
-    nlmsghdr header;
-    std::string_view body;
-    if (!TakePart(reply, &nlmsghdr::nlmsg_len, header, body)) return DiagReply::kFailed;
-    if (int32_t error = 0; header.nlmsg_type == NLMSG_DONE) {
-      return TakeRecord(body, error) && error == 0 ? DiagReply::kDone : DiagReply::kFailed;
-    }
-    if (header.nlmsg_type == NLMSG_ERROR || !ParseDiagSocket(body, sockets)) {
-      return DiagReply::kFailed;
-    }
-  } while (!reply.empty());
-  return DiagReply::kMore;
+  return ParseDiagPage(reply,
+                       [&](std::string_view body) { return ParseDiagSocket(body, sockets); });
 }
 
 // "0000000000000000: 00000002 00000000 00010000 0001 01  4242 /run/app.sock"

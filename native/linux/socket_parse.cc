@@ -4,22 +4,14 @@
 #include "posix/address.h"
 //
 #include <linux/inet_diag.h>
-#include <linux/netlink.h>
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
+
+#include "linux/diag_parse.h"
 
 namespace proctable {
 namespace {
-
-// Copies, as `bytes` need not be aligned.
-template <typename Record>
-bool ReadRecord(std::string_view bytes, Record& record) {
-  if (bytes.size() < sizeof record) return false;
-  std::memcpy(&record, bytes.data(), sizeof record);
-  return true;
-}
 
 template <typename Number>
 bool ToNumber(std::string_view text, int base, Number& value) {
@@ -51,49 +43,35 @@ bool ParseEndpoint(std::string_view text, Listener& listener) {
   return ToNumber(text.substr(colon + 1), 16, listener.port);
 }
 
-// `attributes` follow a socket's record. Before Linux 4.2 none of them tells.
+// `attributes` are those of one socket. Before Linux 4.2 there is none for IPV6_V6ONLY.
 bool IsIpv6Only(std::string_view attributes) {
   constexpr uint16_t kIpv6Only = 11;  // INET_DIAG_SKV6ONLY
-  for (nlattr header; ReadRecord(attributes, header) && header.nla_len >= sizeof header;) {
-    uint8_t value = 0;
-    if (header.nla_type == kIpv6Only)
-      return ReadRecord(attributes.substr(sizeof header), value) && value;
-    attributes.remove_prefix(std::min<size_t>(NLA_ALIGN(header.nla_len), attributes.size()));
+  nlattr header;
+  for (std::string_view value; TakeAttribute(attributes, header, value);) {
+    if (header.nla_type == kIpv6Only) return !value.empty() && value.front() != 0;
   }
   return false;
+}
+
+bool ParseDiagSocket(std::string_view message, Protocol protocol, std::vector<Socket>& sockets) {
+  inet_diag_msg entry;
+  if (!TakeRecord(message, entry)) return false;
+  if (entry.idiag_family != AF_INET && entry.idiag_family != AF_INET6) return false;
+  if (entry.id.idiag_sport == 0) return true;
+  const std::string address = FormatAddress(entry.idiag_family, entry.id.idiag_src);
+  const bool dual_stack = entry.idiag_family == AF_INET6 && !IsIpv6Only(message);
+  sockets.push_back({{protocol, address, ntohs(entry.id.idiag_sport), {}, dual_stack},
+                     entry.idiag_inode,
+                     entry.idiag_uid,
+                     entry.idiag_state == ListeningState(protocol)});
+  return true;
 }
 
 }  // namespace
 
 DiagReply ParseDiagReply(std::string_view reply, Protocol protocol, std::vector<Socket>& sockets) {
-  do {
-    nlmsghdr header;
-    if (!ReadRecord(reply, header) || header.nlmsg_len < sizeof header ||
-        header.nlmsg_len > reply.size() || header.nlmsg_type == NLMSG_ERROR) {
-      return DiagReply::kFailed;
-    }
-    const std::string_view body = reply.substr(sizeof header, header.nlmsg_len - sizeof header);
-    if (header.nlmsg_type == NLMSG_DONE) {
-      // A kernel without the module for this protocol sends no sockets, and says so only here.
-      int32_t error = 0;
-      return ReadRecord(body, error) && error == 0 ? DiagReply::kDone : DiagReply::kFailed;
-    }
-
-    inet_diag_msg entry;
-    if (!ReadRecord(body, entry)) return DiagReply::kFailed;
-    if (entry.idiag_family != AF_INET && entry.idiag_family != AF_INET6) return DiagReply::kFailed;
-    if (entry.id.idiag_sport != 0) {
-      const std::string address = FormatAddress(entry.idiag_family, entry.id.idiag_src);
-      const bool dual_stack =
-          entry.idiag_family == AF_INET6 && !IsIpv6Only(body.substr(sizeof entry));
-      sockets.push_back({{protocol, address, ntohs(entry.id.idiag_sport), {}, dual_stack},
-                         entry.idiag_inode,
-                         entry.idiag_uid,
-                         entry.idiag_state == ListeningState(protocol)});
-    }
-    reply.remove_prefix(std::min<size_t>(NLMSG_ALIGN(header.nlmsg_len), reply.size()));
-  } while (!reply.empty());
-  return DiagReply::kMore;
+  return ParseDiagPage(
+      reply, [&](std::string_view body) { return ParseDiagSocket(body, protocol, sockets); });
 }
 
 bool ParseSocketTable(std::string_view text, Protocol protocol, std::vector<Socket>& sockets) {
