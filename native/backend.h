@@ -6,6 +6,7 @@
 #ifndef PROCTABLE_BACKEND_H_
 #define PROCTABLE_BACKEND_H_
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -77,6 +78,13 @@ struct Unreadable {
   Pid sid = kUnknown;
   bool exited = false;
 };
+
+// Null if `pid` has no row. `rows` must be in ascending order, as those of a Table are.
+inline const Row* FindRow(const std::vector<Row>& rows, Pid pid) {
+  const auto found = std::partition_point(rows.begin(), rows.end(),
+                                          [pid](const Row& row) { return row.pid < pid; });
+  return found != rows.end() && found->pid == pid ? &*found : nullptr;
+}
 
 struct Table {
   std::vector<Row> rows;  // ascending pid, each once, never pid 0

@@ -37,6 +37,17 @@ inline Error Unreachable(Error error) {
   return error;
 }
 
+// Why the search of one process may have missed a use. A file that cannot be examined does not end
+// that search, because another file may still prove the process a user.
+struct Doubt {
+  Error error;
+
+  // Keeps the latest error, but never replaces a shortage, which must fail the whole search.
+  void Note(Error latest) {
+    if (latest && !IsShortage(error)) error = latest;
+  }
+};
+
 // Searches every process that the query allows. `list(pids)` gives them all, ascending.
 // `search(pids, missed_any)` sets `missed_any` if one of those may have exited unsearched.
 //

@@ -64,22 +64,17 @@ class FileSearcher {
     is_user_ = false;
     doubt_ = {};
     proc_vnodepathinfo folders{};
-    Note(ReadPidInfo(pid, PROC_PIDVNODEPATHINFO, folders));
-    if (doubt_.code == EPERM || doubt_.code == ESRCH) return doubt_;
-    if (!doubt_) Consider(folders.pvi_cdir);
-    if (!is_user_ && !only_as_cwd_) Note(SearchDescriptors(pid, PathOf(folders.pvi_cdir)));
+    doubt_.Note(ReadPidInfo(pid, PROC_PIDVNODEPATHINFO, folders));
+    if (doubt_.error.code == EPERM || doubt_.error.code == ESRCH) return doubt_.error;
+    if (!doubt_.error) Consider(folders.pvi_cdir);
+    if (!is_user_ && !only_as_cwd_) doubt_.Note(SearchDescriptors(pid, PathOf(folders.pvi_cdir)));
     // The executable is among these.
-    if (!is_user_ && !only_as_cwd_) Note(SearchMappings(pid));
+    if (!is_user_ && !only_as_cwd_) doubt_.Note(SearchMappings(pid));
     is_user = is_user_;
-    return is_user ? Error{} : doubt_;
+    return is_user ? Error{} : doubt_.error;
   }
 
  private:
-  // After one file that cannot be told, another may still show that the process is a user.
-  void Note(Error error) {
-    if (error && !IsShortage(doubt_)) doubt_ = error;
-  }
-
   void Consider(const vnode_info_path& file) {
     const vinfo_stat& info = file.vip_vi.vi_stat;
     const bool is_on_volume = info.vst_dev == static_cast<uint32_t>(target_.st_dev);
@@ -88,7 +83,8 @@ class FileSearcher {
     const std::string_view path = PathOf(file);
     is_user_ |= PathBelow(path_, path).has_value();
     // The kernel gives no path that is longer than 1,023 bytes.
-    if (path.empty() && is_on_volume && info.vst_nlink > 0) Note({ENAMETOOLONG, "proc_pidinfo"});
+    if (path.empty() && is_on_volume && info.vst_nlink > 0)
+      doubt_.Note({ENAMETOOLONG, "proc_pidinfo"});
   }
 
   Error SearchDescriptors(Pid pid, std::string_view cwd) {
@@ -99,7 +95,7 @@ class FileSearcher {
       if (type == PROX_FDTYPE_VNODE) error = SearchFile(pid, fd);
       if (type == PROX_FDTYPE_SOCKET && wants_sockets) error = SearchSocket(pid, fd, cwd);
       // It has been closed since it was listed, or revoked, as a terminal is at a hang-up.
-      if (error.code != EBADF && error.code != ENOTSOCK && error.code != ENOENT) Note(error);
+      if (error.code != EBADF && error.code != ENOTSOCK && error.code != ENOENT) doubt_.Note(error);
       if (is_user_) break;
     }
     return {};
@@ -153,7 +149,7 @@ class FileSearcher {
 
   // Of the process in hand.
   bool is_user_ = false;
-  Error doubt_;
+  Doubt doubt_;
   std::vector<proc_fdinfo> descriptors_;
 };
 

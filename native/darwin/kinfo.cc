@@ -181,10 +181,4 @@ Error ListPids(Pid pgid, std::vector<Pid>& pids) {
   return {};
 }
 
-const Row* FindRow(const std::vector<Row>& rows, Pid pid) {
-  const auto found = std::partition_point(rows.begin(), rows.end(),
-                                          [pid](const Row& row) { return row.pid < pid; });
-  return found != rows.end() && found->pid == pid ? &*found : nullptr;
-}
-
 }  // namespace proctable

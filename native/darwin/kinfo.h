@@ -20,9 +20,6 @@ Error ReadPidRows(const std::vector<Pid>& pids, uint32_t columns, std::vector<Ro
 // The PIDs in use at one instant, in ascending order.
 Error ListPids(Pid pgid, std::vector<Pid>& pids);
 
-// Searches rows that ascend.
-const Row* FindRow(const std::vector<Row>& rows, Pid pid);
-
 inline bool ByPid(const Row& a, const Row& b) { return a.pid < b.pid; }
 
 }  // namespace proctable

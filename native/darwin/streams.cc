@@ -16,8 +16,8 @@ static_assert(offsetof(socket_fdinfo, psi.soi_proto.pri_un.unsi_conn_so) == 264)
 
 // False for a descriptor of any other kind, and for another user's.
 bool ReadUnixSocket(Pid pid, int fd, socket_fdinfo& info) {
-  const int size = proc_pidfdinfo(pid, fd, PROC_PIDFDSOCKETINFO, &info, sizeof info);
-  return size == static_cast<int>(sizeof info) && info.psi.soi_kind == SOCKINFO_UN;
+  return !ReadDescriptorInfo(pid, fd, PROC_PIDFDSOCKETINFO, info) &&
+         info.psi.soi_kind == SOCKINFO_UN;
 }
 
 }  // namespace

@@ -13,17 +13,11 @@ constexpr int kLowestTagNumber = 137;
 // A command that lasts this long does not feel the read of the count of forks.
 constexpr double kCountAfterMs = 20;
 
-const Row* RowAt(const Table& table, Pid pid) {
-  const auto row = std::partition_point(table.rows.begin(), table.rows.end(),
-                                        [pid](const Row& it) { return it.pid < pid; });
-  return row != table.rows.end() && row->pid == pid ? &*row : nullptr;
-}
-
 // Init, and our ancestors, any of which may be a subreaper.
 std::set<Pid> AdoptersIn(const Table& table) {
   std::set<Pid> adopters = {1};
-  const Row* row = RowAt(table, getpid());
-  while (row && adopters.insert(row->ppid).second) row = RowAt(table, row->ppid);
+  const Row* row = FindRow(table.rows, getpid());
+  while (row && adopters.insert(row->ppid).second) row = FindRow(table.rows, row->ppid);
   return adopters;
 }
 
@@ -123,7 +117,7 @@ Error Traces::SeekIn(const Table& table, const RowsByPid& members, Strays& stray
   }
   const std::set<Pid> adopters = AdoptersIn(table);
   for (const auto& [earlier, has_tag, has_stream] : candidates) {
-    const Row* row = RowAt(later, earlier->pid);
+    const Row* row = FindRow(later.rows, earlier->pid);
     if (row && row->start != earlier->start) row = nullptr;
     // A server that is handed the stream may give it to a child of its own, which is no orphan.
     if (row && (has_tag || IsOurMark(row->mark, row->start) ||

@@ -6,11 +6,10 @@
 
 #include "environment.h"
 #include "linux/procfs.h"
+#include "posix/paths.h"
 
 namespace proctable {
 namespace {
-
-std::string FileName(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 Error ReadOwner(int dir, Row& row) {
   // Unlike the files in it, the directory has the effective user and group even after a setuid.
@@ -49,7 +48,7 @@ Error ReadPath(int dir, const char* link, std::string& path) {
 
 Error ReadExecutable(int dir, Row& row) {
   if (Error error = ReadPath(dir, "exe", row.exe)) return error;
-  row.program = FileName(row.exe);
+  row.program = LastName(row.exe);
   return {};
 }
 
@@ -187,7 +186,7 @@ Error NameTerminal(uint32_t device, std::string& name) {
   const std::string link = "/sys/dev/char/" + std::to_string(major(device)) + ":" + unit;
   std::string path;
   if (Error error = ReadLink(AT_FDCWD, link.c_str(), path)) return IfShortage(error);
-  name = FileName(path);
+  name = LastName(path);
   return {};
 }
 

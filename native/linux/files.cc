@@ -58,20 +58,15 @@ class FileSearcher {
     table_ = nullptr;
     if (target_.is_folder()) {
       if (Error error = FindTable()) return error;
-      Note(SearchLink(proc_.fd(), task_ + "cwd"));
+      doubt_.Note(SearchLink(proc_.fd(), task_ + "cwd"));
     }
-    if (is_user_ || only_as_cwd_) return doubt_;
+    if (is_user_ || only_as_cwd_) return doubt_.error;
     if (Error error = SearchDescriptors(); error || is_user_) return error;
-    Note(SearchSockets());
-    Note(SearchMappings());
+    doubt_.Note(SearchSockets());
+    doubt_.Note(SearchMappings());
     // An exit lets go of the executable first. If that is still there, so was all the rest.
-    Note(SearchLink(proc_.fd(), task_ + "exe"));
-    return doubt_;
-  }
-
-  // After one file that cannot be told, another may still show that the process is a user.
-  void Note(Error error) {
-    if (error && !IsShortage(doubt_)) doubt_ = error;
+    doubt_.Note(SearchLink(proc_.fd(), task_ + "exe"));
+    return doubt_.error;
   }
 
   Error SearchLink(int dir, const std::string& link) {
@@ -97,7 +92,7 @@ class FileSearcher {
     if (Error error = ListDescriptors(dir.get(), numbers_)) return error;
     for (size_t i = 0; i < numbers_.size() && !is_user_; i++) {
       const Error error = SearchLink(dir.get(), std::to_string(numbers_[i]));
-      if (error.code != ENOENT) Note(error);
+      if (error.code != ENOENT) doubt_.Note(error);
     }
     return {};
   }
@@ -141,7 +136,8 @@ class FileSearcher {
       }
       const BoundSockets& bound = sockets_[name];
       for (const uint64_t inode : socket_inodes_) {
-        if (const auto at = bound.find(inode); at != bound.end()) Note(SearchSocket(at->second));
+        if (const auto at = bound.find(inode); at != bound.end())
+          doubt_.Note(SearchSocket(at->second));
       }
       if (names[0] == names[1]) break;
     }
@@ -205,7 +201,7 @@ class FileSearcher {
   // Of the task in hand.
   std::string task_;  // such as "123/"
   bool is_user_ = false;
-  Error doubt_;
+  Doubt doubt_;
   const MountTable* table_ = nullptr;
   std::vector<int> numbers_;
   std::vector<uint64_t> socket_inodes_;

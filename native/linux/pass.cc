@@ -27,12 +27,6 @@ bool Contains(const std::vector<Pid>& sorted, Pid pid) {
   return std::binary_search(sorted.begin(), sorted.end(), pid);
 }
 
-template <typename Rows>
-auto PlaceOf(Rows& rows, Pid pid) {
-  return std::partition_point(rows.begin(), rows.end(),
-                              [pid](const Row& row) { return row.pid < pid; });
-}
-
 template <typename Item, typename Less>
 void MergeIn(std::vector<Item>& sorted, std::vector<Item> more, Less less) {
   // Linux lists processes in order, but imitations of it such as gVisor promise nothing.
@@ -55,11 +49,6 @@ Pass::Pass(const Procfs& proc, const Query& query, Table& table, const HeldFiles
   // In this order a delay between the two errs early, so no start time lies in the future.
   const double now = ReadClockMs(CLOCK_REALTIME);
   table_.start_origin_ms = now - ReadClockMs(CLOCK_BOOTTIME);
-}
-
-const Row* Pass::Find(Pid pid) const {
-  const auto place = PlaceOf(table_.rows, pid);
-  return place != table_.rows.end() && place->pid == pid ? &*place : nullptr;
 }
 
 Error Pass::ReadOne(Pid pid, Row& row) const {
@@ -164,7 +153,8 @@ Error Pass::Reread(Pid pid) {
                    unreadable.end());
   if (error.code == EPERM) unreadable.push_back(DescribeUnreadable(pid));
 
-  const auto place = PlaceOf(table_.rows, pid);
+  const auto place = std::partition_point(table_.rows.begin(), table_.rows.end(),
+                                          [pid](const Row& it) { return it.pid < pid; });
   if (!Find(pid)) {
     if (!error) table_.rows.insert(place, std::move(row));
   } else if (error) {

@@ -44,7 +44,7 @@ class Pass {
   // Rereads each row whose parent is missing or younger, as it has been reparented since.
   Error RepairLinks();
 
-  const Row* Find(Pid pid) const;
+  const Row* Find(Pid pid) const { return FindRow(table_.rows, pid); }
 
  private:
   struct Share;

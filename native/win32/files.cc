@@ -89,17 +89,12 @@ struct Inspection {
 
   std::atomic<uint32_t> steps{0};
   bool is_user = false;
-  Error doubt;
+  Doubt doubt;
 
   void Run() {
-    // After one file that cannot be told, another may still show that the process is a user.
-    if (target->is_folder()) Note(SearchCwd());
-    if (!is_user && !only_as_cwd) Note(SearchMappings());
-    if (!is_user && !handles.empty()) Note(SearchHandles());
-  }
-
-  void Note(Error error) {
-    if (error && !IsShortage(doubt)) doubt = error;
+    if (target->is_folder()) doubt.Note(SearchCwd());
+    if (!is_user && !only_as_cwd) doubt.Note(SearchMappings());
+    if (!is_user && !handles.empty()) doubt.Note(SearchHandles());
   }
 
   Error SearchCwd() {
@@ -129,7 +124,7 @@ struct Inspection {
         is_user = target->IncludesMapped(name.data());
       } else if (GetLastError() == ERROR_MORE_DATA || region.Type == MEM_IMAGE) {
         // Otherwise it is shared memory, which has no file.
-        Note(LastError("GetMappedFileNameW"));
+        doubt.Note(LastError("GetMappedFileNameW"));
       }
     }
     return {};
@@ -145,12 +140,12 @@ struct Inspection {
       if (!DuplicateHandle(owner.get(), reinterpret_cast<HANDLE>(handles[i].value),
                            GetCurrentProcess(), &copy, handles[i].access & FILE_READ_ATTRIBUTES,
                            FALSE, 0)) {
-        if (GetLastError() != ERROR_INVALID_HANDLE) Note(LastError("DuplicateHandle"));
+        if (GetLastError() != ERROR_INVALID_HANDLE) doubt.Note(LastError("DuplicateHandle"));
         continue;
       }
       const Handle file(copy);
       // A pipe or a console is nearly always being waited on. Its type is told without waiting.
-      if (GetFileType(copy) == FILE_TYPE_DISK) Note(target->IncludesOpen(copy, is_user));
+      if (GetFileType(copy) == FILE_TYPE_DISK) doubt.Note(target->IncludesOpen(copy, is_user));
     }
     return {};
   }
@@ -162,7 +157,7 @@ DWORD WINAPI RunInspection(void* argument) {
   try {
     (*share)->Run();
   } catch (const std::bad_alloc&) {
-    (*share)->doubt = {ENOMEM, "malloc"};
+    (*share)->doubt.error = {ENOMEM, "malloc"};
   }
   return 0;
 }
@@ -182,7 +177,7 @@ Error Inspect(const std::shared_ptr<Inspection>& inspection, bool& is_user) {
     return {ETIMEDOUT, "GetFinalPathNameByHandleW"};
   }
   is_user = inspection->is_user;
-  return is_user ? Error{} : inspection->doubt;
+  return is_user ? Error{} : inspection->doubt.error;
 }
 
 Error ListEveryone(std::vector<Pid>& pids, bool& hidden) {

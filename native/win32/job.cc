@@ -1,12 +1,11 @@
 #include <cstddef>
 #include <utility>
 
+#include "win32/parse.h"
 #include "win32/process_handle.h"
 
 namespace proctable {
 namespace {
-
-constexpr UINT kKilledExitCode = 1;  // as with process.kill()
 
 Error SetLimits(const Handle& job, DWORD flags) {
   JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
@@ -76,7 +75,6 @@ class JobObject final : public Job {
   }
 
   Error ReadCpuTime(double& ms) override {
-    constexpr double kTicksPerMs = 10000;
     JOBOBJECT_BASIC_ACCOUNTING_INFORMATION totals{};
     if (!QueryInformationJobObject(job_.get(), JobObjectBasicAccountingInformation, &totals,
                                    sizeof totals, nullptr)) {

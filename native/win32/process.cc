@@ -6,7 +6,6 @@
 namespace proctable {
 namespace {
 
-constexpr UINT kKilledExitCode = 1;  // as with process.kill()
 constexpr DWORD kExitingWaitMs = 50;
 
 // A process that grants us no handle, such as a service. Only the table tells of it.

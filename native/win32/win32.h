@@ -18,6 +18,9 @@
 
 namespace proctable {
 
+// The exit code of a process that we terminate, as after process.kill().
+constexpr UINT kKilledExitCode = 1;
+
 struct HandleCloser {
   void operator()(HANDLE handle) const { CloseHandle(handle); }
 };
