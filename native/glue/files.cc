@@ -1,13 +1,11 @@
 #include "files.h"
 
 #include <string>
-#include <utility>
 
-#include "glue/background.h"
-#include "glue/errors.h"
 #include "glue/exports.h"
 #include "glue/json.h"
 #include "glue/query.h"
+#include "glue/search.h"
 
 namespace proctable {
 namespace {
@@ -30,28 +28,17 @@ std::string ToJson(const FileUsers& found) {
   return json + (found.hidden ? R"(,"hidden":true})" : R"(,"hidden":false})");
 }
 
-Finish Answer(const FileQuery& query) {
+Error Search(const FileQuery& query, std::string& json) {
   FileUsers found;
-  const Error error = ReadFileUsers(query, found);
-  return [error, json = ToJson(found)](Napi::Env env) {
-    Check(env, error);
-    return Napi::String::New(env, json);
-  };
-}
-
-Napi::Value Search(const Napi::CallbackInfo& args) { return Answer(ToFileQuery(args))(args.Env()); }
-
-Napi::Value SearchAsync(const Napi::CallbackInfo& args) {
-  FileQuery query = ToFileQuery(args);
-  query.in_background = true;
-  return RunInBackground(args.Env(), [query = std::move(query)] { return Answer(query); });
+  if (Error error = ReadFileUsers(query, found)) return error;
+  json = ToJson(found);
+  return {};
 }
 
 }  // namespace
 
 void ExportFiles(Napi::Object exports) {
-  Export(exports, "fileUsers", Search);
-  Export(exports, "fileUsersAsync", SearchAsync);
+  ExportSearch(exports, "fileUsers", "fileUsersAsync", ToFileQuery, Search);
 }
 
 }  // namespace proctable

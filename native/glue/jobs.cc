@@ -47,9 +47,7 @@ Napi::Value Has(const Napi::CallbackInfo& args) { return CallWithProcess(args, &
 Napi::Value List(const Napi::CallbackInfo& args) {
   std::vector<Pid> pids;
   Check(args.Env(), JobOf(args).List(pids));
-  auto result = Napi::Int32Array::New(args.Env(), pids.size());
-  std::copy(pids.begin(), pids.end(), result.Data());
-  return result;
+  return ToInt32Array(args.Env(), pids);
 }
 
 Napi::Value CpuTime(const Napi::CallbackInfo& args) {

@@ -27,10 +27,8 @@ Napi::Value GetKin(const Napi::CallbackInfo& args) {
   if (error.code == ENOTSUP) return env.Null();
   Check(env, error);
 
-  auto packed = Napi::ArrayBuffer::New(env, PackedSize(table, request.layout));
-  Pack(table, request.layout, packed.Data());
   auto result = Napi::Array::New(env, 2);
-  result.Set(0u, packed);
+  result.Set(0u, ToBuffer(env, table, request.layout));
   result.Set(1u, ToInt32Array(env, ids));
   return result;
 }

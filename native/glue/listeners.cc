@@ -1,12 +1,10 @@
 #include "listeners.h"
 
 #include <string>
-#include <utility>
 
-#include "glue/background.h"
-#include "glue/errors.h"
 #include "glue/exports.h"
 #include "glue/json.h"
+#include "glue/search.h"
 
 namespace proctable {
 namespace {
@@ -40,31 +38,18 @@ std::string ToJson(const Listeners& found) {
   return json + '}';
 }
 
-Finish Answer(const ListenerQuery& query) {
+Error Search(const ListenerQuery& query, std::string& json) {
   Listeners found;
   const Error error =
       query.any_state ? ListOpenSockets(query, found.sockets) : ReadListeners(query, found);
-  return [error, json = ToJson(found)](Napi::Env env) {
-    Check(env, error);
-    return Napi::String::New(env, json);
-  };
-}
-
-Napi::Value List(const Napi::CallbackInfo& args) {
-  return Answer(ToListenerQuery(args))(args.Env());
-}
-
-Napi::Value ListAsync(const Napi::CallbackInfo& args) {
-  ListenerQuery query = ToListenerQuery(args);
-  query.in_background = true;
-  return RunInBackground(args.Env(), [query = std::move(query)] { return Answer(query); });
+  if (!error) json = ToJson(found);
+  return error;
 }
 
 }  // namespace
 
 void ExportListeners(Napi::Object exports) {
-  Export(exports, "listeners", List);
-  Export(exports, "listenersAsync", ListAsync);
+  ExportSearch(exports, "listeners", "listenersAsync", ToListenerQuery, Search);
 }
 
 }  // namespace proctable

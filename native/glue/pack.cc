@@ -139,4 +139,10 @@ void Pack(const Table& table, const Layout& layout, void* buffer) {
   Write(table, layout, writer);
 }
 
+Napi::Value ToBuffer(Napi::Env env, const Table& table, const Layout& layout) {
+  auto buffer = Napi::ArrayBuffer::New(env, PackedSize(table, layout));
+  Pack(table, layout, buffer.Data());
+  return buffer;
+}
+
 }  // namespace proctable

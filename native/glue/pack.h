@@ -1,6 +1,8 @@
 #ifndef PROCTABLE_GLUE_PACK_H_
 #define PROCTABLE_GLUE_PACK_H_
 
+#include <napi.h>
+
 #include <cstddef>
 #include <vector>
 
@@ -15,6 +17,9 @@ using Layout = std::vector<Column>;
 // the row did. src/system/packed.ts describes the layout and reads it.
 size_t PackedSize(const Table& table, const Layout& layout);
 void Pack(const Table& table, const Layout& layout, void* buffer);
+
+// Packs into memory that JavaScript allocates, because Electron forbids external buffers.
+Napi::Value ToBuffer(Napi::Env env, const Table& table, const Layout& layout);
 
 }  // namespace proctable
 

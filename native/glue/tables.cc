@@ -13,13 +13,6 @@
 namespace proctable {
 namespace {
 
-// Never an external buffer, which Electron forbids.
-Napi::Value ToBuffer(Napi::Env env, const Table& table, const Layout& layout) {
-  auto buffer = Napi::ArrayBuffer::New(env, PackedSize(table, layout));
-  Pack(table, layout, buffer.Data());
-  return buffer;
-}
-
 Napi::Value Read(const Napi::CallbackInfo& args) {
   const Request request = ToRequest(args[0]);
   Table table;
