@@ -30,16 +30,17 @@ struct [[nodiscard]] Error {
   explicit operator bool() const { return code != 0; }
 };
 
-// Whether the failure is our own lack of something, and so says nothing about the process.
+// A shortage: this process has run out of descriptors or memory. Such a failure says nothing about
+// the process that was being read.
 inline bool IsShortage(const Error& error) {
   return error.code == EMFILE || error.code == ENFILE || error.code == ENOMEM;
 }
 
-// What stays the same for the life of this process.
+// Facts about the system that do not change while this process runs.
 struct Host {
   // Both go into start tokens, so they are [0-9a-z-]* and their form never changes.
   std::string boot;         // names this boot; empty where start times are absolute (Windows)
-  std::string name_space;   // names the space in which PIDs and start times hold; may be empty
+  std::string name_space;   // names our PID and time namespaces; may be empty
   double ticks_per_ms = 1;  // the unit of Row::start
   bool has_start_times = true;
   bool race_free_signals = false;
@@ -56,10 +57,14 @@ struct Row {
   Pid pgid = kUnknown;
   Pid sid = kUnknown;
   uint64_t start = 0;  // raw, as the kernel keeps it
-  // kStopped and kZombie are always reported, and hold for every thread. The rest need kState.
+  // kStopped and kZombie are always reported, and mean that every thread is in that state. The
+  // other states are reported only if the query has the column kState.
   State state = State::kWithheld;
-  bool exiting = false;  // past the point of no return, though not yet a zombie
-  std::string name;      // holds no NUL
+  // The process has begun to exit, and is not yet a zombie. Only macOS sets this. It announces an
+  // exit before the zombie appears, and holds a session leader in between until its terminal's
+  // output has been read. Linux does neither, so there the zombie is all that callers need.
+  bool exiting = false;
+  std::string name;  // holds no NUL
 
   // The opt-in columns of columns.h.
 #define X(bit, name, field, unknown) double field = unknown;
@@ -70,7 +75,7 @@ struct Row {
 #undef X
 };
 
-// A process that exists but would not be read, with what could be learnt some other way.
+// A process that exists but whose row the system withholds, with what other calls tell of it.
 struct Unreadable {
   Pid pid = 0;
   Pid ppid = kUnknown;
@@ -90,11 +95,11 @@ struct Table {
   std::vector<Row> rows;  // ascending pid, each once, never pid 0
   std::vector<Unreadable> unreadable;
   bool hidden = false;         // the system may have left processes out without a trace
-  bool settled = true;         // false: births or parent links were still changing at the bound
+  bool settled = true;         // false: the read gave up while processes kept changing
   double start_origin_ms = 0;  // the epoch time at which Row::start was zero
 
-  // Only from a Sampler. To make its last table into this one, remove `gone` and then put in
-  // `rows`.
+  // Only a Sampler gives a partial table. To bring its previous table up to date, remove the PIDs
+  // in `gone`, and then add or replace `rows`.
   bool is_partial = false;
   std::vector<Pid> gone = {};
 };
@@ -112,21 +117,23 @@ struct Query {
   uint32_t columns = 0;
   bool in_background = false;         // the program runs on meanwhile, and should be left a core
   std::vector<std::string> env = {};  // the variables for kEnv; no name is empty or holds "="
-  // A Sampler may give values this old, but not of who exists, start, ppid or kZombie.
+  // How old a Sampler's values may be. Which processes exist, their start, their ppid and whether
+  // they are zombies are always current.
   double max_age_ms = 0;
 };
 
 // A failure that may have cost any row (no memory, no descriptors) is an error, not a short table.
 Error ReadTable(const Query& query, Table& table);
 
-// Where to seek the orphans of a tree's sessions. src/system/system.ts has the same order.
+// Where to seek the orphans of a tree's sessions. kAdopters looks among the children of init and of
+// the ancestors of the caller and the tree. src/system/system.ts has the same order.
 enum class OrphanSearch : uint32_t { kNowhere, kAdopters, kEverywhere };
 
 // How to seek the orphans that only a mark or a stream ties to a tree. Marks need the column kMark.
 struct TraceSearch {
-  OrphanSearch among_old = OrphanSearch::kNowhere;
-  Pid newborns_after = 0;    // also among those born since this PID was handed out, unless it is 0
-  std::vector<Pid> marked;   // ascending; their marks count, as do those of the kin
+  OrphanSearch among_old = OrphanSearch::kNowhere;  // where to seek them, whatever their age
+  Pid newborns_after = 0;    // unless 0, also try every PID handed out since this one
+  std::vector<Pid> marked;   // ascending; whose marks to seek, besides those of the kin
   std::vector<int> streams;  // as for KeepWriters() in posix/streams.h
 };
 
@@ -137,10 +144,10 @@ struct TraceSearch {
 Error ReadKin(const Query& query, OrphanSearch search, const TraceSearch& traces, Table& table,
               std::vector<Pid>& partly_searched);
 
-// Where the kernel stands in handing out PIDs.
+// How far the kernel has got in handing out PIDs. Two readings show which PIDs may be new.
 struct PidClock {
   Pid last_pid = 0;
-  uint64_t forks = 0;  // never less than the PIDs handed out since an earlier reading
+  uint64_t forks = 0;  // since boot; it grows by at least one for each PID handed out
   int64_t lap = 0;     // fewer forks than this cannot bring last_pid full circle
   uint64_t tick = 0;   // the Row::start of a process born now
 };
@@ -148,8 +155,8 @@ struct PidClock {
 // False where the system does not tell.
 bool ReadPidClock(PidClock& clock);
 
-// One process, for good: no method ever acts on a later holder of its PID, as far as the system
-// allows. It works without a kernel handle when none is to be had.
+// One process. No method acts on a later process that is given the same PID, as far as the system
+// allows. It also works without a kernel handle, when none can be had.
 class Process {
  public:
   virtual ~Process() = default;
@@ -164,11 +171,11 @@ class Process {
   // number plays no part. ENOTSUP where that cannot be done.
   virtual Error SignalGroup(int /*signal*/) { return {ENOTSUP, "kill"}; }
 
-  // Gives it a mark, which all that it starts from now on inherit. EEXIST if the place for a mark
-  // holds something else.
+  // Gives the process a mark (linux/mark.h), which all that it starts from now on inherit. EEXIST
+  // if the resource limit that stores marks has been set to a real limit.
   virtual Error Mark(uint64_t /*mark*/) { return {ENOTSUP, "prlimit"}; }
 
-  // A zombie has exited.
+  // A zombie counts as exited.
   virtual Error HasExited(bool& exited) = 0;
 };
 
@@ -205,16 +212,17 @@ class Sampler {
  public:
   virtual ~Sampler() = default;
 
-  // The table is the sampler's own, and is good until the next call.
+  // The sampler owns the table, which is valid until the next call.
   virtual Error Read(const Table*& table) = 0;
 };
 
-// For Scope::kAll or kPids. Null where handles would save nothing, and ReadTable() serves. A
-// `max_handles` of kUnknown asks for a safe share of the system's limit.
+// For Scope::kAll or kPids. Returns null where holding handles would save nothing, and the caller
+// should use ReadTable(). A `max_handles` of kUnknown asks for a safe share of the system's limit.
 std::unique_ptr<Sampler> OpenSampler(const Query& query, int64_t max_handles);
 
-// A process that was seen to hold a socket (listeners.h) or a file (files.h). It counts only if it
-// is then found alive, with the same start: otherwise its PID may have changed hands meanwhile.
+// A process that was seen to hold a socket (listeners.h) or a file (files.h). The caller must then
+// find it alive with the same start. Otherwise its PID may have been reused during the search, and
+// what was seen may be another process's.
 struct Holder {
   Pid pid = 0;
   uint64_t start = 0;
@@ -226,17 +234,17 @@ struct ExitStatus {
   uint32_t value = 0;  // the code, or the signal
 };
 
-// Keeps a process's status within reach, where the system allows, even after it has been reaped.
+// Tells how a process ended. Where the system allows, that works even after it has been reaped.
 class ExitRecord {
  public:
   virtual ~ExitRecord() = default;
 
-  // For a process that has exited. It does not reap it.
+  // Call this once the process has exited. It does not reap the process.
   virtual Error Read(ExitStatus& status) = 0;
 };
 
 // ESRCH unless `pid` is still the process that started at `start`, which may be a zombie. EPERM if
-// it will tell us nothing.
+// the system withholds the process from us.
 Error OpenExitRecord(Pid pid, uint64_t start, std::unique_ptr<ExitRecord>& record);
 
 struct BusyThread {
@@ -247,7 +255,8 @@ struct BusyThread {
 // What this process needs if it is to inherit orphans, and reap them.
 class Adoption {
  public:
-  // Orphans go to the main thread, and the calls about children see only the calling thread's.
+  // The kernel gives orphans to the main thread, and the methods below see only the calling
+  // thread's children. So they are of use only on the main thread.
   virtual bool IsMainThread() const = 0;
 
   virtual bool IsSubreaper() const = 0;
@@ -256,10 +265,11 @@ class Adoption {
   // Appends the children that have exited, whether started or inherited, and reaps none.
   virtual Error ListZombies(std::vector<Pid>& zombies) = 0;
 
-  // Does nothing unless `pid` is one of those.
+  // Does nothing unless `pid` is a child that has exited.
   virtual Error Reap(Pid pid) = 0;
 
-  // Appends every child that it has ever had. False if that cannot be told, as once one is reaped.
+  // Appends every child that this process has ever had. False if that cannot be told, which is so
+  // as soon as it has reaped one.
   virtual bool ListChildrenEver(std::vector<Pid>& children) = 0;
 
   // Appends this process's threads that are not asleep, other than the main one.
@@ -278,7 +288,8 @@ class Job {
  public:
   virtual ~Job() = default;
 
-  // ESRCH if the process has exited. A `start` of 0 is for a PID that the caller keeps reserved.
+  // ESRCH if the process has exited. A `start` of 0 skips the check of identity, for a caller whose
+  // own handle keeps the PID from being reused.
   virtual Error Add(Pid pid, uint64_t start) = 0;
 
   // ESRCH unless the process is in the Job.
@@ -287,7 +298,7 @@ class Job {
   virtual Error List(std::vector<Pid>& pids) = 0;
   virtual Error Terminate() = 0;
 
-  // Of all that have ever been in it.
+  // The total of all the processes that have ever been in the Job.
   virtual Error ReadCpuTime(double& ms) = 0;
 
   // Lets the processes outlive the Job.

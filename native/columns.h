@@ -15,12 +15,16 @@ constexpr int kUnknownNice = INT32_MIN;
 
 // X(its bit in Query::columns, its name, its `double` in Row, what that holds when withheld)
 //
-// The last six are not for users. The charge (Linux) is the memory that counts towards a limit:
-// a process's share of the pages that the kernel cannot drop, swapped or not. Its ceiling has the
-// shared pages in full, and is cheap to read. A process inherits its `mark` and keeps it as an
-// orphan. On Linux that is what Process::Mark() set, and on macOS the `version` that its parent had
-// at the fork. `heeded` has a bit for each signal up to 31 that it catches, ignores or blocks.
-// `forked` is 1 if it has run no program since its fork, and else 0.
+// The last six are internal:
+// - `chargeBytes` (Linux): the memory that counts towards a tree's limit. It is the process's share
+//   of the pages that the kernel cannot drop, whether swapped out or not.
+// - `ceilingBytes`: an upper bound on the charge that is cheap to read, as it counts shared pages
+//   in full.
+// - `mark`: inherited at the fork, and kept by an orphan. On Linux it is what Process::Mark() set,
+//   and on macOS the `version` that the parent had at the fork.
+// - `version` (macOS): a number that the kernel gives a process anew at each fork and exec.
+// - `heeded`: a bit for each signal up to 31 that the process catches, ignores or blocks.
+// - `forked`: 1 if the process has not called exec since its fork, and else 0.
 #define PROCTABLE_NUMBER_COLUMNS(X)                               \
   X(kUid, "uid", uid, kUnknown)                                   \
   X(kGid, "gid", gid, kUnknown)                                   \

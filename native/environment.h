@@ -32,10 +32,13 @@ std::string SelectVariables(std::string_view block, const std::vector<std::strin
   return selected + '\0';
 }
 
-// The same for a block on a process's own stack, over which it may have written. Many daemons take
-// that room for their title, and pad it with NULs or spaces. Such debris shows as entries without
-// a "=", and an entry beside it may be only a part of a variable: the end of MY_RUN=1 reads RUN=1.
-// A name that the other entries lack may have been overwritten, so then all is withheld.
+// SelectVariables() for a block that the process may have overwritten. Many daemons write their
+// title over their environment, and pad it with NULs or spaces. Such debris shows as entries
+// without a "=". An entry next to debris is dropped too, since it may be only part of a variable:
+// the end of MY_RUN=1 reads RUN=1.
+//
+// If there is debris and one of `names` is missing, that variable may have been overwritten. Then
+// the result is empty, which means withheld.
 inline std::string SelectSurvivingVariables(std::string_view block,
                                             const std::vector<std::string>& names) {
   std::vector<std::string_view> entries;

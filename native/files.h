@@ -12,25 +12,27 @@
 
 namespace proctable {
 
-// A file is itself under any name. A folder takes in what was opened by a name under it, and not
-// by a hard link elsewhere: package managers link one file into many projects.
+// A file matches under any of its names. A folder matches the files that were opened by a path
+// under it. A hard link to one of those from elsewhere does not match, because package managers
+// link one file into many projects.
 struct FileQuery {
   std::string path;          // absolute
-  bool only_as_cwd = false;  // the folder need not exist then, for it may have been deleted
+  bool only_as_cwd = false;  // match only working folders, even one that has been deleted
   std::optional<std::vector<Pid>> among = {};  // ascending; nobody else is searched
   bool in_background = false;
 };
 
 struct FileUsers {
   std::vector<Holder> users;  // each once, in any order
-  std::vector<Pid> withheld;  // would not show all their files, and so may use this one
+  std::vector<Pid> withheld;  // those whose files we could not all see, and who may be users
   bool hidden = false;        // users may have been left out without a trace
 };
 
 Error ReadFileUsers(const FileQuery& query, FileUsers& found);
 
-// For the back ends.
+// The rest is for the back ends.
 
+// Explains a failure to reach the query's own path.
 inline Error Unreachable(Error error) {
   error.detail = error.code == ENOENT ? "the path in `file` does not exist"
                                       : "the path to search for cannot be reached";
@@ -51,8 +53,9 @@ struct Doubt {
 // Searches every process that the query allows. `list(pids)` gives them all, ascending.
 // `search(pids, missed_any)` sets `missed_any` if one of those may have exited unsearched.
 //
-// A user may fork after the list was made and exit before its turn, as a daemon does. So those born
-// meanwhile are searched next, for as long as one of them may have done the same.
+// A daemon can slip past one round: we list the processes, it forks, and it exits before we search
+// it, leaving the file with a child that is not on our list. So the next round searches the
+// processes born meanwhile, and rounds go on until none has exited unsearched.
 template <typename List, typename Search>
 Error SearchWithNewborns(const FileQuery& query, FileUsers& found, List list, Search search) {
   constexpr int kMaxRounds = 32;

@@ -20,7 +20,8 @@ struct Listener {
   std::vector<Holder> holders;  // in any order
   bool dual_stack = false;      // of an IPv6 socket: it takes IPv4 too, or the system does not tell
 
-  // A process is searched in one go, so a second descriptor of its own comes right after the first.
+  // Adds each process once. Its descriptors are searched together, so only the last holder can be a
+  // repeat.
   void Add(Holder holder) {
     if (holders.empty() || holders.back().pid != holder.pid) holders.push_back(holder);
   }
@@ -31,7 +32,7 @@ struct ListenerQuery {
   uint16_t port = 0;            // 0 for any
   std::vector<Pid> among = {};  // ascending; if there are any, other holders may be left out
   bool in_background = false;
-  bool any_state = false;  // for ListOpenSockets()
+  bool any_state = false;  // not only listening sockets; for ListOpenSockets()
 
   bool Wants(const Listener& listener) const {
     return (protocols & listener.protocol) && (port == 0 || port == listener.port);
@@ -40,7 +41,7 @@ struct ListenerQuery {
 
 struct Listeners {
   std::vector<Listener> sockets;
-  std::vector<Pid> withheld;  // would not show their sockets, and so may hold any
+  std::vector<Pid> withheld;  // those whose sockets we could not see, and who may hold any
   bool hidden = false;        // the system may have left processes out without a trace
 };
 

@@ -75,7 +75,8 @@ class Background final : Notifier::Listener {
     return is_any_busy;
   }
 
-  // Call with the lock held. A thread that is no longer busy has let go of the lock for good.
+  // Call with the lock held. A thread clears `is_busy` last of all and never takes the lock again,
+  // so joining it here cannot deadlock.
   void JoinIdle() {
     for (Slot& slot : slots_) {
       if (!slot.is_busy && slot.thread.joinable()) slot.thread.join();
@@ -125,7 +126,8 @@ class Background final : Notifier::Listener {
   size_t unsettled_ = 0;
 
   std::mutex mutex_;
-  // More than one, so that a read that is stuck behind some process's lock holds up no other.
+  // Reading /proc can block on a lock that some process holds. With several threads, one read that
+  // is stuck does not hold up the others.
   std::array<Slot, 4> slots_;
   std::list<Task> waiting_;
   std::list<Task> done_;

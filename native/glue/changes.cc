@@ -21,7 +21,7 @@ Table Changes::Take(const Table& table) {
   return changes;
 }
 
-// A back end may fill more fields than were asked for.
+// Compares only the columns that were asked for, since a back end may fill others too.
 bool Changes::LookAlike(const Row& a, const Row& b) const {
 #define X(bit, name, field, ...) \
   if ((columns_ & bit) && a.field != b.field) return false;

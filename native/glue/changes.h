@@ -12,7 +12,8 @@ class Changes {
  public:
   explicit Changes(uint32_t columns) : columns_(columns) {}
 
-  // The partial table that makes the last one into `table`, which may be whole or partial.
+  // Returns what has changed since the last call, as a partial table. `table` may be whole or
+  // partial.
   Table Take(const Table& table);
 
  private:

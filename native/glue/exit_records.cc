@@ -14,7 +14,7 @@ Owner& OwnerOf(const Napi::CallbackInfo& args) {
   return *args[0].As<Napi::External<Owner>>().Data();
 }
 
-// (pid, start). Null if the process is gone, or will tell us nothing.
+// Takes (pid, start). Returns null if the process is gone, or the system withholds it.
 Napi::Value OpenRecord(const Napi::CallbackInfo& args) {
   const Pid pid = IntAt(args, 0);
   bool lossless = false;

@@ -48,8 +48,9 @@ bool ExitWatcher::Take(uint32_t& id) {
   return true;
 }
 
-// So that the thread, which could tell nobody of a failure, never has to allocate. The batch in its
-// hands may hold ids that have been removed since.
+// Makes room for every exit that may yet be reported, because the watching thread has no way to
+// report a failed allocation. That includes one batch of ids which the thread has already taken
+// from the queue, and which may have been removed since.
 void ExitWatcher::Reserve() {
   const std::lock_guard<std::mutex> lock(mutex_);
   const size_t needed = exited_.size() + watched_ + 1 + kBatchSize;

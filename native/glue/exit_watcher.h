@@ -14,18 +14,19 @@ namespace proctable {
 // and its queue exist only while something is watched. Not for use from several threads.
 class ExitWatcher {
  public:
-  // `notify` runs on the watching thread when Take() has something, after it had nothing.
+  // `notify` runs on the watching thread whenever an exit arrives and none was waiting to be taken.
   explicit ExitWatcher(std::function<void()> notify) : notify_(std::move(notify)) {}
   ~ExitWatcher() { Stop(); }
 
-  // False when the caller has to poll.
+  // False if the process cannot be watched, and the caller has to poll it.
   bool Add(Process& process, uint32_t id);
   void Remove(Process& process, uint32_t id);
 
-  // Waits up to `timeout_ms` for Take() to have something.
+  // Waits up to `timeout_ms` for an exit that Take() can give.
   void Await(double timeout_ms);
 
-  // Gives the id of the next that has exited, if any. It needs no memory, so no exit is lost.
+  // Gives the id of the next process that has exited, if any. It does not allocate, so running out
+  // of memory cannot lose an exit.
   bool Take(uint32_t& id);
 
  private:

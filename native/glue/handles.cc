@@ -12,7 +12,8 @@
 namespace proctable {
 namespace {
 
-// What to continue, should JavaScript end between stopping a process and killing it.
+// What a kill has stopped through a handle. If the program or Worker ends before the kill does,
+// Thaw() continues it, so that nothing stays stopped for good.
 enum Frozen : uint32_t { kFrozenProcess = 1 << 0, kFrozenGroup = 1 << 1 };
 
 struct Handle {
@@ -20,8 +21,8 @@ struct Handle {
   std::unique_ptr<Process> process;
   bool watched = false;
   uint32_t frozen = 0;
-  // Each handle has its own, because several copies of our JavaScript may share one addon: Jest
-  // evaluates it anew for each test file.
+  // There is a callback for each handle, not one for the addon, because several copies of our
+  // JavaScript may share one addon: Jest evaluates it anew for each test file.
   Napi::FunctionReference on_exit{};
 };
 
@@ -33,7 +34,7 @@ void Thaw([[maybe_unused]] Handle& handle) {
     }
     if (handle.frozen & kFrozenProcess) (void)handle.process->Signal(SIGCONT);
   } catch (const std::bad_alloc&) {
-    // There is nobody left to tell, and others to thaw.
+    // No caller is left to take the error, and the other handles must still be thawed.
   }
 #endif
 }
@@ -77,8 +78,9 @@ class Handles final : Notifier::Listener {
   }
 
   void SetFrozen(uint32_t id, uint32_t frozen) {
-    // process.exit() runs no clean-up hook for the main thread, and `spare` may call it mid-freeze.
-    // On Linux the handler outlives a Worker's addon, so binding.gyp forbids unloading that.
+    // A user's `spare` callback may call process.exit() while processes are stopped, and that runs
+    // no clean-up hook on the main thread. So an atexit handler thaws them. On Linux the handler
+    // stays registered after a Worker's addon is unloaded, so binding.gyp forbids unloading.
     [[maybe_unused]] static const int registered = std::atexit([] {
       if (!freezer_) return;
       for (auto& entry : freezer_->open_) Thaw(entry.second);
@@ -90,7 +92,7 @@ class Handles final : Notifier::Listener {
   void DeliverExits(double timeout_ms) {
     if (timeout_ms > 0) watcher_.Await(timeout_ms);
     for (uint32_t id = 0; watcher_.Take(id);) {
-      // An earlier listener may have closed it.
+      // An earlier listener may have closed this handle.
       const auto found = open_.find(id);
       if (found == open_.end() || found->second.on_exit.IsEmpty()) continue;
       const Napi::Function on_exit = found->second.on_exit.Value();
@@ -108,13 +110,14 @@ class Handles final : Notifier::Listener {
     while (!open_.empty()) Close(open_.begin()->first);
   }
 
-  // The last on this thread to freeze anything. A freeze blocks, so no other has one under way.
+  // The instance that last stopped a process on this thread. A freeze is synchronous, so no other
+  // instance on the thread can have one under way.
   static inline thread_local Handles* freezer_ = nullptr;
 
   Napi::Env env_;
   std::unordered_map<uint32_t, Handle> open_;
   uint32_t last_id_ = 0;
-  Notifier notifier_;  // it leaves keeping the event loop alive to whoever waits
+  Notifier notifier_;  // never keeps the event loop alive: a waiting caller does that
   ExitWatcher watcher_{[this] { notifier_.Notify(); }};
 };
 
@@ -124,7 +127,7 @@ uint32_t IdOf(const Napi::CallbackInfo& args) { return args[0].As<Napi::Number>(
 
 Handle& HandleOf(const Napi::CallbackInfo& args) { return HandlesOf(args).Get(IdOf(args)); }
 
-// The expected answers to a signal are values; only a failure to ask is thrown.
+// "Gone" and "denied" are ordinary outcomes of a signal, and are returned. Other errors are thrown.
 Napi::Value ToDelivery(Napi::Env env, const Error& error) {
   if (error.code == ESRCH) return Napi::String::New(env, "gone");
   if (error.code == EPERM) return Napi::String::New(env, "denied");
@@ -161,7 +164,7 @@ Napi::Value SignalGroupById(const Napi::CallbackInfo& args) {
   return ToDelivery(args.Env(), SignalGroup(IntAt(args, 0), IntAt(args, 1)));
 }
 
-// Whether the process now has the mark. Only a failure that may pass is thrown.
+// Returns whether the process now has the mark. Throws only for a shortage, which a retry may cure.
 Napi::Value Mark(const Napi::CallbackInfo& args) {
   const Error error = HandleOf(args).process->Mark(args[1].As<Napi::Number>().Int64Value());
   if (IsShortage(error)) Check(args.Env(), error);

@@ -8,7 +8,8 @@
 
 namespace proctable {
 
-// Node-API gives each load of the addon one slot for its state, which these share.
+// Node-API gives each load of the addon only one slot for its state. This map lives in that slot,
+// and holds one object of each type.
 using Instances = std::map<const void*, std::shared_ptr<void>>;
 
 // The one T of this load of the addon, made as T(env) when it is first needed. Each Worker has its

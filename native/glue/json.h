@@ -1,4 +1,5 @@
-// A reply as text can be built off the main thread, and costs one Node-API call whatever its size.
+// Writers for replies in JSON. Text can be built off the main thread, and handing it to JavaScript
+// costs one Node-API call whatever its size.
 #ifndef PROCTABLE_GLUE_JSON_H_
 #define PROCTABLE_GLUE_JSON_H_
 

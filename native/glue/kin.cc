@@ -15,8 +15,8 @@ OrphanSearch ToSearch(Napi::Value value) {
   return static_cast<OrphanSearch>(value.As<Napi::Number>().Uint32Value());
 }
 
-// (the query, an OrphanSearch, the fields of a TraceSearch). Gives the packed table and the ids
-// that were partly searched, or null.
+// Takes the query, an OrphanSearch, and the fields of a TraceSearch. Returns the packed table and
+// the ids that were only partly searched, or null if the caller must read the whole table instead.
 Napi::Value GetKin(const Napi::CallbackInfo& args) {
   const Napi::Env env = args.Env();
   const Request request = ToRequest(args[0]);
@@ -35,7 +35,7 @@ Napi::Value GetKin(const Napi::CallbackInfo& args) {
 
 #ifndef _WIN32
 
-// (our ends of the streams, PIDs)
+// Takes our ends of the streams, and the PIDs to choose from.
 Napi::Value WritersAmong(const Napi::CallbackInfo& args) {
   std::vector<Pid> pids = ToPids(args[1]);
   Check(args.Env(), KeepWriters(ToInts(args[0]), pids));

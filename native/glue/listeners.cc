@@ -9,7 +9,7 @@
 namespace proctable {
 namespace {
 
-// (tcp, udp, port, among, anyState), where `among` ascends.
+// The arguments are (tcp, udp, port, among, anyState), with `among` in ascending order.
 ListenerQuery ToListenerQuery(const Napi::CallbackInfo& args) {
   ListenerQuery query;
   query.protocols = 0;

@@ -27,7 +27,8 @@ Notifier::Notifier(Napi::Env env, const char* name, Listener* listener) : env_(e
                                       nullptr, nullptr, listener, Dispatch, &function_);
   if (status != napi_ok) throw Napi::Error::New(env);
   KeepLoopAlive(false);
-  // Hooks run last in, first out, so the threads end before the function that they call is freed.
+  // Clean-up hooks run in reverse order. This one is added after the thread-safe function's own, so
+  // the listener ends its threads before the function that they call is freed.
   napi_add_env_cleanup_hook(env, TearDown, listener);
 }
 

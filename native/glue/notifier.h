@@ -8,7 +8,7 @@ namespace proctable {
 // Lets a thread of ours wake the event loop. It must live as long as the addon: see InstanceOf().
 class Notifier {
  public:
-  // Both are called on the JavaScript thread.
+  // Its methods are called on the JavaScript thread.
   class Listener {
    public:
     // Follows one or more calls of Notify().
@@ -23,7 +23,7 @@ class Notifier {
   // `name` is what async_hooks shows. At first it does not keep the event loop alive.
   Notifier(Napi::Env env, const char* name, Listener* listener);
 
-  // For any thread.
+  // May be called from any thread.
   void Notify();
 
   void KeepLoopAlive(bool keep);

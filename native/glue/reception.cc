@@ -18,7 +18,7 @@ namespace {
 constexpr int kPauseAfterFailureMs = 10;
 // A stand-in that is stopped in the middle of a long request must not hold us for ever.
 constexpr timeval kLongestSend = {5, 0};
-// So many may wait beyond one for each offer.
+// How many connections may wait without a ticket, in addition to one for each open offer.
 constexpr size_t kSpareVisitors = 8;
 
 // With WNOWAIT this takes no exit status from libuv.
@@ -102,9 +102,12 @@ bool Reception::Attend() {
 }
 
 // Keeps the connection of a child of ours until it presents a ticket, however long that takes. A
-// stand-in has one connection and an offer of its own, so whatever is beyond that can make room.
+// real stand-in has one connection and one offer. So a child's earlier connection, and the oldest
+// ones beyond the number of offers, are served or closed at once, which bounds the descriptors that
+// we hold.
 void Reception::Admit(Fd socket) {
   const Pid peer = PeerOf(socket);
+  // gVisor names the caller as the peer of every socket, and then the peer cannot be checked.
   const bool is_named = peer != getpid();
   if (is_named && !IsOurChild(peer)) return;
   const auto earlier = std::find_if(visitors_.begin(), visitors_.end(),
@@ -125,7 +128,8 @@ size_t Reception::CountOffers() {
   return offers_.size();
 }
 
-// Closing the socket unanswered is the refusal. A stand-in whose ticket was not read comes again.
+// Sends the request that the visitor's ticket stands for. Without a valid ticket the socket is
+// closed unanswered. A stand-in whose ticket had not arrived yet connects again.
 void Reception::Serve(Fd visitor) {
   Ticket ticket = 0;
   if (recv(visitor.get(), &ticket, sizeof ticket, MSG_DONTWAIT) != sizeof ticket) return;
@@ -135,7 +139,8 @@ void Reception::Serve(Fd visitor) {
   const auto offer = offers_.extract(ticket);
   if (!offer) return;
   const Fd& socket = arrivals_[ticket] = std::move(visitor);
-  // Before the request, so that the program hears of the arrival before it can hear of the exit.
+  // Notify before sending. Once the stand-in has its request it may run and exit at any moment, and
+  // the program must learn of its arrival before it learns of its exit.
   notify_();
   if (!SendAll(socket, offer.mapped())) shutdown(socket.get(), SHUT_RDWR);
 }

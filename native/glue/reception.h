@@ -16,11 +16,12 @@
 
 namespace proctable {
 
-// Where the stand-ins of contain() fetch their requests. It answers on a thread of its own, as the
-// program may be blocked in a synchronous spawn of the very stand-in that is asking.
+// The socket at which the stand-ins of contain() fetch their requests (keeper/stand_in.h). It is
+// served by a thread of its own, because the program may be blocked in a synchronous spawn of the
+// very stand-in that is asking.
 class Reception {
  public:
-  // `notify` runs on that thread when there is a new arrival.
+  // `notify` runs on that thread whenever a stand-in has presented a valid ticket.
   explicit Reception(std::function<void()> notify) : notify_(std::move(notify)) {}
   ~Reception();
 
@@ -53,7 +54,7 @@ class Reception {
   Fd listener_;
   Fd stop_, stopped_;  // shutting the first down ends the thread
   std::thread thread_;
-  std::vector<Visitor> visitors_;  // yet to present a ticket, oldest first; the thread's own
+  std::vector<Visitor> visitors_;  // connected, no ticket yet, oldest first; not shared
 
   std::mutex mutex_;
   std::map<Ticket, std::string> offers_;

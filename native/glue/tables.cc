@@ -20,7 +20,7 @@ Napi::Value Read(const Napi::CallbackInfo& args) {
   return ToBuffer(args.Env(), table, request.layout);
 }
 
-// Packs on the calling thread, and leaves only a copy for JavaScript's.
+// Packs the table on the background thread, so that the JavaScript thread only has to copy it.
 Finish ToFinish(Error error, const Table& table, const Layout& layout) {
   std::vector<char> packed(error ? 0 : PackedSize(table, layout));
   if (!error) Pack(table, layout, packed.data());
@@ -47,7 +47,7 @@ struct Sampling {
   std::unique_ptr<Sampler> sampler;
   std::optional<Changes> changes;
 
-  // `table` comes to point at `spare`, or at the sampler's own.
+  // Points `table` at the result, which is either in `spare` or owned by the sampler.
   Error Read(Table& spare, const Table*& table) {
     table = &spare;
     if (Error error = sampler ? sampler->Read(table) : ReadTable(request.query, spare))
@@ -65,7 +65,7 @@ SharedSampling& SamplingOf(Napi::Value value) {
   return *value.As<Napi::External<SharedSampling>>().Data();
 }
 
-// (the query, maxHandles, whether to give only the changes, whether it is for the background)
+// Takes (the query, maxHandles, whether to give only the changes, whether it is for the background)
 Napi::Value CreateSampler(const Napi::CallbackInfo& args) {
   auto sampling = std::make_shared<Sampling>();
   sampling->request = ToRequest(args[0]);

@@ -89,8 +89,9 @@ bool IsAsleep(Pid pid) {
 bool MayAwaitSignal(Pid pid) {
   const std::string place = LineOf(pid, "wchan", "");
   if (place != "0") return place.find("sigtimedwait") != std::string::npos;
-  // "0" is no answer. From Linux 6.12 a sleeper gives it for as long as it stays on its run queue,
-  // which on a busy machine is milliseconds. The number of its call is exact, but Yama may hide it.
+  // A `wchan` of "0" says nothing. From Linux 6.12 a sleeping thread shows it for as long as it
+  // stays on its run queue, which on a busy machine is milliseconds. The number in `syscall` is
+  // exact, but Yama may hide that file.
   const std::string call = LineOf(pid, "syscall", "");
   if (call.empty()) return Sleeps(pid);
 #ifdef SYS_rt_sigtimedwait_time64
@@ -103,9 +104,10 @@ std::vector<Pid> NamespaceInitsAmong(const std::vector<Pid>& pids) {
   std::vector<Pid> inits;
   const std::string ours = NamespaceOf(getpid());
   for (const Pid pid : pids) {
-    // The link costs a third of `status`, but not every process shows it.
+    // Reading the namespace's link costs a third as much as reading `status`, and rules out most
+    // processes. It cannot replace `status`, because other users' processes hide their links.
     if (pid == 1 || (!ours.empty() && NamespaceOf(pid) == ours)) continue;
-    // Its number in each namespace, from ours inwards.
+    // The process's PID in each namespace, from ours inwards.
     const std::string numbers = LineOf(pid, "status", "NSpid:");
     if (numbers.size() > 2 && numbers.substr(numbers.size() - 2) == "\t1") inits.push_back(pid);
   }

@@ -12,13 +12,15 @@ namespace proctable {
 // False also if the system will not say.
 bool IgnoresSignal(Pid pid, int signal);
 
-// Whether every thread is in an interruptible sleep, and so not in a fork. False unless Linux says.
+// Whether every thread is in an interruptible sleep, which proves that none is in the middle of a
+// fork. Always false on macOS.
 bool IsAsleep(Pid pid);
 
-// Whether it may be in sigwait(), which hides the signals that it has blocked on Linux.
+// Whether the process may be in sigwait(). During that call Linux shows the awaited signals as
+// unblocked, so the process looks as if they would kill it.
 bool MayAwaitSignal(Pid pid);
 
-// Those that are PID 1 in a PID namespace below ours. Only Linux has any.
+// Those of `pids` that are PID 1 in a PID namespace below ours. Only Linux has any.
 std::vector<Pid> NamespaceInitsAmong(const std::vector<Pid>& pids);
 
 }  // namespace proctable

@@ -10,8 +10,9 @@ namespace proctable {
 namespace {
 
 #ifdef __linux__
-// Any user can connect to an abstract address, and each caller waits for all that are queued before
-// it. Those that find the queue full sleep in connect(), where each thread takes only one place.
+// Any user can connect to an abstract address, and a long queue would let one put thousands of
+// connections ahead of a stand-in. With a short queue the rest sleep in connect(), so each of their
+// threads delays the stand-in by only one place.
 constexpr int kQueueLength = 4;
 #else
 constexpr int kQueueLength = SOMAXCONN;  // a full queue refuses the caller

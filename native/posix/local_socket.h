@@ -11,7 +11,7 @@
 
 namespace proctable {
 
-// Accept() on the listener does not block. The sockets that it gives do.
+// The listener is non-blocking, and the sockets that Accept() gives are blocking.
 Error Listen(const std::string& address, Fd& listener);
 Error Accept(const Fd& listener, Fd& socket);
 Error Connect(const std::string& address, Fd& socket);

@@ -26,7 +26,7 @@ inline std::string JoinPath(std::string_view folder, std::string_view below) {
 
 inline std::string_view LastName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-// A path in two parts, as its end may have been deleted, or be closed to us.
+// A path, split where realpath() stops working: its end may have been deleted, or be closed to us.
 struct ResolvedPath {
   std::string reached;  // without links
   std::string rest;     // as from PathBelow()

@@ -15,7 +15,8 @@ inline Error OpenSocketPair(Fd& one, Fd& other) {
 #ifdef SOCK_CLOEXEC
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) return {errno, "socketpair"};
 #else
-  // Another thread's child cannot get in between: on macOS libuv passes on only what it is told to.
+  // A spawn on another thread cannot inherit the ends before the flag is set: on macOS libuv gives
+  // a child only the descriptors that it names.
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0) return {errno, "socketpair"};
   for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
 #endif

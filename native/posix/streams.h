@@ -10,7 +10,7 @@
 namespace proctable {
 
 // Leaves in `pids` those whose stdout or stderr is the far end of one of our sockets `near_ends`.
-// It leaves none where the system does not tell. Each back end has its own.
+// It leaves none where the system does not tell. Implemented in linux/ and darwin/.
 Error KeepWriters(const std::vector<int>& near_ends, std::vector<Pid>& pids);
 
 }  // namespace proctable

@@ -10,8 +10,9 @@
 
 namespace proctable {
 
-// Asks once for each user, since an answer may come from a directory server. Keep one for the
-// length of a pass, and use it on a thread with an ordinary stack: the C library may load plug-ins.
+// Looks up each user's name once, since an answer may come from a directory server. Keep one for
+// the length of a pass, and use it on a thread with an ordinary stack, because the C library may
+// load plug-ins.
 class UserNames {
  public:
   // As ps prints it: the number for a user without a name. Empty if the lookup failed.
@@ -29,7 +30,7 @@ class UserNames {
       passwd* found = nullptr;
       const int code = getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
       if (found) return found->pw_name;
-      // The last two mean that there is no user database, as in a bare container.
+      // ENOENT and ESRCH mean that there is no user database, as in a bare container.
       if (code == 0 || code == ENOENT || code == ESRCH) return std::to_string(uid);
       if (code != ERANGE) break;
       buffer.resize(buffer.size() * 2);
