@@ -35,8 +35,8 @@ class LinuxAdoption final : public Adoption {
   }
 
   Error ListZombies(std::vector<Pid>& zombies) override {
-    // A wait that reaps nobody gives the same child every time, so it can only say if there are
-    // any.
+    // With WNOWAIT, waitid() reports the same child every time. So this call tells only whether
+    // there is any zombie, and each PID then has to be asked about.
     Pid found = 0;
     if (Error error = Wait(P_ALL, 0, WNOWAIT, found); error || found == 0) return error;
     Procfs proc;
@@ -59,7 +59,8 @@ class LinuxAdoption final : public Adoption {
     Procfs proc;
     std::string text;
     rusage reaped;
-    // No program runs without a page fault, and the count is added to ours when we reap it.
+    // `children` lacks those that have been reaped. Every process has page faults, and reaping adds
+    // them to RUSAGE_CHILDREN, so a count of zero proves that none has been reaped.
     return !proc.Open() && !ReadFile(proc.fd(), "thread-self/children", text) &&
            ParseChildren(text, children) && getrusage(RUSAGE_CHILDREN, &reaped) == 0 &&
            reaped.ru_minflt == 0;

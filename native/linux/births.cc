@@ -16,8 +16,10 @@ Error Births::Begin(const Procfs& proc, double now, double max_age_ms, Found& fo
   const PidClock before = std::exchange(clock_, clock);
   const Pid after = std::exchange(tried_to_, clock.last_pid);
 
-  // The count of forks is the whole machine's. In a container most of the odd ones are strangers',
-  // and only so many that the numbers may have come full circle call for a listing at once.
+  // Each fork normally takes our next PID. A fork that did not is unexplained: its PID may have
+  // been chosen for it. But the count of forks is the whole machine's, so in a container most such
+  // forks are simply other namespaces'. They force a listing at once only if there are enough for
+  // the PIDs to have wrapped round, and otherwise after `max_age_ms`.
   const auto forks = static_cast<int64_t>(clock.forks - before.forks);
   const bool is_odd = forks != clock.last_pid - before.last_pid;
   has_odd_forks_ |= is_odd;
@@ -33,7 +35,8 @@ Error Births::Begin(const Procfs& proc, double now, double max_age_ms, Found& fo
     listed_at_ = now;
     return List(proc, found);
   }
-  // An odd fork may also be one that had its number before IsUnused() could see that.
+  // An unexplained fork may also be one that was in flight during the last sample: it had taken its
+  // PID, but IsUnused() could not see that yet. So try the last few PIDs again.
   const Pid first = is_odd ? FirstPidToTry(after) : after + 1;
   for (Pid pid = first; pid <= tried_to_; pid++) Try(proc, pid, found);
   found.is_at_rest = tried_to_ == after;
@@ -42,7 +45,8 @@ Error Births::Begin(const Procfs& proc, double now, double max_age_ms, Found& fo
 
 Error Births::Continue(const Procfs& proc, Found& found) {
   found = {};
-  // Before the clock is read: one of these that has gone may have forked first.
+  // Before the last PID is read. One of the unborn may have appeared, forked and exited by now, and
+  // its child's PID must fall within the range that is tried below.
   TryUnborn(proc, found);
   const Pid after = std::exchange(tried_to_, proc.LastPid());
   found.is_at_rest = tried_to_ == after;
@@ -57,21 +61,22 @@ void Births::NoteNewcomer(Pid pid) {
 }
 
 Error Births::List(const Procfs& proc, Found& found) {
-  // Only to note the unborn. Whoever is born by the time of the listing is in it.
+  // This loop only fills `unborn_`. Every process that is visible by now is in the listing.
   for (Pid pid = FirstPidToTry(tried_to_); pid <= tried_to_; pid++) Try(proc, pid, found);
   must_list_ = false;
   old_to_ = 0;
   return ListPids(proc.fd(), found.pids);
 }
 
-// A fork takes its number before the child can be seen, and can stall in between for any time.
+// A fork takes its PID before the child can be seen, and can stall in between for any length of
+// time. Such a PID goes into `unborn_`, to be tried again.
 void Births::Try(const Procfs& proc, Pid pid, Found& found) {
   if (IsProcess(pid)) return found.pids.push_back(pid);
   if (IsUnused(proc, pid) || !CanTellUnused(proc)) return;
   if (getpgid(pid) < 0) {
     if (std::find(unborn_.begin(), unborn_.end(), pid) == unborn_.end()) unborn_.push_back(pid);
   } else if (IsProcess(pid)) {
-    found.pids.push_back(pid);  // not a thread, but born a moment ago
+    found.pids.push_back(pid);  // it became visible after the first check
   }
 }
 

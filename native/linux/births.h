@@ -9,7 +9,7 @@
 namespace proctable {
 
 // Finds new processes, sample after sample, by trying each number that the kernel has handed out.
-// It lists /proc only where that cannot tell.
+// It lists /proc only when that could miss a process, or would cost more.
 class Births {
  public:
   struct Found {
@@ -21,11 +21,12 @@ class Births {
   // chosen for it, as CRIU does.
   Error Begin(const Procfs& proc, double now, double max_age_ms, Found& found);
 
-  // Goes on, for those born during the sample.
+  // The later calls of a sample, which find the processes born during it.
   Error Continue(const Procfs& proc, Found& found);
 
-  // For each process that is new to the caller, however it was found. One with an old number shows
-  // that the kernel's count has been set, so that there may be more: the next call lists /proc.
+  // Call this for each process that the caller has not seen before, however it was found. If its
+  // PID was handed out before this sample, someone has reset the kernel's counter, and other
+  // processes may have been missed too. Then the next call lists /proc.
   void NoteNewcomer(Pid pid);
 
   // False where the kernel does not tell its last PID, so that every call lists /proc.
@@ -39,10 +40,10 @@ class Births {
   PidClock clock_;  // at the beginning of the sample
   Pid old_to_ = 0;  // the last number that was handed out before this sample; 0 after a listing
   Pid tried_to_ = 0;
-  std::vector<Pid> unborn_;   // numbers that are taken, but as yet by no process or thread
-  std::vector<Pid> awaited_;  // the same, at the beginning of the sample
+  std::vector<Pid> unborn_;   // PIDs taken by forks whose children cannot be seen yet
+  std::vector<Pid> awaited_;  // `unborn_` at the beginning of the sample
   bool must_list_ = false;
-  bool has_odd_forks_ = false;  // since `listed_at_`: forks that did not take our next number
+  bool has_odd_forks_ = false;  // since `listed_at_`
   double listed_at_ = 0;
 };
 

@@ -23,20 +23,21 @@ Error ReadOwner(int dir, Row& row) {
 Error ReadArguments(int dir, Row& row) {
   std::string text;
   if (Error error = ReadFile(dir, "cmdline", text)) return error;
-  // A process that rewrote its title may have left the last argument open.
+  // A process that has rewritten its title may have overwritten the last NUL.
   if (!text.empty() && text.back() != '\0') text.push_back('\0');
   row.argv = std::move(text);
   return {};
 }
 
-// The kernel marks the path of a deleted file with a suffix, which a real name may have too.
+// Reads a link, without the " (deleted)" that the kernel appends to the path of a deleted file. A
+// real name may end in those words too, and then they are kept.
 Error ReadPath(int dir, const char* link, std::string& path) {
   constexpr std::string_view kDeleted = " (deleted)";
   if (Error error = ReadLink(dir, link, path)) return error;
   if (path.size() <= kDeleted.size()) return {};
   const size_t length = path.size() - kDeleted.size();
   if (path.compare(length, path.npos, kDeleted) != 0) return {};
-  // Its link count would not tell: a deleted file may have another name.
+  // The link count cannot tell the two apart, as a deleted file may have another hard link.
   struct stat linked;
   struct stat named;
   const bool is_real_name = fstatat(dir, link, &linked, 0) == 0 &&
@@ -65,11 +66,12 @@ Error ReadCeiling(int dir, Row& row) {
   return {};
 }
 
-// The kernel walks the page tables for each of these files, so the rollup serves both columns.
+// Reads the footprint and the charge together, because the kernel walks the page tables each time
+// that smaps_rollup or smaps is read.
 Error ReadShares(int dir, uint32_t columns, Row& row) {
   std::string text;
   Error error = ReadFile(dir, "smaps_rollup", text);
-  // An exec has replaced the address space that we opened.
+  // ESRCH means that an exec replaced the address space between our open and our read.
   if (error.code == ESRCH) error = ReadFile(dir, "smaps_rollup", text);
   std::optional<uint64_t> charge = error ? std::nullopt : ParseChargeOfRollup(text);
   // Before Linux 4.14, and in gVisor, there is only the list of mappings. Before 5.3, only that
@@ -83,7 +85,8 @@ Error ReadShares(int dir, uint32_t columns, Row& row) {
   if (!error) row.footprint_bytes = ToBytes(ParsePss(text));
   row.charge_bytes = ToBytes(charge);
   if (charge || !(columns & kCharge)) return {};
-  // Both files are closed to us if the process is not dumpable, or is another user's.
+  // Both files are closed to us if the process is not dumpable, or is another user's. Then the
+  // ceiling, which anyone may read, stands in for the charge.
   error = ReadCeiling(dir, row);
   row.charge_bytes = row.ceiling_bytes;
   return error;
@@ -115,9 +118,10 @@ Error CountDescriptors(int dir, Row& row) {
   return {};
 }
 
-// The file stays with the address space that it was opened on, and simply ends if an exec or an
-// exit takes that away. It is also empty until an exec has finished. Neither may pass for the
-// whole.
+// An open `environ` belongs to one address space. If an exec or an exit takes that away in the
+// middle of our read, the file simply ends early, so we check that it still has a first byte
+// afterwards. The file is also empty while an exec is under way, which only `stat` can tell from an
+// empty environment. In both cases `is_whole` is false.
 Error ReadEnvironment(int dir, std::string& block, bool& is_whole) {
   Fd file;
   if (Error error = OpenAt(dir, "environ", 0, file)) return error;

@@ -18,7 +18,7 @@ constexpr uint32_t kColumnsBeyondStat =
 // error: a column that the kernel withholds stays unknown.
 Error ReadDetails(int dir, uint32_t columns, const std::vector<std::string>& variables, Row& row);
 
-// The name under /dev of the terminal in `stat`, or nothing if it has none that we can find.
+// The name under /dev of the terminal with this device number. Left empty if there is none.
 Error NameTerminal(uint32_t device, std::string& name);
 
 }  // namespace proctable

@@ -25,7 +25,7 @@ Error DumpSockets(const void* request, size_t size,
   }
   bytes.resize(kLargestPage);
   for (;;) {
-    // The kernel writes each page during the call before, so there is never a reason to wait.
+    // The kernel queues each page during our previous send() or recv(), so this need never wait.
     const ssize_t length = RetryOnEintr(
         [&] { return recv(diag.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_TRUNC); });
     if (length < 0) return {errno, "sock_diag"};

@@ -9,9 +9,10 @@
 
 namespace proctable {
 
-// A list of sockets, here or in /proc/net, comes in pages, and goes on from a count of the entries
-// passed. So when a socket closes between two pages, another is skipped. A list is therefore read
-// again until it adds nothing, but at most this often.
+// A list of sockets, from sock_diag or /proc/net, comes in pages, and the kernel finds the start of
+// each page by counting entries. So if a socket on an earlier page closes in between, one on the
+// next page is skipped. A list is therefore read again until it adds nothing, but at most this many
+// times.
 constexpr int kMaxListings = 4;
 
 // Sends the `request`, such as an inet_diag_req_v2, and hands each page of the reply to `parse`.

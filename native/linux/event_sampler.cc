@@ -1,5 +1,6 @@
-// Reads only the rows that may have changed. A process appears only by a birth, a zombie only by an
-// exit, and a new parent only by the old one's exit, so those two events keep all three exact.
+// A sampler that reads only the rows that may have changed. It follows births and exits. A process
+// appears only by a birth, becomes a zombie only by its exit, and gets a new parent only by the old
+// one's exit, so those three facts are always exact.
 //
 // No event tells of the rest of a row, which is read again once it is `max_age_ms` old. With an age
 // of 0 there are no columns, and getpgid() keeps the group and session exact.
@@ -27,7 +28,8 @@
 namespace proctable {
 namespace {
 
-// These change from outside, or about once in a life, which is not worth a clock at every sample.
+// Columns that are changed from outside, or about once in a process's life. A query with no others
+// does not read the CPU clocks.
 constexpr uint32_t kSteadyColumns = kName | kNice | kTpgid;
 
 // Rows that were first read together expire in this many batches, so that no sample pays for all.
@@ -49,18 +51,21 @@ struct Known {
   LifeProbe probe;
 };
 
-// False proves that `pid` is still the same process: no other has used the same nanoseconds.
+// Whether the process may have run since the last call. False also proves that `pid` has not been
+// reused, since another process would not show the same CPU time to the nanosecond.
 bool MayHaveRun(Pid pid, Known& known) {
   const double cpu_ms = ReadCpuClockMs(pid);
   const bool has_run = cpu_ms != std::exchange(known.cpu_ms, cpu_ms) || cpu_ms <= 0;
-  // One that ran a moment ago, or was running, may be on a core now and not charged yet.
+  // The clock of a process that is on a core lags until the next timer tick. So a process that was
+  // running, or had run by the last sample, counts as having run.
   return std::exchange(known.had_run, has_run) || has_run || known.state == State::kRunning;
 }
 
 bool HasSameGroup(Pid pid, const Known& known) {
   if (known.sid == pid) return true;  // a session leader can change neither id
   if (getpgid(pid) != known.pgid) return false;
-  // setsid() makes the group's id the PID, which shows unless it was so before.
+  // setsid() sets the group's id to the PID, so the check above has caught it, unless the process
+  // led its group already.
   return known.pgid != pid || getsid(pid) == known.sid;
 }
 
@@ -101,7 +106,8 @@ class EventSampler final : public HoldingSampler {
 
     Pass pass(proc, query_, table_, &stats_);
     if (query_.in_background) pass.SpareACore();
-    // Each round reads those born during the last, and those whose links it put in doubt.
+    // Each round reads the processes born during the previous one, and those whose parent that
+    // round found to be gone or replaced.
     for (int round = 0;; round++) {
       for (const Pid pid : born.pids) AddIfUnknown(pid);
       if (due_.empty() && born.is_at_rest) break;
@@ -134,10 +140,13 @@ class EventSampler final : public HoldingSampler {
     }
   }
 
-  // The questions that no event answers. Without clocks and exact groups, they are about few.
+  // Polls for the changes that raise no event. If the query needs neither CPU clocks nor exact
+  // groups, only the few processes in `polled_` are asked.
   void FindChanged() {
-    // A sandbox that hides its last PID may also count CPU time in ticks, which proves nothing.
+    // A sandbox that hides its last PID may also count CPU time in whole ticks. An unchanged clock
+    // then proves nothing, and the row of every polled process is read.
     const bool may_probe = births_.has_clock() && exits_.size() > 0;
+    // Under a debugger a process can die without its pidfd saying so. See zombie_probe.h.
     const bool seeks_silent_exits = IsExact() && now_ >= probe_at_;
     if (seeks_silent_exits) probe_at_ = now_ + kZombieProbeInterval.count();
     const bool asks_clocks = FollowsClocks() || seeks_silent_exits;
@@ -145,7 +154,8 @@ class EventSampler final : public HoldingSampler {
     const auto may_have_changed = [&](Pid pid, Known& known, bool is_polled) {
       if (is_polled && !may_probe) return true;
       if (is_polled && known.state != State::kZombie) {
-        // A handle that has come free counts only for a row that is read after it was taken.
+        // If there is now room for a pidfd, take one and read the row again: only a row read after
+        // the pidfd was opened proves that the two are of the same process.
         if ((!exits_.Has(pid) && Hold(pid)) || !known.probe.IsAlive(pid)) return true;
       }
       if ((is_polled || asks_clocks) && MayHaveRun(pid, known)) return true;
@@ -191,12 +201,13 @@ class EventSampler final : public HoldingSampler {
     std::sort(pids.begin(), pids.end());
     pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
 
-    // Handles and clocks first: what happens after a row is read must show in them.
+    // Open pidfds and read clocks before the rows. Whatever happens after a row is read will then
+    // show as an event or a changed clock.
     for (const Pid pid : pids) {
       Known& known = known_[pid];
       if (known.state != State::kZombie) Hold(pid);
       if (!IsOfAll() && known.ppid != 0) Hold(known.ppid);
-      // One that has just run is read at the next sample too.
+      // A process that has just run will be read at the next sample too, so keep its `stat` open.
       if (may_hold_ && known.had_run && FollowsClocks() && !(query_.columns & kColumnsBeyondStat)) {
         may_hold_ = HoldStat(proc, pid);
       }
@@ -239,7 +250,8 @@ class EventSampler final : public HoldingSampler {
     known.expires_at = now_ + LifetimeMs(*row) * share;
     expiries_.emplace(known.expires_at, pid);
     if (row->ppid != 0) children_.emplace(row->ppid, pid);
-    // A debugger has stopped it, perhaps, and then its exit raises no event.
+    // A stopped process with several threads may be under a debugger, and then its pidfd does not
+    // report its exit. So it is polled, like a process that has no pidfd.
     if (!exits_.Has(pid) || (row->state == State::kStopped && row->threads > 1)) {
       polled_.emplace(pid, &known);
     } else {
@@ -247,7 +259,8 @@ class EventSampler final : public HoldingSampler {
     }
   }
 
-  // A sampler of some PIDs holds their parents too, but only for as long as they are parents.
+  // A sampler of chosen PIDs also holds a pidfd for each one's parent. It is released here, once no
+  // sampled child is left.
   void Unlink(Pid parent, Pid child) {
     children_.erase({parent, child});
     if (!known_.count(parent) && !HasChildren(parent)) exits_.Release(parent);
@@ -255,19 +268,20 @@ class EventSampler final : public HoldingSampler {
 
   // How long a row that has just been read may be kept.
   double LifetimeMs(const Row& row) const {
-    // A sampler of some PIDs learns of a new parent only through a handle on the old one.
+    // A sampler of chosen PIDs learns of a new parent only from the old parent's pidfd. Without
+    // that, the row must be read at every sample.
     if (!IsOfAll() && row.ppid != 0 && !exits_.Has(row.ppid)) return 0;
     if (IsExact()) return INFINITY;
     if (FollowsClocks()) return query_.max_age_ms;
-    // A process takes its name, its group and its threads early in life. So a row is kept no longer
-    // than the process had lived, which costs a few more reads for each birth.
+    // A process mostly sets its name and group, and starts its threads, early in life. So a row is
+    // kept for no longer than the process's age, which costs a few more reads for each birth.
     const double lived_ms = std::max(now_ - static_cast<double>(row.start) / TicksPerMs(), 0.0);
     const double most_ms = row.threads > 1 ? kZombieProbeInterval.count() : INFINITY;
     return std::min({query_.max_age_ms, lived_ms, most_ms});
   }
 
-  // A parent that is missing was born, or has gone, since its child was read. One that is younger
-  // has taken the number of one that has gone.
+  // If the parent has no row, it was born or has died since the child's row was read. If it is
+  // younger than the child, the real parent has died and its PID has been reused.
   void CheckParent(Pid pid) {
     const auto child = known_.find(pid);
     if (!IsOfAll() || child == known_.end() || child->second.ppid == 0) return;

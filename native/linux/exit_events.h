@@ -15,7 +15,8 @@ class ExitEvents {
   size_t size() const { return held_.size(); }
   bool Has(Pid pid) const { return held_.count(pid) != 0; }
 
-  // Holds whoever has `pid` now, if anyone does. False when it is no use trying the next process.
+  // Opens a pidfd for the process that has `pid` now, if there is one. False if no more pidfds can
+  // be had, so that the caller should stop asking.
   bool Hold(Pid pid);
 
   void Release(Pid pid) { held_.erase(pid); }

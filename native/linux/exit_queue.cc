@@ -39,7 +39,8 @@ class EpollQueue final : public ExitQueue {
     return error;
   }
 
-  // Closing would not do: a child between fork and exec shares the file, and keeps it in the set.
+  // Closing the pidfd would not remove it from the epoll set while a child of ours, between its
+  // fork and its exec, still shares the file.
   void Remove(Process& process, uint32_t id) override {
     Forget(id);
     epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, static_cast<LinuxProcess&>(process).pidfd(), nullptr);
@@ -71,7 +72,7 @@ class EpollQueue final : public ExitQueue {
  private:
   using Clock = std::chrono::steady_clock;
 
-  // False if it has been reported or removed already.
+  // False if `id` has been reported or removed already.
   bool Forget(uint32_t id) {
     const std::lock_guard<std::mutex> lock(mutex_);
     return unreported_.erase(id) > 0;

@@ -27,8 +27,8 @@ static_assert(sizeof(PidfdInfo) == 64);
 
 constexpr uint64_t kInfoExit = 1 << 3;
 
-// The call gives ESRCH if the process is reaped in the middle of it, and a second call then has the
-// status. On Linux 6.13 and 6.14, which keep none, ESRCH is the lasting answer.
+// PIDFD_GET_INFO gives ESRCH if the process is reaped in the middle of the call, and a second call
+// then has the status. Linux 6.13 and 6.14 keep no status, and give ESRCH both times.
 Error ReadInfo(const Fd& pidfd, PidfdInfo& info) {
   const auto ask = [&] {
     info = {kInfoExit, 0, {}, 0};
@@ -38,9 +38,10 @@ Error ReadInfo(const Fd& pidfd, PidfdInfo& info) {
   return {errno, "ioctl"};
 }
 
-// Before Linux 5.17 `stat` has the main thread's status, which is 0 after pthread_exit() however
-// the other threads went on to end. There the two agree for certain only if no other thread has
-// run, so that the main one has had all of the process's CPU time.
+// Whether a status of 0 in a zombie's `stat` is that of the whole process. Before Linux 5.17 the
+// field is the main thread's, which is 0 after pthread_exit() however the process ended later.
+// There we trust it only if no other thread ever ran, which shows in the main thread having used
+// all of the process's CPU time.
 Error StatShowsSuccessOfProcess(const Procfs& proc, Pid pid, bool& shows) {
   utsname system;
   std::pair<int, int> version;
@@ -48,7 +49,8 @@ Error StatShowsSuccessOfProcess(const Procfs& proc, Pid pid, bool& shows) {
           std::sscanf(system.release, "%d.%d", &version.first, &version.second) == 2 &&
           version >= std::pair(5, 17);
   if (shows) return {};
-  // The clock comes first, as a new zombie runs on for a moment.
+  // A new zombie runs on for a moment. Read the total first, so that this cannot make it exceed the
+  // main thread's time.
   const double all_ms = ReadCpuClockMs(pid);
   std::string text;
   const Error error = ReadFile(proc.fd(), PidPath(pid, "schedstat").c_str(), text);
@@ -63,7 +65,7 @@ class LinuxExitRecord final : public ExitRecord {
   LinuxExitRecord(Pid pid, uint64_t start, Fd pidfd)
       : pid_(pid), start_(start), pidfd_(std::move(pidfd)) {}
 
-  // In this order, so that a process that is reaped in between is seen by the second.
+  // `stat` is read before the pidfd. If the process is reaped in between, the pidfd has its status.
   Error Read(ExitStatus& status) override {
     status = {ExitStatus::kPending};
     const Error error = ReadZombie(status);
@@ -83,8 +85,9 @@ class LinuxExitRecord final : public ExitRecord {
   Error ReadZombie(ExitStatus& status) const {
     Procfs proc;
     if (Error error = proc.Open()) return error;
-    // To a user who may not trace the process the field reads 0, like a success. Its links are
-    // under the same rule, and tell the difference: EACCES if so, and ENOENT for a zombie if not.
+    // If we may not trace the process, its status in `stat` reads 0, like a success. The same
+    // permission guards its `cwd` link, which tells the cases apart: it gives EACCES if we may not,
+    // and ENOENT for a zombie if we may.
     std::string text;
     const Error of_link = ReadLink(proc.fd(), PidPath(pid_, "cwd").c_str(), text);
     if (IsShortage(of_link)) return of_link;
@@ -110,12 +113,13 @@ class LinuxExitRecord final : public ExitRecord {
 Error OpenExitRecord(Pid pid, uint64_t start, std::unique_ptr<ExitRecord>& record) {
   Procfs proc;
   if (Error error = proc.Open()) return error;
-  // The pidfd comes first, so that the start time vouches for it.
+  // Open the pidfd before reading the start time. If that still matches, the pidfd is of the right
+  // process.
   errno = 0;
   Fd pidfd = OpenPidfd(pid);
   if (const Error error{errno, "pidfd_open"}; !pidfd && IsShortage(error)) return error;
-  // Nothing can stand in for one that will tell the status, so it is kept however few descriptors
-  // are left. The read of the row fails if they are too few to go on reading.
+  // Only a pidfd can tell the status after the process is reaped, so one that supports that is kept
+  // however few descriptors are left. If too few remain for reading, ReadRow() fails below.
   PidfdInfo info;
   const Error refusal = pidfd ? ReadInfo(pidfd, info) : Error{};
   if (refusal && refusal.code != ESRCH) pidfd.Close();

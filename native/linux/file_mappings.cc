@@ -32,7 +32,8 @@ Error QueryMapping(int maps, uint64_t address, char (*path)[PATH_MAX], MappingQu
   return RetryOnEintr(call) < 0 ? Error{errno, "ioctl"} : Error{};
 }
 
-// This spares the kernel the printing of a line for each mapping, which is most of a search's cost.
+// Lists by ioctl. Formatting the text of `maps`, a line for each mapping, would be most of the cost
+// of a search.
 Error QueryMappedFiles(int maps, bool needs_paths, std::vector<MappedFile>& files) {
   files.clear();
   for (MappingQuery query{};;) {

@@ -40,7 +40,8 @@ bool TakeDevice(std::string_view& text, int base, uint64_t& device) {
 
 char OctalDigit(int bits) { return static_cast<char>('0' + (bits & 7)); }
 
-// Undoes the octal escapes of `escaped`, the characters that the list in question does not print.
+// The kernel prints some characters of a path as octal escapes, such as \040 for a space. Which
+// ones depends on the file, so the caller names them in `escaped`.
 std::string Unescape(std::string_view path, std::string_view escaped) {
   std::string plain(path);
   for (size_t at = 0; (at = plain.find('\\', at)) != plain.npos; at++) {
@@ -108,7 +109,7 @@ bool ParseMappedFiles(std::string_view text, std::vector<MappedFile>& files) {
     FileId id;
     if (!TakeDevice(line, 16, id.device) || !TakeNumber(line, 10, id.inode)) return false;
     const size_t path_at = line.find('/');
-    // A program or a library has several mappings in a row.
+    // A program or a library has several mappings in a row, and is listed once.
     if (id.inode == 0 || path_at == line.npos || (!files.empty() && files.back().id == id))
       continue;
     files.push_back({id, Unescape(line.substr(path_at), "\n")});
@@ -129,7 +130,7 @@ bool ParseUnixTable(std::string_view text, BoundSockets& sockets) {
     std::string_view line = Take(text, '\n');
     for (int skipped = 0; skipped < 6; skipped++) Take(line);
     SkipSpaces(line);
-    // A newline in a name is printed as it is, so a line of another form is no fault.
+    // The kernel does not escape a newline in a socket's name, so a malformed line is skipped.
     uint64_t inode = 0;
     const bool has_name = TakeNumber(line, 10, inode) && !line.empty();
     if (has_name && line[0] != '@') sockets[inode].name = line;

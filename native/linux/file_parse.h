@@ -32,8 +32,9 @@ struct Mount {
   uint64_t device = 0;  // names the file system
   std::string root;     // the part of the file system that is mounted
   std::string point;
-  // It spans several volumes or layers. stat() and `maps` then give different devices for a file,
-  // and the numbers in `maps` may be those of another file too.
+  // True for a file system that spans several volumes or layers, such as btrfs or overlayfs. There
+  // stat() and `maps` give different devices for one file, and two files may have the same device
+  // and inode in `maps`.
   bool is_composite = false;
 };
 

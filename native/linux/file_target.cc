@@ -14,7 +14,7 @@ namespace {
 // What /proc adds to the path of a deleted file. A real name may end so too.
 constexpr std::string_view kDeleted = " (deleted)";
 
-// No mount has this id.
+// The id that we give to a mount which mountinfo does not list.
 constexpr uint64_t kUnlisted = UINT64_MAX;
 
 // The kernel's struct statx, which old C libraries do not declare.
@@ -57,7 +57,8 @@ const Mount* FindMount(const MountTable& table, const FileFacts& facts) {
   return found == table.mounts.end() ? nullptr : &*found;
 }
 
-// The innermost and latest mount on the path that could have a file on this device.
+// For a file whose mount id is unknown or unlisted: the innermost and latest mount on its path that
+// could hold a file of its device.
 const Mount* GuessMount(const MountTable& table, std::string_view path, const FileFacts& facts) {
   const Mount* best = nullptr;
   for (const Mount& mount : table.mounts) {
@@ -68,7 +69,7 @@ const Mount* GuessMount(const MountTable& table, std::string_view path, const Fi
   return best;
 }
 
-// False only if the caller's `path` is known not to lead to the file.
+// False only if `path`, in our own namespace, is known not to lead to the file.
 bool MayBeAt(const std::string& path, const FileFacts& facts) {
   FileFacts there;
   if (Error error = ReadFileFacts(AT_FDCWD, path.c_str(), there)) return error.code == EACCES;
@@ -78,7 +79,8 @@ bool MayBeAt(const std::string& path, const FileFacts& facts) {
 }  // namespace
 
 Error ReadFileFacts(int dir, const char* path, FileFacts& facts) {
-  // Another user's FUSE mount refuses even root, unless nothing is asked. It then tells its device.
+  // Another user's FUSE mount refuses statx() even to root, unless no field is asked for. That call
+  // still tells the device.
   if (Statx info{};
       CallStatx(dir, path, kStatxType | kStatxLinks | kStatxInode | kStatxMount, info) ||
       (errno == EACCES && CallStatx(dir, path, 0, info))) {
@@ -115,7 +117,8 @@ Error FileTarget::Open(const Procfs& proc, const FileQuery& query) {
   path_ = resolved.Whole();
   exists_ = !unreached;
   is_folder_ = query.only_as_cwd || S_ISDIR(named.mode);
-  // The text of a link such as /proc/PID/root is not where it leads.
+  // realpath() follows the text of a link, but a link such as /proc/PID/root can lead somewhere
+  // that its text does not.
   if (!unreached && is_folder_ && !(named.id == facts_.id)) {
     return {EXDEV, "realpath", "the folder has no path in this mount namespace"};
   }
@@ -126,12 +129,14 @@ Error FileTarget::Open(const Procfs& proc, const FileQuery& query) {
   if (!ParseMounts(text, own_table_.mounts)) {
     return {EPROTO, "read", "the list of mounts in /proc has an unknown form"};
   }
-  // There may be mounts in the part of the path that is closed to us.
+  // If the end of the path could not be resolved, another mount may lie in that part. Then `facts_`
+  // may be of the wrong mount, and only the path is used.
   const FileFacts known = resolved.rest.empty() ? facts_ : FileFacts{};
   const Mount* mount = FindMount(own_table_, known);
   if (!mount) mount = GuessMount(own_table_, path_, known);
   if (!mount || !PathBelow(mount->point, path_)) {
-    // After a chroot the list lacks the mount that our root is on, and so where our root is in it.
+    // After a chroot, mountinfo omits the mount that our root is on. We make one up, whose place in
+    // its file system is unknown.
     mount = &own_table_.mounts.emplace_back(Mount{kUnlisted, id().device, "unknown", "/"});
   }
   mount_ = *mount;
@@ -148,7 +153,8 @@ Error FileTarget::ReadTable(const Procfs& proc, const std::string& task, std::st
   std::string text;
   if (Error error = ReadFile(proc.fd(), (task + "mountinfo").c_str(), text)) return error;
   if (!ParseMounts(text, table.mounts)) return {EPROTO, "read"};
-  // These start from the process's root, and the paths of its files from its namespace's.
+  // mountinfo gives mount points from the process's own root, whereas the links to its files give
+  // paths from the root of its namespace. Convert the former.
   for (Mount& mount : table.mounts) {
     mount.point = JoinPath(root, PathBelow("/", mount.point).value_or(""));
   }
@@ -162,8 +168,9 @@ void FileTarget::AddViews(MountTable& table) const {
     const auto is_same = [&](const Mount& it) {
       return it.device == mount.device && it.root == mount.root && it.point == mount.point;
     };
-    // What is mounted under the folder counts only where it is mounted. Were /dev bound there, the
-    // folder would otherwise be in use by everyone who has /dev/null open.
+    // A file system that is mounted under the folder counts only when it is reached through that
+    // mount point. Otherwise a folder with /dev bound into it would be in use by every process that
+    // has /dev/null open.
     if (std::any_of(mounts_below_.begin(), mounts_below_.end(), is_same)) {
       table.views.push_back({index, mount.point, mount.point});
     } else if (mount.device != mount_.device) {
@@ -197,14 +204,16 @@ bool FileTarget::Includes(const MountTable& table, std::string_view path,
   for (const MountTable* it : {&table, &own_table_}) {
     for (const View& view : it->views) {
       if (&it->mounts[view.mount] != mount) continue;
-      // Either the folder has been deleted, or this is its neighbour with the longer name.
+      // The path is "<folder> (deleted)". That is either the folder itself after its deletion, or a
+      // sibling that really has this name.
       if (name != path && name == view.path) {
         return S_ISDIR(facts.mode) && !MayBeAt(view.own_path + std::string(kDeleted), facts);
       }
       const auto below = PathBelow(view.path, path);
       if (!below) continue;
-      // Look whether the file is really there, if the path leaves a doubt and looking can tell. A
-      // mount under the folder is left alone, as it may have stalled.
+      // The path alone leaves a doubt if the mount was guessed, or if the folder's own name ends in
+      // " (deleted)". Then check that the file is really there. Mounts of other file systems under
+      // the folder are not checked, as they may have stalled.
       const bool is_in_doubt = name == path ? is_guess && !mount->is_composite : below->empty();
       return !is_in_doubt || mount->device != mount_.device ||
              MayBeAt(JoinPath(view.own_path, *below), facts);

@@ -1,10 +1,10 @@
 // The file or folder that a search is for, and whether something that a process holds is part of
 // it.
 //
-// A file is known by its device and inode. But nothing leads from a file to its folder except the
-// path that /proc gives, which holds only among the mounts of the process that opened it. So a
-// folder is known by its file system and its path within that, and from those follows the path at
-// which each mount of each namespace shows it, if it does.
+// A file is matched by its device and inode. A folder is harder: the only thing that ties an open
+// file to a folder is the path in /proc, and that path is valid only in the mount namespace of the
+// process that holds it. So we find the folder's file system and its path within that. From those
+// we work out a View for each mount, in any namespace, through which the folder can be seen.
 #ifndef PROCTABLE_LINUX_FILE_TARGET_H_
 #define PROCTABLE_LINUX_FILE_TARGET_H_
 
@@ -32,15 +32,16 @@ struct FileFacts {
 // Follows links. It takes what the kernel has cached, so as not to wait for a stalled server.
 Error ReadFileFacts(int dir, const char* path, FileFacts& facts);
 
-// If `link` leads to a deleted folder, whose `path` and `facts` these are, replaces them with those
-// of its nearest parent that is left. Its own path may by now be that of a new folder.
+// `path` and `facts` describe what `link` leads to. If that is a deleted folder, they are replaced
+// with those of its nearest ancestor that still exists, because a new folder may have taken the
+// deleted one's path.
 Error ClimbToSurvivor(int dir, std::string link, std::string& path, FileFacts& facts);
 
 // Where one mount shows the target, or a part of it.
 struct View {
   size_t mount;          // an index into MountTable::mounts
   std::string path;      // in that mount's namespace
-  std::string own_path;  // of the same place, for the caller
+  std::string own_path;  // the same place in our own namespace
 };
 
 struct MountTable {
@@ -64,8 +65,8 @@ class FileTarget {
   Error ReadTable(const Procfs& proc, const std::string& task, std::string_view root,
                   MountTable& table) const;
 
-  // Whether a process with these mounts could give this path for a part of the target. It costs no
-  // system call, and rules out nearly everything.
+  // Whether `path`, as seen by a process with these mounts, could be in the target. This makes no
+  // system call and rules out nearly every file, so call it before Includes().
   bool MayInclude(const MountTable& table, std::string_view path) const;
 
   bool Includes(const MountTable& table, std::string_view path, const FileFacts& facts) const;
@@ -79,7 +80,7 @@ class FileTarget {
   bool is_folder_ = false;
   Mount mount_;
   std::string inner_path_;           // within the file system
-  std::vector<Mount> mounts_below_;  // the caller's, at points under the folder
+  std::vector<Mount> mounts_below_;  // our own mounts under the folder
   MountTable own_table_;
 };
 

@@ -17,21 +17,21 @@
 namespace proctable {
 namespace {
 
-// One thread's part of a search. Beside /proc it has one descriptor open at a time. That is never
-// of a stranger's file, so two searches do not find each other.
+// One thread's part of a search. Besides /proc it has one descriptor open at a time. It never opens
+// the files that it examines, so two searches at once do not report each other as users.
 class FileSearcher {
  public:
   FileSearcher(const Procfs& proc, const FileTarget& target, bool only_as_cwd)
       : proc_(proc), target_(target), only_as_cwd_(only_as_cwd) {
-    // Where the kernel has no such namespaces, everyone's are as nameless as ours.
+    // On a kernel without namespaces these stay empty, and every process counts as being in ours.
     (void)ReadLink(proc.fd(), "self/ns/mnt", own_mounts_name_);
     (void)ReadLink(proc.fd(), "self/ns/net", own_network_name_);
   }
 
   Error Search(Pid pid) {
     if (Error error = SearchProcess(pid); !is_user_) return error;
-    // The PID may have changed hands since. So read the row, and look again: if that row is still
-    // alive afterwards, what was seen was its own.
+    // The PID may have been reused during that search. So read the start time, and search again. If
+    // the caller then finds the process alive with that start, the second search was of it.
     Row row;
     if (Error error = ReadRow(proc_, pid, {}, row)) return error;
     const Error error = SearchProcess(pid);
@@ -64,7 +64,8 @@ class FileSearcher {
     if (Error error = SearchDescriptors(); error || is_user_) return error;
     doubt_.Note(SearchSockets());
     doubt_.Note(SearchMappings());
-    // An exit lets go of the executable first. If that is still there, so was all the rest.
+    // Last, because an exiting process drops its executable before its other files. If this link
+    // can still be read, no exit has hidden a file from the steps above.
     doubt_.Note(SearchLink(proc_.fd(), task_ + "exe"));
     return doubt_.error;
   }
@@ -112,7 +113,7 @@ class FileSearcher {
     if (target_.MayInclude(*table_, path) && target_.Includes(*table_, path, {file.id, {}})) {
       return true;
     }
-    // It may be a hard link.
+    // The target may have been mapped by another of its hard links.
     FileFacts facts;
     return !target_.is_folder() && file.id.inode == target_.id().inode &&
            !ReadFileFacts(proc_.fd(), (task_ + "root" + path).c_str(), facts) &&
@@ -121,7 +122,8 @@ class FileSearcher {
 
   Error SearchSockets() {
     if (socket_inodes_.empty()) return {};
-    // A socket stays in the namespace where it was made, which may be ours and not its holder's.
+    // A socket stays in the network namespace where it was made, even if its holder has moved to
+    // another. So look in ours as well as in the holder's.
     std::string names[] = {own_network_name_, own_network_name_};
     if (!own_network_name_.empty()) {
       if (Error error = ReadLink(proc_.fd(), (task_ + "ns/net").c_str(), names[1])) return error;
@@ -162,13 +164,14 @@ class FileSearcher {
     if (is_beside && table_ == &target_.own_table()) path = ResolvePath(path).Whole();
     const bool may_leave = path.find("/../") != path.npos;
     is_user_ |= !may_leave && target_.Includes(*table_, path, {socket.file, {}});
-    // A name that is not the target's may still lead there through a link.
+    // The socket's name may differ from the target's path and still lead there through a link. If
+    // so we cannot tell, and the process is reported as withheld.
     const bool may_be =
         target_.is_socket() && (socket.file || LastName(path) == LastName(target_.path()));
     return may_be ? Error{EPERM, "sock_diag"} : Error{};
   }
 
-  // Sets `table_` to the mounts of the task in hand.
+  // Sets `table_` to the mounts of the task that is being searched.
   Error FindTable() {
     if (table_) return {};
     std::string name;
@@ -198,7 +201,7 @@ class FileSearcher {
   std::map<std::string, MountTable> tables_;     // by namespace and root
   std::map<std::string, BoundSockets> sockets_;  // by namespace
 
-  // Of the task in hand.
+  // The state of the task that is being searched.
   std::string task_;  // such as "123/"
   bool is_user_ = false;
   Doubt doubt_;
@@ -209,8 +212,8 @@ class FileSearcher {
   std::string text_;
 };
 
-// The error does not tell: an exiting process refuses just as another user's does. But it has
-// already given up its memory.
+// Whether a process that could not be searched has exited or is exiting. The error does not tell,
+// because an exiting process refuses just as another user's does. But it has no memory left.
 bool HasEnded(const Procfs& proc, Pid pid) {
   Row row;
   if (Error error = ReadRow(proc, pid, {Scope::kPids, {}, kVirtual}, row))
@@ -245,7 +248,7 @@ Error ReadFileUsers(const FileQuery& query, FileUsers& found) {
   const auto search = [&](const std::vector<Pid>& pids, bool& missed_any) {
     const size_t threads = CountThreads(pids.size(), query.in_background ? 1 : 0);
     const Error error = search_on(threads, pids, missed_any);
-    // There may be descriptors enough for one thread.
+    // If several threads ran out of descriptors, one alone may not.
     return error && threads > 1 ? search_on(1, pids, missed_any) : error;
   };
   const auto list = [&](std::vector<Pid>& pids) { return ListPids(proc.fd(), pids); };

@@ -14,8 +14,8 @@ namespace {
 // After a wrap the kernel starts again here.
 constexpr int64_t kReservedPids = 300;
 
-// What an old kernel or a sandbox lacks is left out of tokens. A passing failure must not be, or
-// one process would get two tokens.
+// A part that an old kernel or a sandbox never gives is left out of start tokens. A temporary
+// failure must be an error instead, or one process would get two different tokens.
 bool IsMissingForGood(const Error& error) {
   return error.code == ENOENT || error.code == EACCES || error.code == EPERM;
 }
@@ -104,8 +104,9 @@ bool ReadPidClock(const Procfs& proc, PidClock& clock) {
   if (!proc.ReadLoadAverage(load)) return false;
   clock.last_pid = load.last_pid;
   clock.forks = CountForks(proc);
-  // A lap skips the numbers in use. Halving allows for those that only a group or a session still
-  // holds, and for forks that took a number and then failed.
+  // The kernel skips the PIDs that are in use, so it comes full circle after only as many forks as
+  // there are free ones. We halve that to allow for PIDs that only a group or a session still
+  // holds, and for forks that took a PID and then failed.
   clock.lap = (proc.PidMax() - kReservedPids - static_cast<int64_t>(load.tasks)) / 2;
   clock.tick = static_cast<uint64_t>(ReadClockMs(CLOCK_BOOTTIME) * TicksPerMs());
   return clock.forks != 0;

@@ -1,7 +1,9 @@
-// Reads a tree at a cost that follows the tree. Descendants come from the kernel's lists of
-// children. The hard part is whoever else is in the tree's groups and sessions, as nothing lists
-// those: they are shown not to exist, or sought where orphans go, or sought everywhere. Those that
-// bear the tree's marks or write to its streams are sought in the same places, and among newborns.
+// Reads a tree without reading the whole table. Descendants come from the kernel's lists of
+// children. The hard part is the orphans in the tree's groups and sessions, because the kernel has
+// no list of a group's or a session's members. We prove that an id has no such members, or seek
+// them among the children of the processes that adopt orphans, or ask every process for its ids.
+// Orphans that bear the tree's marks or write to its streams are sought in the same places, and
+// among the processes born since an earlier read.
 #include <fcntl.h>
 #include <sys/prctl.h>
 
@@ -30,7 +32,7 @@ bool CallerAdoptsOrphans() {
   return is_subreaper || getpid() == kInit;
 }
 
-// A process outside the walk. Its ids cost a tenth of its row.
+// A process that the walk has not reached. Asking for these ids costs a tenth of reading its row.
 struct Candidate {
   Pid pid;
   Pid pgid;
@@ -38,11 +40,13 @@ struct Candidate {
   Pid marked;  // the process whose mark it bears, or kUnknown
 };
 
-// The ids that someone outside the walk may carry.
+// The PIDs of the walk that may also be the group or session of a process outside it.
 struct OpenIds {
-  // A session of ours, or a group in one. All in it descend from its leader, or did.
+  // Sessions that a member founded, and the groups in them. Only that member's descendants can be
+  // in these, so any that the walk missed are orphans.
   std::vector<Pid> in_our_sessions;
-  // Any other, such as the group of a shell's job: anyone in the shell's session may have joined.
+  // Whether there is any other such id, as when a member leads a shell's job. Any process in the
+  // shell's session may have joined that group, so every process must be asked.
   bool has_others = false;
 };
 
@@ -102,7 +106,7 @@ class KinReader {
     while (pid > 0 && std::find(line.begin(), line.end(), pid) == line.end()) {
       if (Error error = pass_.Find(pid) ? Error{} : pass_.Reread(pid)) return error;
       const Row* const row = pass_.Find(pid);
-      // It has just died, and the rest of the line cannot be told from here.
+      // This ancestor has just died, so the ones above it cannot be found.
       if (!row) return kNeedsFullPass;
       line.push_back(pid);
       pid = row->ppid;
@@ -119,14 +123,16 @@ class KinReader {
       if (seen != session_of.end() && walk_.Has(seen->second)) {
         open.in_our_sessions.push_back(id);
       } else {
-        // A process that founds a session stays in it, so one that is elsewhere has founded none.
+        // A process can never leave a session that it founded. So if this one is alive in another
+        // session, its PID can only be the id of a group.
         open.has_others |= pass_.Find(id) ? !HasNoGroup(id) : !IsUnused(proc_, id);
       }
     }
     return open;
   }
 
-  // The walk leaves out the ids that nobody uses any longer, but their marks live on.
+  // Whether `marked` is one of the tree's processes. The walk leaves out the PIDs that are no
+  // longer in use, but descendants may still bear those processes' marks.
   bool IsOurMark(Pid marked) const {
     const auto is_among = [marked](const std::vector<Pid>& pids) {
       return std::binary_search(pids.begin(), pids.end(), marked);
@@ -134,7 +140,8 @@ class KinReader {
     return walk_.Has(marked) || is_among(query_.pids) || is_among(traces_.marked);
   }
 
-  // A tree in which nobody is marked, and nobody has gone, has no marked orphans from before.
+  // Whether older orphans are worth seeking by their traces. They are not if the tree has no
+  // streams, none of its processes is marked, and none of the query's has gone.
   bool MayHaveLeftTraces() const {
     const auto is_marked = [this](const Row& row) { return IsOurMark(MarkedPid(row.mark)); };
     const auto is_gone = [this](Pid pid) { return !pass_.Find(pid); };
@@ -143,20 +150,22 @@ class KinReader {
            std::any_of(table_.rows.begin(), table_.rows.end(), is_marked);
   }
 
-  // In the order of birth: a parent that is found gone has by then made its child visible.
+  // Tries the PIDs in the order of birth. If a parent forks and exits before we reach it, its child
+  // has a later PID and is visible by the time that we try that.
   Error SearchNewborns(Pid after, Pid last) {
     std::vector<Pid> earlier, newborns;
     for (Pid pid = FirstPidToTry(after); pid <= last; pid++) {
       if (!walk_.Has(pid) && IsProcess(pid)) (pid > after ? newborns : earlier).push_back(pid);
     }
-    // To name the far end of a stream the kernel scans every socket, so that waits for a real
-    // birth.
+    // To find the far end of a stream the kernel scans every socket. So the streams are checked
+    // only for real newborns, and not for the few earlier PIDs that are tried again.
     if (Error error = FollowCarriers(std::move(earlier))) return error;
     return FollowCarriers(std::move(newborns), traces_.streams);
   }
 
-  // An orphan goes to init, or to the nearest of its ancestors that has asked for orphans. That
-  // misses the few that go elsewhere, such as to the init of a PID namespace that they had entered.
+  // An orphan goes to its nearest ancestor that is a subreaper, or else to init. So this searches
+  // the children of init and of the ancestors of the caller and the tree. It misses the few orphans
+  // that go elsewhere, such as to the init of a PID namespace that they had entered.
   Error SearchAdopters(bool seeks_traces) {
     std::vector<Pid> parents{kInit};
     for (const Row& row : table_.rows) {
@@ -166,8 +175,10 @@ class KinReader {
     for (const Pid parent : parents) {
       if (Error error = ReadLine(parent, adopters)) return error;
     }
-    // A child that exits meanwhile leaves orphans of its own, and may make the kernel skip another.
-    // Whoever is missed in a group shows later, by its id. One that only has a trace would not.
+    // If one of the adopters' children exits during the search, it leaves new orphans, and may make
+    // the kernel skip another child in the list. A missed member of a group is noticed later, since
+    // the group's id stays in use. Nothing would show a missed bearer of a trace, so for traces the
+    // search is repeated until a round changes nothing.
     for (int round = 0; round < kMaxRounds; round++) {
       std::vector<Pid> children;
       if (Error error = ListChildrenOf(adopters, children)) return error;
@@ -197,7 +208,7 @@ class KinReader {
     return FollowCarriers(std::move(listed));
   }
 
-  // Adds it to `candidates_`. ESRCH if it is gone.
+  // Adds the process to `candidates_`. ESRCH if it is gone.
   Error Consider(Pid pid) {
     const Pid pgid = getpgid(pid);
     const Pid sid = pgid < 0 ? pgid : getsid(pid);
@@ -209,7 +220,7 @@ class KinReader {
   }
 
   // Follows those of `pids` that write to one of `streams`, or whose group, session or mark is one
-  // of ours, which may bring in more ids.
+  // of ours, and repeats that for the ids which they bring in.
   Error FollowCarriers(std::vector<Pid> pids, const std::vector<int>& streams = {}) {
     std::vector<Pid> carriers;
     for (const Pid pid : pids) {
@@ -230,8 +241,8 @@ class KinReader {
     }
   }
 
-  // Whether a relative born during this read leads a group that an older stranger could have
-  // joined.
+  // Whether a relative born during this read leads a group in a session that is not ours. An older
+  // process of that session could have joined the group, and has not been sought.
   bool HasNewbornJob() const {
     std::unordered_set<Pid> newborns;
     const auto is_kin = [&](Pid id) { return walk_.Has(id) || newborns.count(id); };

@@ -7,8 +7,9 @@
 namespace proctable {
 namespace {
 
-// glibc tells the kernel where each thread lists its robust mutexes, and the kernel forgets that
-// early in the thread's exit. Asking needs the same permission as reading its `environ`.
+// glibc tells the kernel where each thread lists its robust mutexes, and the kernel clears that
+// pointer early in the thread's exit. So a thread that has one is alive. Asking needs the same
+// permission as reading its `environ`.
 bool HasRobustList(Pid pid) {
   void* head = nullptr;
   size_t size = 0;

@@ -5,10 +5,12 @@
 
 namespace proctable {
 
-// Tells that one process has not exited, with no handle kept and for less than its `stat` costs.
+// Checks that a process has not exited, without keeping a handle, and for less than it costs to
+// read its `stat`.
 class LifeProbe {
  public:
-  // Of whoever holds `pid` now. False also when it cannot tell. Call it only where pidfds work.
+  // Asks about whichever process has `pid` now. False also when it cannot tell. Call it only where
+  // pidfds work.
   bool IsAlive(Pid pid);
 
  private:

@@ -17,7 +17,8 @@
 namespace proctable {
 namespace {
 
-// The pauses between them double from 1 ms, and so add up to 63.
+// How often to look again for a socket's holder. The pauses in between double from 1 ms, and add up
+// to 63 ms.
 constexpr int kMaxSecondLooks = 7;
 
 Socket* FindSocket(std::vector<Socket>& sockets, uint64_t inode) {
@@ -38,7 +39,8 @@ Error ReadDescriptor(int dir, int number, uint64_t& inode) {
   return {};
 }
 
-// One thread's part of a search. It leaves the sockets as they are, for the threads share them.
+// One thread's part of a search. The threads share `sockets`, so each notes its finds in its own
+// `holdings`, to be merged afterwards.
 class Searcher {
  public:
   struct Holding {
@@ -70,8 +72,9 @@ class Searcher {
       uint64_t inode = 0;
       Error error = ReadDescriptor(dir.get(), number, inode);
       if (!error && row.pid == 0 && FindSocket(sockets_, inode)) {
-        // The open folder stays with its process. If a link in it can still be read after the row
-        // has been, the PID did not change hands in between.
+        // An open `fd` folder stays tied to its process. So read the row, and then the link again:
+        // if the link is still there, the PID was not reused in between, and the row is the
+        // holder's.
         if (Error unread = ReadRow(proc_, pid, {}, row)) return unread;
         error = ReadDescriptor(dir.get(), number, inode);
       }
@@ -84,7 +87,7 @@ class Searcher {
 
   const Procfs& proc_;
   std::vector<Socket>& sockets_;
-  std::vector<int> numbers_;  // the descriptors of the process in hand
+  std::vector<int> numbers_;  // the descriptors of the process that is being searched
 };
 
 Error SearchAmong(const Procfs& proc, const ListenerQuery& query, const std::vector<Pid>& pids,
@@ -113,9 +116,11 @@ Error DropClosed(const Procfs& proc, const ListenerQuery& query, std::vector<Soc
   return {};
 }
 
-// A socket with no holder may be a stranger's, but there are three other explanations. It was
-// closed after it was listed. Its holder forked and exited during the search, as a daemon does. Or
-// its holder is exiting: the kernel stops showing a process's descriptors before it closes them.
+// A socket for which no holder was found may belong to a process that we cannot see. But we look
+// again, because there are three other explanations:
+// - It was closed after it was listed.
+// - Its holder forked and exited during the search, as a daemon does.
+// - Its holder is exiting. The kernel stops showing a process's descriptors before it closes them.
 Error SearchEveryone(const Procfs& proc, const ListenerQuery& query, std::vector<Socket>& sockets,
                      std::vector<Pid>& withheld) {
   const uid_t user = geteuid();
@@ -134,7 +139,8 @@ Error SearchEveryone(const Procfs& proc, const ListenerQuery& query, std::vector
 
     if (std::none_of(sockets.begin(), sockets.end(), IsUnexplained)) return {};
     if (Error error = DropClosed(proc, query, sockets)) return error;
-    // A list of all ports does not wait: in a container, many are held from outside for good.
+    // A query for all ports looks again only once, without a pause. In a container many sockets are
+    // held from outside, and no wait would find their holders.
     const int most_looks = query.port != 0 ? kMaxSecondLooks : 1;
     if (looks == most_looks || std::none_of(sockets.begin(), sockets.end(), should_be_visible)) {
       return {};
@@ -157,7 +163,7 @@ Error ReadListeners(const ListenerQuery& query, Listeners& found) {
     if (Error error = proc.HidesProcesses(found.hidden)) return error;
     if (Error error = SearchEveryone(proc, query, sockets, found.withheld)) return error;
   }
-  if (sockets.empty()) found = {};  // all have closed meanwhile, so nobody hides one
+  if (sockets.empty()) found = {};  // all have closed, so no withheld process can hold one
   for (Socket& socket : sockets) found.sockets.push_back(std::move(socket.listener));
   return {};
 }

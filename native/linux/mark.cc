@@ -3,7 +3,8 @@
 //
 //   kTag << 53 | (mark ^ the low 53 bits of the FNV-1a hash of "<boot>:<namespace>")
 //
-// The last two are as in a start token, so a mark from another namespace names nobody here.
+// <boot> and <namespace> are as in a start token. So a mark that was set in another namespace,
+// where PIDs mean other processes, decodes to nonsense here.
 #include "linux/mark.h"
 
 #include <sys/resource.h>
@@ -25,7 +26,7 @@ constexpr uint64_t kMarkMask = (uint64_t{1} << kMarkBits) - 1;
 constexpr uint64_t kTag = 0x270;
 constexpr uint64_t kUnlimited = UINT64_MAX;
 
-// As the kernel takes it. The C library's own may have 32 bits.
+// The kernel's struct rlimit64. The C library's struct rlimit may have 32-bit fields.
 struct Limit {
   uint64_t soft;
   uint64_t hard;
@@ -51,7 +52,8 @@ Error ReadSalt(uint64_t& salt) {
   return {};
 }
 
-// prlimit() refuses a process of another group, or one that Docker's root can kill. /proc does not.
+// prlimit() refuses some processes that we may signal: one with another gid, or another user's when
+// we are Docker's root, which lacks CAP_SYS_RESOURCE. Anyone may read /proc/PID/limits.
 Error ReadListedLimit(const Procfs& proc, Pid pid, uint64_t& soft) {
   std::string text;
   if (Error error = ReadFile(proc.fd(), PidPath(pid, "limits").c_str(), text)) {
@@ -99,7 +101,7 @@ Error WriteMark(Pid pid, uint64_t mark) {
   if (limit.soft != kUnlimited && !IsMark(limit.soft)) return {EEXIST, "prlimit"};
   limit.soft = kTag << kMarkBits | (mark ^ salt);
   if (Error error = AccessLimit(pid, &limit, nullptr)) return error;
-  // A 32-bit kernel takes so large a limit for none at all, and reports success.
+  // A 32-bit kernel stores so large a limit as "unlimited", and reports success. So read it back.
   if (Error error = AccessLimit(pid, nullptr, &limit)) return error;
   return IsMark(limit.soft) ? Error{} : Error{EOVERFLOW, "prlimit"};
 }

@@ -3,7 +3,7 @@
 // nothing enforces.
 //
 // A mark names the process that was marked: its PID in the low 22 bits, and above them the low 31
-// bits of its start. src/members/traces.ts makes them alike.
+// bits of its start. src/members/traces.ts computes the same value.
 #ifndef PROCTABLE_LINUX_MARK_H_
 #define PROCTABLE_LINUX_MARK_H_
 
@@ -14,13 +14,13 @@ namespace proctable {
 
 uint64_t MarkOf(Pid pid, uint64_t start);
 
-// Of a mark as Row::mark holds it. kUnknown for none.
+// The PID of the process that a Row::mark names. kUnknown if there is no mark.
 Pid MarkedPid(double mark);
 
 // Leaves `mark` alone if the process has none, or we may not signal it. ESRCH if it is gone.
 Error ReadMark(const Procfs& proc, Pid pid, double& mark);
 
-// For a search, at half the cost: the mark of one that we may not signal may be given too.
+// ReadMark() without the check that we may signal the process, which halves the cost of a search.
 Error ReadAnyonesMark(const Procfs& proc, Pid pid, double& mark);
 
 // Replaces any earlier mark. EEXIST if someone has set a real limit, and EOVERFLOW if the

@@ -10,8 +10,9 @@ namespace {
 // Kernel threads have names of up to 63 bytes, and others of 15.
 constexpr size_t kLongestName = 96;
 
-// A time namespace may set its clock back, and a process born before its zero then shows a start
-// that has wrapped round, 584 years on. No later process can be mistaken for it at zero.
+// A time namespace may set its boot clock back. A process born before that clock's zero then shows
+// a negative start, wrapped round to 584 years. We report such a start as 0, which no later process
+// can have.
 constexpr uint64_t kWrappedStart = uint64_t{1} << 39;
 
 constexpr uint32_t kForkFlag = 0x40;                // PF_FORKNOEXEC
@@ -27,7 +28,8 @@ std::string_view Take(std::string_view& text, char separator) {
 
 void SkipFields(std::string_view& text, int count) {
   size_t at = 0;
-  // Without a branch for each field, which the processor could not predict.
+  // Counts spaces without branching on them, since the processor could not predict where fields
+  // end.
   while (count > 0 && at < text.size()) count -= text[at++] == ' ';
   text.remove_prefix(at);
 }
@@ -59,7 +61,8 @@ std::optional<uint64_t> SizeIn(std::string_view line, std::string_view key) {
   return kibibytes;
 }
 
-// The only text that a process chooses is its own name or a file's, where newlines are escaped.
+// A process cannot forge one of these lines: the only text that it controls is its own name and its
+// files' names, and the kernel escapes newlines in those.
 std::optional<uint64_t> SumSizes(std::string_view text, std::string_view key) {
   std::optional<uint64_t> total;
   while (!text.empty()) {
@@ -104,7 +107,8 @@ bool ParseStat(std::string_view text, Stat& stat) {
   stat.cpu_ticks = user + stat.system_ticks;
   stat.child_ticks = child_user + child_system;
   if (stat.start >= kWrappedStart) stat.start = 0;
-  // Half of the text lies before this field, and only threads need it.
+  // Reaching this field means scanning the text's other half, and it is needed only to tell a
+  // thread from a process.
   return whole && (stat.threads <= 1 || TakeNumber(text, 13, stat.exit_signal));  // 38
 }
 
@@ -116,7 +120,8 @@ std::optional<uint32_t> ParseHeededSignals(std::string_view stat) {
   const bool whole = TakeNumber(stat, 30, blocked) &&  // field 32
                      TakeNumber(stat, 0, ignored) &&   // 33
                      TakeNumber(stat, 0, caught);      // 34
-  // A program blocks a few signals in order to wait for them, and all for the moment of a spawn.
+  // A program that blocks a few signals is waiting for them. One that blocks them all is most
+  // likely in the middle of a spawn, and will unblock them.
   constexpr uint32_t kUnblockable = 1u << (SIGKILL - 1) | 1u << (SIGSTOP - 1);
   if ((blocked | kUnblockable) == INT32_MAX) blocked = 0;
   return whole ? std::optional(blocked | ignored | caught) : std::nullopt;
@@ -124,7 +129,7 @@ std::optional<uint32_t> ParseHeededSignals(std::string_view stat) {
 
 bool ShowsEmptyEnvironment(std::string_view stat) {
   stat.remove_prefix(stat.rfind(')') + 1);
-  uint64_t code = 0;  // which an exec sets after the environment
+  uint64_t code = 0;  // the address of the code, which an exec sets after the environment
   uint64_t begin = 0;
   uint64_t end = 0;
   const bool whole = TakeNumber(stat, 24, code) &&   // field 26

@@ -35,7 +35,8 @@ struct Stat {
 
 bool ParseStat(std::string_view text, Stat& stat);
 
-// The signals up to 31 that /proc/PID/stat shows as ignored, caught or blocked for good.
+// The signals up to 31 that /proc/PID/stat shows as ignored, caught or blocked. A mask that blocks
+// every signal is taken to be temporary, and does not count.
 std::optional<uint32_t> ParseHeededSignals(std::string_view stat);
 
 // Whether /proc/PID/stat is that of a fully loaded program whose environment has no bytes.
@@ -47,7 +48,8 @@ std::optional<uint64_t> ParsePss(std::string_view text);
 // The charge of columns.h in KiB, from smaps_rollup, if that gives the kinds of pages (Linux 5.3).
 std::optional<uint64_t> ParseChargeOfRollup(std::string_view text);
 
-// The same from smaps. There the dirty pages stand for those that the kernel cannot drop.
+// The same from smaps, which does not give the kinds. Dirty pages are counted instead, as an
+// estimate of those that the kernel cannot drop.
 std::optional<uint64_t> ParseChargeOfMappings(std::string_view text);
 
 // The ceiling of columns.h in KiB, from /proc/PID/status, if the process has an address space.
@@ -67,7 +69,7 @@ bool ParseChildren(std::string_view text, std::vector<Pid>& pids);
 // Decimal digits and nothing else, but for a final newline.
 std::optional<uint64_t> ParseNumber(std::string_view text);
 
-// The same, if it can be a PID; else 0.
+// Like ParseNumber(), but 0 unless the number can be a PID.
 Pid ParsePid(std::string_view text);
 
 struct LoadAverage {
@@ -77,7 +79,7 @@ struct LoadAverage {
 
 bool ParseLoadAverage(std::string_view text, LoadAverage& load);
 
-// The rest of the line that starts with `key`, which may not be the first line.
+// The rest of the line that starts with `key`. The first line of `text` is never matched.
 std::optional<std::string_view> FindLine(std::string_view text, std::string_view key);
 
 struct ProcOptions {

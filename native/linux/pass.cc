@@ -10,7 +10,7 @@
 namespace proctable {
 namespace {
 
-// So few are cheaper to insert than to merge in.
+// Up to this many rows are cheaper to insert one by one than to merge in.
 constexpr size_t kFewRows = 4;
 
 constexpr int kMaxChaseRounds = 64;
@@ -59,7 +59,8 @@ Error Pass::ReadOne(Pid pid, Row& row) const {
   return ReadRow(proc_, pid, query_, row);
 }
 
-// Apart from ReadOne(), which also runs on the small stacks of our own threads.
+// This is not part of ReadOne(), because that also runs on helper threads, and `users_` is for one
+// thread only.
 void Pass::NameUser(Row& row) {
   if ((query_.columns & kUser) && row.uid != kUnknown)
     row.user = users_.Of(static_cast<uid_t>(row.uid));
@@ -113,7 +114,8 @@ Error Pass::ReadFrom(PidSource& source, std::vector<Pid>& taken) {
   }
   table_.rows = std::move(merged);
 
-  // One thread needs fewer descriptors than several did, and what still fails is unreadable.
+  // Retry the failures on this thread alone, as the threads together may have run out of
+  // descriptors. A process that still fails is recorded as unreadable.
   for (const Share& share : shares) {
     for (const Pid pid : share.failed) {
       if (Error error = Reread(pid)) return error;
@@ -165,7 +167,8 @@ Error Pass::Reread(Pid pid) {
   return {};
 }
 
-// In the order of birth: a parent that is found dead has by then made its child visible.
+// Tries the PIDs in the order of birth. If a parent forks and exits before we reach it, its child
+// has a later PID and is visible by the time that we try that.
 Error Pass::ReadNumbers(Pid after, Pid last) {
   for (Pid pid = FirstPidToTry(after); pid <= last; pid++) {
     if ((pid <= after && Find(pid)) || !IsProcess(pid)) continue;
@@ -193,7 +196,7 @@ Error Pass::ChaseBirths(Pid last_pid, std::vector<Pid> listed) {
     const Pid after = std::exchange(last_pid, proc_.LastPid());
     bool found = false;
     if (after == 0 || last_pid == 0) {
-      // With no count of births to go by, another listing has to serve.
+      // The kernel does not tell its last PID, so list /proc again until that shows nobody new.
       if (Error error = Relist(0, 0, listed, found)) return error;
       if (!found) return {};
     } else if (round > 0 && last_pid == after) {
@@ -217,7 +220,7 @@ Error Pass::RepairLinks() {
       if (row.ppid == 0) continue;
       if (!parent || parent->pid != row.ppid) parent = Find(row.ppid);
       if (parent && parent->start <= row.start) continue;
-      // Under `hidepid` a missing parent is no sign of change while it exists.
+      // A parent that exists but is hidden from us, as under `hidepid`, will never have a row.
       const bool incomplete = table_.hidden || !table_.unreadable.empty();
       if (!parent && round > 0 && incomplete && IsProcess(row.ppid)) continue;
       stale.push_back(row.pid);

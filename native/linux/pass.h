@@ -13,35 +13,38 @@ namespace proctable {
 
 using HeldFiles = std::unordered_map<Pid, Fd>;
 
-// Those born since `after` was handed out are found by trying each number from this one on...
+// Processes born since the PID `after` was handed out are found by trying each PID from this one
+// on. It lies a little before `after`, for the forks that were then in flight.
 Pid FirstPidToTry(Pid after);
-// ...unless the numbers have wrapped round on their way to `last`, or a listing would be cheaper.
+// Whether to try each PID up to `last`. False if the PIDs have wrapped round since `after`, or if
+// there are so many that listing /proc is cheaper.
 bool AreFewEnoughToTry(Pid after, Pid last);
 
 // Fills a table from /proc, and makes up for the fact that Linux cannot read one atomically.
 class Pass {
  public:
-  // Reads the columns of `query`, which must outlive it. `held_stats` are `stat` files that need
-  // not be opened again.
+  // Reads the columns of `query`, which must outlive it. `held_stats` are the `stat` files that the
+  // caller keeps open, by PID.
   Pass(const Procfs& proc, const Query& query, Table& table, const HeldFiles* held_stats = nullptr);
 
-  // For a read that is meant not to hold up the program's own thread.
+  // Uses one thread fewer, so that a background read leaves a core for the program's own thread.
   void SpareACore() { spared_cores_ = 1; }
 
   // Adds, replaces or removes the rows of `pids`.
   Error Read(const std::vector<Pid>& pids);
 
-  // Lists /proc, and adds the rows of all who are `listed`.
+  // Lists /proc into `listed`, and adds the row of each process in it.
   Error ReadListing(std::vector<Pid>& listed);
 
   // Adds, replaces or removes one row.
   Error Reread(Pid pid);
 
-  // Reads what was born since `last_pid` was handed out, until nothing new appears. `listed` is the
-  // directory as it was listed after that.
+  // Reads the processes born since `last_pid` was handed out, until no new one appears. `listed` is
+  // a listing of /proc that was made after `last_pid` was read.
   Error ChaseBirths(Pid last_pid, std::vector<Pid> listed);
 
-  // Rereads each row whose parent is missing or younger, as it has been reparented since.
+  // Rereads each row whose parent is missing or younger than it. Its parent has died since the row
+  // was read, so the process has a new one.
   Error RepairLinks();
 
   const Row* Find(Pid pid) const { return FindRow(table_.rows, pid); }

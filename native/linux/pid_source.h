@@ -9,8 +9,8 @@
 namespace proctable {
 
 // Hands out PIDs, a few at a time, to the threads of a pass: first those given, then the rest of a
-// directory. Listing as they go spreads that work too, and leaves each process in the cache of the
-// core that is about to read it.
+// directory. Each thread lists its own next few entries. That spreads the cost of listing, and
+// leaves the kernel's data for each process in the cache of the core that is about to read it.
 class PidSource {
  public:
   explicit PidSource(std::vector<Pid> pids) : given_(std::move(pids)) {}
@@ -21,7 +21,7 @@ class PidSource {
   // About how many PIDs there are in all.
   size_t expected() const { return given_.size() + expected_more_; }
 
-  // Replaces `pids`, which ascend. Empty at the end.
+  // Replaces `pids` with the next few, in ascending order. They are empty at the end.
   Error Take(std::vector<Pid>& pids);
 
  private:

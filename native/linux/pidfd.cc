@@ -22,8 +22,8 @@ constexpr bool kMayTryPidfds = false;
 constexpr bool kMayTryPidfds = true;
 #endif
 
-// A seccomp filter may answer EPERM, which also means "not your process". Given no descriptor at
-// all, only the real call answers EBADF.
+// A seccomp filter may answer EPERM, which would look like "you may not signal this process". To
+// tell the two apart, pass an invalid descriptor: only the real call answers EBADF.
 bool CanSendSignals() { return syscall(kPidfdSendSignal, -1, 0, nullptr, 0) < 0 && errno == EBADF; }
 
 Error Send(int handle, int signal, unsigned flags) {
@@ -32,7 +32,8 @@ Error Send(int handle, int signal, unsigned flags) {
   if (syscall(kPidfdSendSignal, handle, signal, nullptr, flags) == 0) return {};
   const int code = errno;
   if (code == ESRCH) return {ESRCH, kCall};
-  // EINVAL is an unknown flag and EBADF a directory that a look-alike kernel will not take.
+  // EINVAL means that this kernel lacks the flag. EBADF comes from imitations of Linux that do not
+  // take a /proc/PID directory.
   if (code == EINVAL || code == EBADF || !CanSendSignals()) return {ENOTSUP, kCall};
   return {code == EACCES ? EPERM : code, kCall};  // security modules deny with EACCES
 }
@@ -41,14 +42,14 @@ Error Send(int handle, int signal, unsigned flags) {
 
 bool IsProcess(Pid pid) { return syscall(SYS_tgkill, pid, pid, 0) == 0 || errno != ESRCH; }
 
-// F_SETOWN looks a number up in all those roles at once. It has no other effect on a file that
-// never sends SIGIO.
+// F_SETOWN gives ESRCH only if the number is in use as no kind of id. It has no other effect here,
+// because the /proc directory never sends SIGIO.
 bool IsUnused(const Procfs& proc, Pid id) {
   return fcntl(proc.fd(), F_SETOWN, id) < 0 && errno == ESRCH;
 }
 
-// Old kernels accept any number. gVisor calls one unused although a group still has it, and is told
-// apart by a file that every Linux has.
+// On old kernels F_SETOWN accepts any number. gVisor gives ESRCH even while a group still has the
+// number, and we recognise it by its lack of /proc/self/personality.
 bool CanTellUnused(const Procfs& proc) {
   return IsUnused(proc, INT32_MAX) && faccessat(proc.fd(), "self/personality", F_OK, 0) == 0;
 }
@@ -78,7 +79,7 @@ int64_t DescriptorLimit() {
 bool MayHold(int fd) {
   // Descriptors are handed out lowest first, so a high one shows a full table.
   if (fd >= DescriptorLimit() * 3 / 4) return false;
-  // A low one may be the last hole in it.
+  // A low descriptor may still have been the last free one, so check that a few more can be opened.
   Fd spares[4];
   for (Fd& spare : spares) {
     spare = Fd(fcntl(fd, F_DUPFD_CLOEXEC, 0));

@@ -13,7 +13,8 @@
 namespace proctable {
 namespace {
 
-// A handle opened before this succeeds is a handle to the right process.
+// Checks that `pid` is still the process that started at `start`. If it is, any handle that was
+// opened for `pid` before this call is of that process.
 Error Verify(const Procfs& proc, Pid pid, uint64_t start, Row& row) {
   const Error error = ReadRow(proc, pid, {}, row);
   if (error.code == EPERM) return {EACCES, "open", "its entry in /proc cannot be read"};
@@ -43,10 +44,11 @@ Error LinuxProcess::Signal(int signal) {
   try {
     error = VerifyAndSignal(signal);
   } catch (const std::bad_alloc&) {
-    // A shortage like any other.
+    // Reported as the ENOMEM above.
   }
-  // A shortage must not leave it stopped for good. It was verified when we stopped it a moment ago,
-  // and cannot have exited by itself since.
+  // If we cannot verify the process for lack of descriptors or memory, continue it by its PID
+  // rather than leave it stopped for good. It was verified when we stopped it a moment ago, and a
+  // stopped process cannot exit by itself.
   if (signal == SIGCONT && stopped_ && IsShortage(error)) error = Kill(pid_, signal);
   if (!error && signal == SIGSTOP) stopped_ = true;
   if (!error && (signal == SIGCONT || signal == SIGKILL)) stopped_ = false;
@@ -76,7 +78,7 @@ Error LinuxProcess::SignalGroup(int signal) {
 }
 
 Error LinuxProcess::Mark(uint64_t mark) {
-  // Limits are set by number, so the process must be shown to hold that still.
+  // prlimit() takes a PID and not a handle, so first check that the process still has that PID.
   bool exited = false;
   if (Error error = HasExited(exited)) return error;
   return exited ? Error{ESRCH, "prlimit"} : WriteMark(pid_, mark);

@@ -28,7 +28,7 @@ class LinuxProcess final : public Process {
   const uint64_t start_;
   const Fd pidfd_;
   ZombieProbe probe_;
-  bool stopped_ = false;  // by us
+  bool stopped_ = false;  // we have sent it SIGSTOP, and no SIGCONT or SIGKILL since
 };
 
 }  // namespace proctable

@@ -132,7 +132,8 @@ Error ListPids(int dir, std::vector<Pid>& pids) {
     before = pids.size();
     if (Error error = ListMorePids(dir, SIZE_MAX, pids)) return error;
   }
-  // Linux lists processes in order, but not threads; its look-alikes promise nothing.
+  // Linux lists processes in order, but not threads; imitations of it such as gVisor promise
+  // nothing.
   if (!std::is_sorted(pids.begin(), pids.end())) std::sort(pids.begin(), pids.end());
   pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
   return {};
@@ -162,8 +163,9 @@ Error Procfs::CheckNamespace() const {
   }
   if (ParsePid(text) != getpid()) return kForeign;
 
-  // An outer namespace may give us the same number by chance. That costs more to rule out, and
-  // cannot change for one mount.
+  // The /proc of an outer namespace may show us under the same PID by chance. Then NSpid has more
+  // than one number. That costs more to read and cannot change, so it is checked once for each
+  // mount.
   static std::atomic<dev_t> checked_device{0};
   if (device_ == checked_device) return {};
   if (Error error = ReadFile(fd(), "self/status", text)) return error;
@@ -176,7 +178,7 @@ Error Procfs::CheckNamespace() const {
 Error Procfs::ReadOptions(ProcOptions& options) const {
   const std::string device = std::to_string(major(device_)) + ":" + std::to_string(minor(device_));
   std::string text;
-  // A container host has thousands of mounts, and /proc is among the first.
+  // Stop reading at the line for /proc, which is among the first. A container host has thousands.
   return ReadUntil(fd(), "self/mountinfo", text, [&] {
     const auto found = ParseProcOptions(text, device);
     if (found) options = *found;
@@ -186,7 +188,8 @@ Error Procfs::ReadOptions(ProcOptions& options) const {
 }
 
 Error Procfs::HidesProcesses(bool& hides) const {
-  // Init always exists, so this catches even a mount whose options cannot be read.
+  // Init always exists, so if we cannot see it, processes are hidden. This works even where the
+  // mount's options cannot be read.
   struct stat info;
   hides = fstatat(fd(), "1/stat", &info, 0) < 0;
   if (hides && errno == ENOMEM) return {errno, "fstatat"};
@@ -200,7 +203,7 @@ Error Procfs::HidesProcesses(bool& hides) const {
 
 bool Procfs::ReadLoadAverage(LoadAverage& load) const {
   Fd file;
-  // LXCFS mounts an estimate over this file.
+  // LXCFS mounts its own file over this one, in which the last PID is only an estimate.
   if (OpenAt(fd(), "loadavg", 0, file) || !IsProcfs(file.get())) return false;
   char text[128];
   const ssize_t size = RetryOnEintr([&] { return read(file.get(), text, sizeof text); });

@@ -72,8 +72,9 @@ void SetMemory(const StatFile& stat, Row& row) {
   row.virtual_bytes = static_cast<double>(stat->virtual_bytes);
 }
 
-// `zombies` are threads that were each seen dead, but one of them may have started another after
-// they were listed. So count the threads now, and then see that all of those are still there.
+// Whether `zombies`, threads that were each seen dead, are all that the process has. One of them
+// may have started another thread after we listed them and before it died. So read the count of
+// threads now, and then check that all of `zombies` are still there to make up that count.
 Error AreTheOnlyThreads(const Procfs& proc, Pid pid, const std::vector<Pid>& zombies, bool& only) {
   StatFile stat;
   Error error = stat.Read(proc.fd(), PidPath(pid, "stat").c_str());
@@ -85,8 +86,9 @@ Error AreTheOnlyThreads(const Procfs& proc, Pid pid, const std::vector<Pid>& zom
   return IsShortage(error) ? error : Error{};
 }
 
-// `stat` speaks for the main thread, which may have exited or stopped while another runs on. Gives
-// the row the state of a thread that has not, and names one that still has the address space.
+// A process's `stat` has the state of its main thread, which may have exited or stopped while
+// another thread runs on. This gives the row the state of such a thread. If the main thread has
+// exited, `live_thread` is set to one through which the address space can still be read.
 Error ConsultThreads(const Procfs& proc, Row& row, Pid& live_thread) {
   std::vector<Pid> threads;
   std::vector<Pid> zombies;
@@ -114,7 +116,8 @@ Error ConsultThreads(const Procfs& proc, Row& row, Pid& live_thread) {
   return {};
 }
 
-// The arguments, paths and memory of a process whose main thread has exited are with its others.
+// Once the main thread has exited, a process's arguments, paths and memory show only in the /proc
+// directories of its other threads.
 Error ReadDetailsOfThread(const Procfs& proc, Pid thread, const Query& query, Row& row) {
   Row detailed = row;
   Fd dir;
@@ -129,8 +132,9 @@ Error ReadDetailsOfThread(const Procfs& proc, Pid thread, const Query& query, Ro
 }
 
 // Until it calls exec, a child of vfork() or posix_spawn() lives in its parent's memory, and /proc
-// credits both with all of it. kcmp() would tell, but containers refuse that call. The signs are
-// that the two have the same sizes, and that a thread of the parent is in the call, so not asleep.
+// credits both with all of it. kcmp() would tell, but containers refuse that call. So we go by two
+// signs: parent and child have the same sizes, and a thread of the parent is in state D or R, as it
+// is while it waits in vfork().
 bool BorrowsMemory(const Procfs& proc, int dir) {
   StatFile child;
   StatFile parent;
@@ -147,8 +151,9 @@ bool BorrowsMemory(const Procfs& proc, int dir) {
   });
 }
 
-// An open file or directory in /proc stays with its process, and `stat` is read through it last. If
-// that succeeds, the process was there throughout, and all that was read before is its own.
+// Reads all that a row needs, without mixing two processes. A file or directory in /proc stays tied
+// to the process for which it was opened, and fails once that is gone. So one is opened first, and
+// `stat` is read through it last. If that succeeds, the PID was not reused in between.
 Error ReadFiles(const Procfs& proc, Pid pid, const Query& query, int held_stat, Row& row,
                 StatFile& stat) {
   Fd file;
@@ -191,7 +196,8 @@ Error SetColumns(const StatFile& stat, const Query& query, Row& row) {
 Error ReadOnce(const Procfs& proc, Pid pid, const Query& query, Row& row, int held_stat) {
   StatFile stat;
   if (Error error = ReadFiles(proc, pid, query, held_stat, row, stat)) return error;
-  // /proc opens thread ids too. A thread has no signal to send its parent at exit.
+  // /proc/ID also opens for the id of a thread. A thread's exit signal is never SIGCHLD, which
+  // saves most processes the system call.
   if (stat->exit_signal != SIGCHLD && stat->threads > 1 && !IsProcess(pid)) return kGone;
 
   row.pid = pid;
@@ -207,8 +213,8 @@ Error ReadOnce(const Procfs& proc, Pid pid, const Query& query, Row& row, int he
   if (row.threads > 1 && (row.state == State::kZombie || row.state == State::kStopped)) {
     if (Error error = ConsultThreads(proc, row, live_thread)) return error;
   }
-  // The files of a process without an address space fail or are closed to us, yet nothing is being
-  // withheld: it is a kernel thread, or has exited, or is about to.
+  // A process without an address space is a kernel thread, or has exited, or is about to. Its files
+  // in /proc fail or are closed to us, but the true values are zero and not unknown.
   if (row.virtual_bytes == 0 && (row.threads == 1 || row.state == State::kZombie)) {
     row.footprint_bytes = row.charge_bytes = 0;
     if (row.descriptors == kUnknown) row.descriptors = 0;
@@ -224,8 +230,9 @@ Error ReadRow(const Procfs& proc, Pid pid, const Query& query, Row& row, int hel
     const Error error = ReadOnce(proc, pid, query, row, attempt == 1 ? held_stat : -1);
     if (!error || IsShortage(error)) return error;
     if (!IsProcess(pid)) return kGone;
-    // It exists, so it is hidden, or was just born, or is in an exec that swaps its main thread, or
-    // is being reaped. Only the first and the last outlast another try.
+    // The process exists, but could not be read. If it was just being born, or was in an exec that
+    // replaces its main thread, another try will succeed. If every try fails, it is being reaped
+    // (ESRCH) or is hidden from us.
     if (attempt == kAttempts) return error.code == ESRCH ? kGone : kUnreadable;
     row = Row();
   }

@@ -16,7 +16,7 @@ Error ReadRow(const Procfs& proc, Pid pid, const Query& query, Row& row, int hel
 // What the kernel tells anybody about a process whose row it withholds.
 Unreadable DescribeUnreadable(Pid pid);
 
-// Or kUnknown, if there is no such clock.
+// Returns kUnknown if there is no such clock.
 double ReadClockMs(clockid_t clock);
 
 // The CPU time of whichever process holds `pid`, to the nanosecond where `stat` counts in steps of

@@ -13,7 +13,8 @@ namespace {
 // Every spawn copies the descriptor table, so the default stops well short of a huge limit.
 constexpr int64_t kMostHandlesByDefault = 16384;
 
-// For columns that change without an event, and for rows whose parents are not watched.
+// Reads every row at every sample, through `stat` files that it keeps open. It serves the queries
+// that events cannot keep exact: those with opt-in columns, and those of chosen PIDs.
 class StatSampler final : public HoldingSampler {
  public:
   using HoldingSampler::HoldingSampler;
@@ -51,7 +52,7 @@ Error HoldingSampler::Read(const Table*& table) {
   try {
     error = Update();
   } catch (const std::bad_alloc&) {
-    // A shortage like any other: the rows are half updated, and must not be kept.
+    // Reported as the ENOMEM above. The rows are half updated, and are dropped below.
   }
   if (!error) return {};
   const bool held_any = CountHandles() > 0;
@@ -68,7 +69,8 @@ Error HoldingSampler::Update() {
     table_ = Table();
     if (!hides) return Sample(proc);
   }
-  // A handle would go on showing a process that has become hidden.
+  // Under `hidepid` no files are held, since one would go on showing a process that has become
+  // hidden.
   Reset();
   return ReadTable(query_, table_);
 }

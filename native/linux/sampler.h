@@ -7,8 +7,8 @@
 
 namespace proctable {
 
-// What the two kinds of sampler share: a bounded set of handles, given up whenever they might
-// mislead or starve a read.
+// The base of the two samplers. It bounds the number of handles that they hold, and closes them all
+// when a read fails or /proc begins to hide processes.
 class HoldingSampler : public Sampler {
  public:
   HoldingSampler(const Query& query, size_t max_handles)
@@ -24,8 +24,9 @@ class HoldingSampler : public Sampler {
 
   bool HasRoom() const { return CountHandles() < max_handles_; }
 
-  // Half the cost of a row is opening its `stat`. A file that outlives its process fails, and never
-  // shows the PID's next holder. False when it is no use trying the next process.
+  // Keeps the process's `stat` open, since opening it is half the cost of a row. Once the process
+  // is gone the file fails, and never shows a later process with that PID. False if no more files
+  // can be held, so that the caller should stop asking.
   bool HoldStat(const Procfs& proc, Pid pid);
 
   const Query query_;
@@ -39,7 +40,7 @@ class HoldingSampler : public Sampler {
   const size_t max_handles_;
 };
 
-// For the base row of every process, and for a query with a `max_age_ms`.
+// The sampler for a query with a `max_age_ms`, or for one of all processes with no opt-in columns.
 std::unique_ptr<Sampler> OpenEventSampler(const Query& query, size_t max_handles);
 
 }  // namespace proctable

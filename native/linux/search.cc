@@ -42,7 +42,8 @@ Error SearchProcesses(const std::vector<Pid>& pids, size_t threads,
 }
 
 Error ListDescriptors(int dir, std::vector<int>& numbers) {
-  // The listing leaves out 0, which is no PID, but is where inetd puts a server's socket.
+  // ListMorePids() leaves out 0, which is no PID. But it is a descriptor, and inetd puts a server's
+  // socket there.
   numbers.assign(1, 0);
   for (size_t before = 0; numbers.size() != before;) {
     before = numbers.size();

@@ -17,7 +17,8 @@ namespace proctable {
 namespace {
 
 // Every state of a socket that a process can hold: not SYN_RECV, TIME_WAIT or NEW_SYN_RECV. From
-// Linux 6.8 that takes in a TCP socket that is only bound, which no list shows before.
+// Linux 6.8 this includes a TCP socket that is bound but neither listening nor connected. Older
+// kernels list those nowhere.
 constexpr uint32_t kHeldStates = ~(1u << 3 | 1u << 6 | 1u << 12);
 
 // sock_diag visits only the listening sockets, whereas /proc/net/tcp visits every connection, and
@@ -50,7 +51,8 @@ Error ReadSocketTable(const Procfs& proc, Protocol protocol, int family,
 
 Error AppendSockets(const Procfs& proc, const ListenerQuery& query, Protocol protocol, int family,
                     std::vector<Socket>& sockets) {
-  std::set<std::tuple<uint64_t, uint16_t, std::string>> seen;  // the kernel's own have no inode
+  std::set<std::tuple<uint64_t, uint16_t, std::string>>
+      seen;  // the kernel's sockets all have inode 0
   for (int listings = 0; listings < kMaxListings; listings++) {
     std::vector<Socket> listed;
     if (!AskDiag(query, protocol, family, listed)) {

@@ -4,7 +4,6 @@
 #define PROCTABLE_LINUX_SOCKET_PARSE_H_
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,8 +18,8 @@ struct Socket {
   bool listens = false;
 };
 
-// The state of a socket that waits for anyone. UDP borrows TCP's numbers, and is "closed" until it
-// is connected to one peer.
+// The kernel's number for the state of a listening socket: TCP_LISTEN, or TCP_CLOSE for UDP. UDP
+// borrows TCP's states, and counts as closed until it is connected to one peer.
 constexpr unsigned ListeningState(Protocol protocol) { return protocol == kTcp ? 10 : 7; }
 
 enum class DiagReply { kMore, kDone, kFailed };

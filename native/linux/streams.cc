@@ -12,8 +12,8 @@
 namespace proctable {
 namespace {
 
-// Adds the far end as /proc names a descriptor of it, unless it is closed, or the kernel has no
-// unix_diag or refuses it.
+// Appends the text that a /proc/PID/fd link has for the other end of our socket, "socket:[INODE]".
+// Appends nothing if that end is closed, or if the kernel lacks or refuses unix_diag.
 Error AddFarEnd(int near_end, std::vector<std::string>& links) {
   struct stat file;
   if (fstat(near_end, &file) < 0 || !S_ISSOCK(file.st_mode)) return {};

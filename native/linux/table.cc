@@ -21,8 +21,8 @@ Error ReadAll(const Procfs& proc, const Query& query, Table& table) {
   return pass.RepairLinks();
 }
 
-// `hidepid` does not cover getpgid(), so hidden members can be found by trying every number handed
-// out since the leader's.
+// `hidepid` does not restrict getpgid(). So the group's hidden members can be found by trying every
+// PID that was handed out since the leader's.
 void AddHiddenMembers(const Procfs& proc, Pid pgid, Pid last_pid, std::vector<Pid>& members) {
   const auto try_numbers = [&](Pid first, Pid last) {
     for (Pid pid = first; pid <= last; pid++) {

@@ -18,10 +18,12 @@ constexpr size_t kRowsPerThread = 40;
 constexpr size_t kMaxThreads = 4;
 
 // The scheduler may queue a new thread behind its creator for as long as a pass takes, while
-// another core idles. Barring this core for a moment moves it, and leaves it free to move again.
+// another core idles. Taking this core out of the thread's affinity forces it onto another, and
+// putting the core back leaves the scheduler free again.
 void MoveOffThisCore([[maybe_unused]] std::thread& helper) {
 #ifndef __ANDROID__
-  // A filter may answer with SIGSYS, as systemd's `SystemCallFilter=~@resources` does.
+  // A seccomp filter may answer sched_setaffinity() with SIGSYS, as systemd's
+  // `SystemCallFilter=~@resources` does.
   if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != 0) return;
   const int here = sched_getcpu();
   cpu_set_t allowed;
@@ -44,7 +46,8 @@ size_t CountThreads(size_t rows, int spared_cores) {
 
 void RunOnThreads(size_t count, const std::function<void(size_t)>& work) {
   std::vector<std::thread> helpers;
-  // Keeps a helper from ending before it is moved: its id would then be 0, which means the caller.
+  // Keeps a helper from ending before MoveOffThisCore() is done with it. The thread id of an ended
+  // helper is 0, and for that id the kernel would change the caller's affinity instead.
   std::mutex starting;
   try {
     const std::lock_guard<std::mutex> lock(starting);

@@ -55,7 +55,8 @@ Error Walk::Add(std::vector<Pid> level) {
     for (const Pid parent : level) {
       if (Error error = ListChildren(parent, children)) return error;
       next.insert(next.end(), children.begin(), children.end());
-      // The empty list of a single thread has skipped nobody, and can gain only a newborn.
+      // Settle() need not read an empty list of a single-threaded process again. The kernel can
+      // have skipped no child in it, and any that it gains was born after this walk began.
       const Row* const row = pass_.Find(parent);
       if (!children.empty() || (row && row->threads > 1)) lists_[parent] = children;
     }
@@ -74,7 +75,7 @@ Error Walk::Settle() {
       listed = children;
     }
     if (moved.empty()) return {};
-    // One that we have read before has died since, or has another parent.
+    // A process that has left or joined a list has died or has a new parent, so its row is stale.
     for (const Pid pid : moved) {
       if (Error error = Has(pid) ? pass_.Reread(pid) : Error{}) return error;
     }

@@ -11,7 +11,8 @@
 
 namespace proctable {
 
-// The kernel has no `children` files, or the tree would not hold still.
+// Tells the caller to read the whole table instead, as when the kernel has no `children` files or
+// the tree keeps changing.
 constexpr Error kNeedsFullPass{ENOTSUP, "read"};
 
 // Appends the children of every thread of `pid`. The kernel may skip one while its siblings exit.
@@ -29,7 +30,7 @@ class Walk {
   // has already listed leaves, so a list that reads the same twice is complete.
   Error Settle();
 
-  // Whether it has come to this PID, even if no process was there.
+  // Whether the walk has tried this PID, even if no process was there.
   bool Has(Pid pid) const { return visited_.count(pid); }
   const std::set<Pid>& visited() const { return visited_; }
 

@@ -9,11 +9,12 @@ namespace proctable {
 
 // A pidfd reports an exit only when the main thread is the last one left. A debugger's target keeps
 // its dead threads until the debugger collects them, which gdb at its prompt may never do. That
-// process is dead all the same, and only /proc shows it. Whoever relies on a pidfd looks this
-// often.
+// process is dead all the same, and only /proc shows it. So code that waits on a pidfd also checks
+// /proc at this interval.
 constexpr std::chrono::milliseconds kZombieProbeInterval(1000);
 
-// Finds such an exit. Exiting takes CPU time, so it reads /proc only if the process has used some.
+// Detects an exit that a pidfd does not report. Exiting takes CPU time, so the probe reads /proc
+// only if the process's CPU clock has moved.
 class ZombieProbe {
  public:
   // `cpu_ms` is from ReadCpuClockMs(), taken before the process was seen alive; or kUnknown.
