@@ -15,13 +15,14 @@ namespace proctable {
 struct Waits {
   std::set<int> for_input;
   std::set<int> for_room;
-  std::set<int> if_full;  // splice() may as well be waiting for its input
-  bool is_open = false;   // it may be waiting for room in any other too
-  bool is_for_events = false;
+  // It is waiting for room in these only if they are full: splice() may be waiting for input.
+  std::set<int> if_full;
+  bool is_open = false;        // we cannot see which descriptors it waits for
+  bool is_for_events = false;  // it uses poll(), select() or epoll
 };
 
-// `state` is the text of /proc/PID/task/TID/syscall. Each CPU has its own choice of the older and
-// the newer forms of a call.
+// Adds what one thread waits for. `state` is the text of /proc/PID/task/TID/syscall. The #ifdefs
+// are there because each architecture has its own subset of a call's older and newer forms.
 inline void NoteThread(const std::string& state, Waits& waits) {
   long call;
   unsigned long long arguments[3];
@@ -49,7 +50,7 @@ inline void NoteThread(const std::string& state, Waits& waits) {
       waits.for_room.insert(static_cast<int>(arguments[0]));
       return;
 #ifdef __NR_socketcall
-    case __NR_socketcall:  // its descriptor is in the caller's memory
+    case __NR_socketcall:  // its descriptor is in the process's memory, not in a register
       waits.is_open |=
           arguments[0] == SYS_SEND || arguments[0] == SYS_SENDTO || arguments[0] == SYS_SENDMSG;
       return;
@@ -83,7 +84,7 @@ inline void NoteThread(const std::string& state, Waits& waits) {
 #endif
     case SYS_pselect6:
       waits.is_open = true;
-      waits.is_for_events |= arguments[0] > 0;  // with none it is a sleep
+      waits.is_for_events |= arguments[0] > 0;  // with no descriptors the call is only a sleep
   }
 }
 

@@ -11,11 +11,12 @@
 
 namespace proctable {
 
-// A failure means that the peer has died, which the next read shows.
+// Blocks until the reports are sent. A failure is ignored: it means that the peer has died, which
+// the next read shows.
 void Send(const Fd& socket, const std::vector<Report>& reports);
 
-// The keeper's end of its socket to the owner. An owner that is blocked reads nothing, and that
-// must not hold the keeper up.
+// The keeper's end of its socket to the owner. Reports are queued, because an owner that is blocked
+// reads nothing, and the keeper must not wait for it.
 class Channel {
  public:
   using Obey = std::function<void(Order order, uint64_t first, uint64_t second)>;
@@ -26,7 +27,8 @@ class Channel {
   explicit operator bool() const { return static_cast<bool>(socket_); }
   int fd() const { return socket_.get(); }
 
-  // Passes on the orders that have come. False if it finds that the owner has died.
+  // Calls `obey` for each order that has arrived. False if the socket has just closed, which means
+  // that the owner has died.
   bool TakeOrders(const Obey& obey);
 
   void Post(Report report);
@@ -35,7 +37,7 @@ class Channel {
   void Flush();
   bool is_flushed() const { return unsent_.empty(); }
 
-  // Waits for room for the rest.
+  // Sends the rest, and blocks if need be.
   void FlushAll();
 
  private:

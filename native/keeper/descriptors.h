@@ -7,9 +7,10 @@
 
 namespace proctable {
 
-// Closes all that this process inherited for the command: a copy of a pipe would withhold its end
-// from the reader, and a directory would keep a disk busy. The sockets stay open, and move down to
-// where an fd_set can hold them.
+// Closes every descriptor but `sockets`, and leaves the working folder. They were inherited for the
+// command's sake: our copy of a pipe would keep its reader from seeing end of file, and our working
+// folder would keep its disk from being unmounted. The sockets move to the lowest numbers, so that
+// an fd_set can hold them.
 void LetGoOfAllBut(std::vector<Fd*> sockets);
 
 }  // namespace proctable

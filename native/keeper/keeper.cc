@@ -14,11 +14,13 @@
 namespace proctable {
 namespace {
 
-// However soon the owner would stop waiting for its SIGKILL to work, the keeper tries this long.
+// The keeper goes on sending SIGKILL for at least this long, even if the plan's `confirm_ms` is
+// less.
 constexpr double kLeastForceMs = 1000;
-// An interrupted tree gets half the grace to itself, but no more than this.
+// After a Ctrl-C a tree gets half the grace to clean up before we signal it, but at most this long.
 constexpr double kLongestQuietMs = 10000;
-// The owner of a stand-in may be blocked in a synchronous spawn, and then sends no kBegin.
+// How long to wait for kBegin under contain(), where the owner may be blocked in a synchronous
+// spawn and never send it.
 constexpr int kLongestBeginMs = 50;
 // The owner's kill is the better one, with its callbacks and its full report. So it gets this long
 // to begin before the keeper steps in.
@@ -26,7 +28,8 @@ constexpr double kOwnersTurnMs = 250;
 constexpr int kMaxFreezeRounds = 16;
 constexpr double kUsualGraceMs = 5000;
 
-// If the system will not say, it is told as the SIGKILL that it most likely was.
+// The status of a dead command that we cannot reap, as while a debugger holds it. If the system
+// will not say, we report SIGKILL, which is the likeliest cause.
 Report StatusOfUnreaped(Pid pid) {
   Table table;
   std::unique_ptr<ExitRecord> record;
@@ -62,7 +65,8 @@ void Keeper::Run() {
   pollfd begin = {channel_.fd(), POLLIN, 0};
   poll(&begin, 1, stand_in_ ? kLongestBeginMs : -1);
   for (;;) {
-    // Before the reaping, while a dead leader still vouches for its group.
+    // Look before reaping. While a group's leader is a zombie its PID cannot be reused, which
+    // proves that the processes in that group are ours.
     if (!tree_.adopts_orphans && !released_) members_.Look();
     TellOfStrays();
     TakeNews();
@@ -136,7 +140,8 @@ void Keeper::Obey(Order order, uint64_t first, uint64_t second) {
       members_.LetGo();
       leftovers_.reset();
       overdue_at_ = ask_at_ = kNever;
-      // A SIGKILL that has begun is seen through, and still spares whom it did.
+      // If we have begun to send SIGKILL, we finish. The roster is kept, so that the spared stay
+      // spared.
       if (is_forcing_) return;
       roster_ = {};
       force_at_ = kNever;
@@ -144,7 +149,8 @@ void Keeper::Obey(Order order, uint64_t first, uint64_t second) {
   }
 }
 
-// Tells the owner whether anyone has been before it with a polite signal.
+// Answers the owner's claim of a kill. If we or an outside kill have sent the polite signal
+// already, the answer says so, and lists the members that have not had it.
 void Keeper::Grant(int signal) {
   is_claimed_ = true;
   const bool is_outside_kill = HasHadFromOutside(signal);
@@ -156,16 +162,20 @@ void Keeper::Grant(int signal) {
   channel_.Flush();
 }
 
-// Until we reap it the command keeps its number, so these signals reach no stranger.
+// Passes on to the command a signal that the stand-in has had. The command's PID cannot be reused
+// until we reap it, and `stand_in_` is closed then, so these signals reach no stranger.
 void Keeper::TakeSignal() {
   unsigned char number;
   const ssize_t size = recv(stand_in_.get(), &number, 1, MSG_DONTWAIT);
   if (size < 0 && errno == EAGAIN) return;
   if (size == 1) {
-    // Each signal of our own stands for one of the stand-in's, which the command has had directly.
+    // A kill of the whole tree from outside signals the stand-in, the keeper and the command. The
+    // command has then had the signal already, so for each one that we get ourselves, we drop one
+    // that the stand-in relays.
     const bool is_echo = HasHadFromOutside(number) && ReceivedAt(number) > echoed_at_;
     if (is_echo) echoed_at_ = Now();
-    // The owner's SIGCONT is for us alone.
+    // The owner sends SIGCONT to the keeper alone, to make it look. So our having had that one does
+    // not show that the command has.
     if (!is_echo || number == SIGCONT) kill(tree_.command, number);
     return;
   }
@@ -194,23 +204,27 @@ void Keeper::OnCommandEnd(Report status) {
   } else {
     channel_.Post({Report::kBusy, 0});
   }
-  // A synchronous spawn does not return until the leftovers have let go of its pipes.
+  // An owner that has not spoken may be blocked in a synchronous spawn, which does not return until
+  // the leftovers have closed its pipes. So we shall have to kill them ourselves.
   if (!has_begun_ && channel_) sweep_at_ = Now() + kOwnersTurnMs;
 }
 
-// The command's group, if a Ctrl-C has ended the command, and else kUnknown. Its status alone does
-// not show that: a SIGINT may have gone to it and nobody else.
+// The command's group, if a Ctrl-C has ended the command, and else kUnknown. The command's status
+// alone does not show that, because a SIGINT may have been sent to it and not to its group.
 Pid Keeper::InterruptedGroup(const std::vector<Row>& rows) const {
   if (status_->value != (status_->kind == Report::kSignalled ? SIGINT : 128 + SIGINT)) {
     return kUnknown;
   }
-  // Once the owner has died of it, its shell takes the terminal back.
+  // If the Ctrl-C has killed the owner too, its shell has taken the terminal back, and the test for
+  // the foreground below would fail.
   if (interruption_ == SIGINT && tree_.group == owner_.group()) return tree_.group;
   const auto is_in_foreground = [&](const Row& row) { return row.tpgid == tree_.group; };
   return std::any_of(rows.begin(), rows.end(), is_in_foreground) ? tree_.group : kUnknown;
 }
 
-// Nobody signals a keeper but a kill that reaches its whole tree. That request is good for a grace.
+// Whether an outside kill has recently sent `signal` to the whole tree. We infer that from having
+// had it ourselves, since nothing else has a reason to signal a keeper. It counts for the length of
+// a grace period.
 bool Keeper::HasHadFromOutside(int signal) const {
   return Now() < ReceivedAt(signal) + std::max(GraceOrUsualMs(), kUsualGraceMs);
 }
@@ -240,7 +254,8 @@ void Keeper::ReviewLeftovers() {
   }
 }
 
-// The owner lives, but is blocked or short of descriptors, unless it has claimed the kill.
+// Takes over a kill that is due while the owner is alive, but blocked or short of descriptors. If
+// the owner has claimed the kill, it sends the polite signal, and we only schedule the SIGKILL.
 void Keeper::StepIn() {
   if (Now() >= overdue_at_) {
     is_overdue_ = true;
@@ -261,7 +276,8 @@ void Keeper::StepIn() {
   busy_at_ = grace_from_ = ask_at_ = Now();
 }
 
-// The polite step. It comes round again once the busy leftovers have finished or had their time.
+// Sends the polite signal. Busy leftovers are left out, and this runs again once they have finished
+// or used up their time.
 void Keeper::Ask() {
   const std::vector<Row> rows = Look();
   const auto is_cleaning_up = [&](const Row& row) {
@@ -279,7 +295,8 @@ void Keeper::Ask() {
 
   const int signal = plan_.polite_signal;
   const std::set<Pid> busy = may_linger ? leftovers_->busy() : std::set<Pid>{};
-  // To many programs a second signal means "now".
+  // Do not repeat a signal that came from outside: many programs take a second one as an order to
+  // exit without cleaning up.
   if (HasHadFromOutside(signal)) roster_.NoteOutsideKill(rows, tree_.command, signal);
   if (!is_claimed_) List(roster_.Ask(rows, signal, busy), {Report::kEnded, 0});
   ask_at_ = kNever;
@@ -303,7 +320,9 @@ void Keeper::ForceSoon() {
   give_up_at_ = force_at_ + std::max(channel_ ? 0 : plan_.confirm_ms, kLeastForceMs);
 }
 
-// Runs at every exit of a child. The table is read only now and then, as that is far slower.
+// Sends SIGKILL. This runs whenever the keeper wakes, so at every exit of a child. It kills our
+// direct children each time where it may, but reads the table only at intervals, as that is far
+// slower.
 void Keeper::Force() {
   const bool spares_any = roster_.SparesAny();
   const bool kills_blindly = tree_.adopts_orphans && !spares_any;
@@ -314,21 +333,22 @@ void Keeper::Force() {
     channel_.Flush();  // before the owner can see them dead
     for (int round = 0; round < kMaxFreezeRounds; round++) {
       StopOrKill(roster_.Unspared(members_.ParentsFirst()), tree_.adopts_orphans);
-      // A lineage that outruns us leaves a zombie at each step, and unless those are reaped every
-      // round takes longer than the last.
+      // A chain of processes that each fork and exit leaves a zombie at every step. Unless those
+      // are reaped, each round takes longer than the last, and we never catch up.
       if (kills_blindly) KillChildren();
       Reap();
       if (!members_.Look(spares_any ? uint32_t{kMark} : 0)) break;
     }
     KillAll(roster_.Unspared(members_.ParentsFirst()), tree_.adopts_orphans);
     force_at_ = NextPoll(busy_at_);
+    // Makes IsEmpty() check for dead children that cannot be reaped.
     ReceivedAt(SIGCONT) = Now();
   }
   if (!status_ && !spares_any) kill(tree_.command, SIGKILL);  // even if the table cannot be read
   if (kills_blindly) KillChildren();
 }
 
-// The owner cannot see every trace that we can.
+// Sends the owner the list of strays if it has changed. The owner cannot find them all by itself.
 void Keeper::TellOfStrays() {
   std::vector<int64_t> strays = members_.ListStrays();
   if (strays == told_strays_) return;
@@ -337,9 +357,10 @@ void Keeper::TellOfStrays() {
   told_strays_ = std::move(strays);
 }
 
-// Returns whether a child is left.
+// Reaps the children that have exited, and returns whether any child is left.
 bool Keeper::Reap() {
-  // Its orphans are sought first: on macOS only its zombie tells which mark they bear.
+  // Without a subreaper, do not reap the command until a look has seen it dead. On macOS its
+  // orphans bear its last id version as their mark, and only its zombie still tells that.
   const bool is_looking = !tree_.adopts_orphans && !released_ && !members_.HasLookFailed();
   if (is_looking && !status_ && members_.ShowsAlive(tree_.command)) return true;
   for (;;) {
@@ -352,9 +373,9 @@ bool Keeper::Reap() {
   }
 }
 
-// For a subreaper, having no child is the kernel's proof that only strays can be left. But a
-// debugger keeps the parent from reaping a dead process for as long as it is attached, so dead
-// children count as none.
+// If a subreaper has no child, it has no descendant, and only strays can be left. But a dead child
+// cannot be reaped for as long as a debugger is attached to it, so children that are all dead count
+// as none.
 bool Keeper::IsEmpty() {
   // The owner sends SIGCONT to have us look.
   const bool must_look = std::exchange(ReceivedAt(SIGCONT), -kNever) != -kNever;
@@ -362,7 +383,8 @@ bool Keeper::IsEmpty() {
                                 ? (must_look || has_only_strays_) && AreChildrenDead()
                                 : !released_ && members_.AreGone();
   if (Reap()) {
-    // Without a subreaper the child is the command, and the last look must not have missed it.
+    // Without a subreaper our only child is the command. "All dead" proves nothing about it unless
+    // the last look saw it.
     if (!are_all_dead || !(tree_.adopts_orphans || members_.Shows(tree_.command))) return false;
     if (!status_) OnCommandEnd(StatusOfUnreaped(tree_.command));
   }
@@ -372,7 +394,7 @@ bool Keeper::IsEmpty() {
   return !has_only_strays_;
 }
 
-// Whether to leave although the tree is not empty.
+// Whether the keeper should exit although the tree is not empty.
 bool Keeper::IsDone() {
   if (channel_) return false;
   if (released_) return !stand_in_;
@@ -383,7 +405,8 @@ bool Keeper::IsDone() {
 void Keeper::SendNews(bool is_empty) {
   TellOfStrays();
   if (is_empty) channel_.Post({Report::kEmpty, ReapedCpuMicroseconds()});
-  // With the command's end, so that the owner does not go looking for leftovers that are not there.
+  // kEmpty goes in the same write as the command's status, so that the owner does not go looking
+  // for leftovers that are not there.
   channel_.Flush();
   if (status_ && stand_in_) {
     std::vector<Report> last_words = {*status_};

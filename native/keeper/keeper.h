@@ -24,8 +24,9 @@ struct Tree {
   bool adopts_orphans = false;
 };
 
-// Reaps a tree and reports on it. It ends the tree if the owner has died, or has let the time for
-// that pass. Only one of them sends polite signals at a time: the owner claims that right first.
+// Reaps a tree and reports on it to the owner. Normally the owner kills the tree. The keeper does
+// so itself if the owner has died, or has not acted by the time that a kill was due. So that nobody
+// gets two polite signals, the owner claims each kill from the keeper before it sends any.
 class Keeper {
  public:
   Keeper(const Tree& tree, Traces traces, const KillPlan& plan, Owner owner, Fd socket,
@@ -70,22 +71,22 @@ class Keeper {
   Roster roster_;
   std::optional<Report> status_;  // the command's
   std::optional<Leftovers> leftovers_;
-  int interruption_ = 0;     // a signal that has reached the owner's group without our help
-  bool has_begun_ = false;   // the owner has shown that it is not blocked in a synchronous spawn
-  bool is_claimed_ = false;  // a kill of the owner's is under way
-  bool has_stepped_in_ = false;
-  bool is_overdue_ = false;  // not even busy leftovers are waited for
-  bool is_lingering_ = false;
-  bool is_forcing_ = false;
-  bool released_ = false;
+  int interruption_ = 0;         // a signal that has reached the owner's group without our help
+  bool has_begun_ = false;       // so it is not blocked in a synchronous spawn
+  bool is_claimed_ = false;      // a kill of the owner's is under way
+  bool has_stepped_in_ = false;  // we are killing the tree although the owner is alive
+  bool is_overdue_ = false;      // the deadline has passed, so busy leftovers get no more time
+  bool is_lingering_ = false;    // our kill is waiting for busy leftovers
+  bool is_forcing_ = false;      // our kill has reached SIGKILL
+  bool released_ = false;        // the owner has let the tree go, to outlive it
 
   double busy_at_ = Now();  // for NextPoll()
   double quiet_until_ = 0;  // an interrupted tree gets no signal of ours before this
-  double echoed_at_ = 0;    // when a signal of the stand-in's was last left out as an echo
+  double echoed_at_ = 0;    // when TakeSignal() last dropped a signal as a duplicate
   double grace_from_ = kNever;
   // When each step is next due.
   double overdue_at_;
-  double sweep_at_ = kNever;
+  double sweep_at_ = kNever;  // to kill the leftovers, for an owner in a synchronous spawn
   double ask_at_ = kNever;
   double force_at_ = kNever;
   double give_up_at_ = kNever;

@@ -10,13 +10,17 @@
 namespace proctable {
 namespace {
 
-// One that has used less is only waiting for its turn to start.
+// A runnable process that has used less CPU time than this may only be waiting for a core on which
+// to start.
 constexpr double kLeastWorkMs = 10;
-// Leftovers are sorted no sooner than a kill that ended the command takes to end them too.
+// The pause before the first sorting. If a kill ended the command, it ends the leftovers in this
+// time.
 constexpr double kSortPauseMs = 5;
-// One that runs for less may be on its way to sleep.
+// Running counts as work only this long after the command's end. Before that, a process may be
+// starting up and about to sleep.
 constexpr double kLeastComputingMs = 200;
-// A helper whose stdin is a pipe looks like a filter, until it has done nothing for this long.
+// An idle helper whose stdin is a pipe looks like a filter. So busy leftovers that have done
+// nothing for this long are reported as quiet.
 constexpr double kQuietMs = 500;
 
 using Stage = Pipeline::Stage;
@@ -27,7 +31,8 @@ bool IsRunning(const Stage& stage) {
          (state != State::kSleeping && state != State::kStopped);
 }
 
-// In `server | tee log`, the shell waits for the server, and only through that for `tee`.
+// Whether the filter's input is written by its parent or a sibling. Such a filter does not make its
+// ancestors busy: in `server | tee log` the shell is really waiting for the server, not for `tee`.
 bool IsFedByFamily(const Pipeline& pipeline, const Stage& filter) {
   for (const End* input : filter.inputs) {
     for (const Stage* feeder : pipeline.FeedersOf(*input)) {
@@ -39,14 +44,16 @@ bool IsFedByFamily(const Pipeline& pipeline, const Stage& filter) {
 
 struct Sorting {
   std::set<Pid> busy;
-  // False while one that is running may yet prove itself or its parent busy: a shell that has just
-  // forked `tee` has not yet given it its pipe.
+  // False while a running process may yet turn out to be busy, or to make its parent busy. For
+  // example, a shell that has just forked `tee` has not yet given it its pipe.
   bool is_settled = true;
 };
 
-// The busy ones pass on output, or may for all we can see, or clean up after a Ctrl-C that reached
-// `interrupted_group`, or are running and have used `least_work_ms` of CPU. So are their
-// descendants, and the ancestors that wait for them.
+// A leftover is busy if any of these holds:
+// - It is a filter, or has output waiting, or its descriptors are hidden from us.
+// - It is cleaning up after a Ctrl-C that reached `interrupted_group`.
+// - It is running, and has used `least_work_ms` of CPU time.
+// - Its parent is busy, or it is an ancestor that waits for a process with work in hand.
 Sorting SortLeftovers(const Pipeline& pipeline, Pid interrupted_group, double least_work_ms) {
   Sorting sorting;
   std::map<Pid, const Row*> rows;
@@ -56,7 +63,8 @@ Sorting SortLeftovers(const Pipeline& pipeline, Pid interrupted_group, double le
   };
   for (const Stage& stage : pipeline.parents_first()) {
     const Row& row = stage.row;
-    // A script's work is done by one short-lived child after another.
+    // A script works through one short-lived child after another, so count the CPU time of the
+    // children that the parent has already reaped.
     const double earlier_ms = rows.count(row.ppid) ? rows[row.ppid]->child_cpu_time_ms : 0;
     const double work_ms = std::max({row.cpu_time_ms, row.child_cpu_time_ms, earlier_ms, 0.0});
     rows[row.pid] = &row;
@@ -115,8 +123,9 @@ bool Leftovers::Review(Members& members,
   return is_over || is_sorted_ != was_sorted || pace_ != before;
 }
 
-// One that is starved of CPU has yet to show what it is, and is waited for as a busy one would be.
-// So are all while we cannot see.
+// Leaves the leftovers unsorted while one is runnable but has had too little CPU time to judge by,
+// or while the table cannot be read (`is_blind`). That lasts at most as long as a busy one would
+// get.
 void Leftovers::Sort(const Pipeline& pipeline, Pid interrupted_group, bool is_blind) {
   const double waited_ms = Now() - ended_at_;
   const bool is_last_look = waited_ms >= std::max(linger_ms_, kLeastComputingMs);
@@ -130,7 +139,9 @@ void Leftovers::Sort(const Pipeline& pipeline, Pid interrupted_group, bool is_bl
   }
 }
 
-// What a busy one starts is busy too. It may have lost its parent by the time that we see it.
+// Sorts the processes born since the first sorting. A child of a busy process is busy. So is one
+// that passes output on and has no idle parent, since its busy parent may have exited before we saw
+// it.
 void Leftovers::FollowBusy(const Pipeline& pipeline) {
   std::set<Pid> busy, idle;
   for (const Stage& stage : pipeline.parents_first()) {

@@ -14,11 +14,13 @@
 
 namespace proctable {
 
-// Whether a member that lives on after `signal` went to `group` must be running its handler.
+// Whether a member that has survived `signal`, sent to `group`, must be running a handler for it:
+// it is in that group, and does not ignore the signal.
 bool IsCleaningUp(const Row& member, Pid group, int signal);
 
-// Tells the leftovers that have work to finish from those that would only go on idling, and keeps
-// the time that the busy ones get. It is made when the command has ended.
+// Leftovers are the members that outlive the command. This sorts them into the busy, which have
+// work to finish, and the idle, which would run for ever. It also times how long the busy ones get.
+// It is made when the command has ended.
 class Leftovers {
  public:
   Leftovers(const Stdio& stdio, double linger_ms);
@@ -26,12 +28,13 @@ class Leftovers {
   // When Review() is next due.
   double review_at() const { return review_at_; }
 
-  // Looks at the members, and returns whether there is news. `interrupted_group` gives the group
-  // that a Ctrl-C has reached, or kUnknown.
+  // Looks at the members, and returns whether the owner should be told of a change.
+  // `interrupted_group` gives the group that a Ctrl-C has reached, or kUnknown.
   bool Review(Members& members,
               const std::function<Pid(const std::vector<Row>&)>& interrupted_group);
 
-  // To be called once the idle have been dealt with: a filter may have been waiting for their end.
+  // Starts the time that the busy leftovers get. Call it once the idle ones have been killed,
+  // because a filter cannot finish while an idle process holds its input open.
   void StartClock();
 
   bool is_sorted() const { return is_sorted_; }

@@ -8,20 +8,24 @@ namespace {
 
 using Stage = Pipeline::Stage;
 
-// macOS counts no writes to a pipe, and Linux none by send() or splice(). A writer that was waiting
-// is woken for no less than this.
+// What a writer is assumed to have written when the system does not say: macOS counts no writes to
+// a pipe, and Linux none by send() or splice(). A blocked writer is woken only when there is room
+// for at least this much.
 constexpr double kPageBytes = 4096;
-// A filter that works through what it has read ahead looks just like a chatty server whose stdin is
-// a pipe at its end. So it is believed for this many times lingerMs, for no longer than the second,
-// and for no more output than the third.
+// The limits on waiting without proof. A filter that works through what it has read ahead looks
+// just like a chatty server whose stdin is a pipe at end of file. So we wait for at most
+// kUnprovenLingers times lingerMs, at most kLongestUnprovenMs, and at most kMostUnprovenBytes of
+// further output.
 constexpr double kUnprovenLingers = 30;
 constexpr double kLongestUnprovenMs = 30000;
 constexpr double kMostUnprovenBytes = 16 << 20;
-// A writer that is not believed pays this share of lingerMs for each write, however long it waits.
+// Past those limits, the clock runs for this share of lingerMs after each write, and then stops
+// while the writer is held up by its reader.
 constexpr double kShareOfWrite = 0.25;
-// One that writes nothing, and uses less of a core than this, may only be serving its timers.
+// A process that writes nothing, and uses less of a core than this, may only be running its timers.
 constexpr double kLeastWorkingShare = 0.02;
 
+// An upper bound on the output that the busy leftovers hold, in their memory and their inputs.
 double MostHeldBy(const Pipeline& pipeline, const std::set<Pid>& busy) {
   double bytes = 0;
   for (const Stage& stage : pipeline.parents_first()) {
@@ -32,7 +36,7 @@ double MostHeldBy(const Pipeline& pipeline, const std::set<Pid>& busy) {
   return bytes;
 }
 
-// Also if the system does not say.
+// True also if the system does not say how much is unread.
 bool HasUnread(const Stage& stage) {
   return std::any_of(stage.inputs.begin(), stage.inputs.end(),
                      [](const End* input) { return input->unread_bytes != 0; });
@@ -71,7 +75,8 @@ void Linger::NoteProgress(const Pipeline& pipeline, double passed_ms) {
   progress_ = std::move(progress);
 }
 
-// The filters whose input must run out, as only other such filters write to it.
+// Finds the filters that must finish, because nothing writes to their input except other such
+// filters.
 std::set<Pid> Linger::FindFinishing(const Pipeline& pipeline) const {
   std::set<Pid> finishing;
   const auto refills = [&](const Stage* feeder) {
@@ -84,7 +89,8 @@ std::set<Pid> Linger::FindFinishing(const Pipeline& pipeline) const {
   for (size_t before = SIZE_MAX; before != finishing.size();) {
     before = finishing.size();
     for (const auto& [row, traffic, inputs] : pipeline.parents_first()) {
-      // One that has no input has read it all, or works on its parent's.
+      // A filter without an input has either read all of it, or is working for a parent that is a
+      // filter. In the second case it finishes if the parent does.
       const bool has_end = inputs.empty() ? !IsFilter(row.ppid) || finishing.count(row.ppid)
                                           : std::any_of(inputs.begin(), inputs.end(), runs_out);
       if (has_end && IsFilter(row.pid)) finishing.insert(row.pid);
@@ -100,8 +106,9 @@ bool Linger::NoteTaken(const Pipeline& pipeline, const Stage& filter) {
     const auto last = unread_bytes_.find(input->id);
     if (last == unread_bytes_.end() || input->unread_bytes == kUnknown) continue;
     const bool has_fallen = input->unread_bytes < last->second;
-    // With no feeder only a new low counts, so this cannot go on for ever. That lets a filter
-    // write more than it holds, as gunzip does.
+    // If nothing feeds the input, only a new low counts as progress, so this cannot go on for ever.
+    // Each new low has the backlog measured afresh, which lets a filter write more than it holds,
+    // as gunzip does.
     const bool is_fed = !pipeline.FeedersOf(*input).empty();
     if (has_fallen && !is_fed) backlog_bytes_.reset();
     if (has_fallen || is_fed) last->second = input->unread_bytes;
@@ -119,7 +126,7 @@ void Linger::Watch(const Pipeline& pipeline, const std::set<Pid>& busy) {
   const std::set<Pid> finishing = FindFinishing(pipeline);
 
   bool is_held_up = false, is_filtering = false;
-  double moved_bytes = 0;  // by one stage, as each passes on the same data
+  double moved_bytes = 0;  // the most by any stage; a sum would count the same data twice
   for (const Stage& stage : pipeline.parents_first()) {
     if (!busy.count(stage.row.pid)) continue;
     const Progress& progress = progress_.at(stage.row.pid);

@@ -10,25 +10,26 @@
 
 namespace proctable {
 
-// The time that busy leftovers get. It begins anew for as long as the command's output is held up
-// by its reader, or is moving through a filter that nothing refills.
+// The deadline for busy leftovers. It is put off for as long as the command's output is held up by
+// a slow reader, or is moving through a filter whose input must run out.
 //
-// `yes` behind a slow reader looks like `sort` behind one. But the output that a command has left
-// is no larger than the memory and the pipes of its leftovers, so that much is always waited for.
-// Whoever writes more may be `cat` as well as `yes`, and is believed for a while.
+// The difficulty is that behind a slow reader, `yes`, which never ends, looks just like `sort`,
+// which will. But output that already exists can be no larger than the leftovers' memory and pipes,
+// so that many bytes are always waited for. A process that writes more may still be finite, as
+// `cat` is, so it gets the benefit of the doubt for a limited time.
 class Linger {
  public:
   explicit Linger(double linger_ms) : linger_ms_(linger_ms) {}
 
-  // Does nothing the second time.
+  // Sets the deadline, unless it has one.
   void Start();
 
   double ends_at() const { return ends_at_; }
 
-  // When a busy one last had work in hand, as far as can be seen.
+  // When a busy leftover was last seen to have work.
   double active_at() const { return active_at_; }
 
-  // To be called at each look, from the one that has sorted the leftovers.
+  // Call this at each look, starting with the one that sorted the leftovers.
   void Watch(const Pipeline& pipeline, const std::set<Pid>& busy);
 
  private:
@@ -37,8 +38,8 @@ class Linger {
     double cpu_time_ms = 0;
     double written_bytes = 0;
     double moved_bytes = 0;        // since the look before
-    bool has_worked = false;       // in that time
-    bool may_have_worked = false;  // a filter that sleeps between its lines may buffer them all
+    bool has_worked = false;       // since the look before
+    bool may_have_worked = false;  // it has run, and may be buffering what it writes
     bool is_writer = false;        // at any time since the sorting
     bool is_filter = false;  // it or an ancestor was one at the sorting, and may have read ahead
   };
@@ -53,10 +54,11 @@ class Linger {
   double watched_at_ = kNever;
   double moved_at_ = 0;
   double active_at_ = kNever;
-  double unproven_ms_ = 0;  // how long we have believed, with no sign that the output is finite
+  double unproven_ms_ = 0;  // how long we have waited with no proof that the output ends
   std::optional<double> backlog_bytes_;  // the most that can be left of the command's output
   std::map<Pid, Progress> progress_;
-  // By the inputs that the filters had at the sorting. There may be no end of later ones.
+  // The unread bytes in each input that a filter had at the sorting. Later inputs are not tracked,
+  // because a script could go on making new ones for ever.
   std::map<StreamId, double> unread_bytes_;
 };
 

@@ -10,10 +10,12 @@
 namespace proctable {
 namespace {
 
-// On a machine where processes come and go without pause, some always end before they are judged.
+// A look is repeated if a process ended before we could tell whether it was a stray. On a busy
+// machine that happens every time, so the repeats are bounded.
 constexpr int kMaxRounds = 4;
 // macOS holds a session leader in its exit until its terminal's output has been read, which may be
-// never. It has closed its files by then, and counts as dead.
+// never. It has closed its files by then, so one that has been exiting for this long counts as
+// dead.
 constexpr double kLongestUsualExitMs = 100;
 
 }  // namespace
@@ -23,7 +25,9 @@ bool Members::Knows(const Row& row) const {
   return known != rows_.end() && known->second.start == row.start;
 }
 
-// A number stays ours while a known member carries it, or if it cannot have been handed out again.
+// Forgets the group and session ids that may have been reused. An id is kept if a known member is
+// still in that group or session. It is also kept if the last look was too recent for the PIDs to
+// have wrapped round, unless an unknown process has it as its PID.
 void Members::DropDoubtfulIds(const Table& table) {
   std::set<Pid> kept;
   if (Now() - looked_at_ < kShortestLapMs) kept = ids_;
@@ -76,7 +80,8 @@ bool Members::AreAllEnding() const {
 
 bool Members::Look(uint32_t columns) {
   const double began = Now();
-  // Asked first, so that this look shows whoever has had the stream from its last known writer.
+  // Ask before reading the table. If the stream's last known writer has passed it to a child and
+  // exited, the table will then have that child, and we keep the stream that identifies it.
   const bool holds_idle_stream = traces_.HoldsIdleStream(rows_);
   bool has_news = false;
   bool is_settled = false;
@@ -98,7 +103,7 @@ bool Members::Look(uint32_t columns) {
     if (failure_) break;
     is_settled = table.settled && strays.rows.empty();
     if (strays.rows.empty() && (strays.are_all || !AreAllEnding())) break;
-    // The next round reads their kin.
+    // Add the strays, so that the next round finds their relatives.
     for (const Row& row : strays.rows) rows_[row.pid] = row;
     has_news |= !strays.rows.empty();
   }
@@ -117,7 +122,8 @@ bool Members::Look(uint32_t columns) {
 }
 
 bool Members::MayHaveStrays() {
-  // Most commands end without ever having been looked at, and then no row need be read.
+  // Most commands end before any look has been made. If no newborn bears the mark either, no row
+  // need be read.
   if (Strays strays; rows_.empty() && !traces_.SeekNewborns(rows_, strays)) {
     if (strays.rows.empty() && strays.are_all) return false;
     for (const Row& row : strays.rows) rows_[row.pid] = row;

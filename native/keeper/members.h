@@ -1,7 +1,6 @@
 #ifndef PROCTABLE_KEEPER_MEMBERS_H_
 #define PROCTABLE_KEEPER_MEMBERS_H_
 
-#include <map>
 #include <set>
 
 #include "backend.h"
@@ -11,28 +10,30 @@
 
 namespace proctable {
 
-// The keeper's descendants, the strays, and those in a group or session that one of them leads or
-// led.
+// The members of the keeper's tree: its descendants, the strays (traces.h), and the processes in a
+// group or session that a member leads or led.
 class Members {
  public:
   // With `adopts_orphans` the whole table need not be read.
   Members(bool adopts_orphans, Traces traces)
       : adopts_orphans_(adopts_orphans), traces_(std::move(traces)) {}
 
-  // Reads the table. True if that showed a new member. If it fails, what was known still holds.
-  // Without kState among the `columns`, only the stopped and the zombies have a state.
+  // Reads the table. Returns true if that showed a new member. If the read fails, the members of
+  // the last look are kept. Without kState among the `columns`, only the stopped and the zombies
+  // have a state.
   bool Look(uint32_t columns = 0);
 
-  // For a subreaper that has no live child: whether a member may live all the same.
+  // For a subreaper that has no live child: whether a stray may still be alive.
   bool MayHaveStrays();
 
-  // Becomes readable when one of the live members exits. Empty if the caller has to poll.
+  // Picks a live member, and returns a descriptor that becomes readable when it exits. Empty if the
+  // caller has to poll.
   Fd WatchOne() const;
 
-  // See Traces.
+  // See Traces::CountForksIfDue().
   double CountForksIfDue() { return adopts_orphans_ ? traces_.CountForksIfDue() : kNever; }
 
-  // Closes what it holds of the command's, and so ends the search for their holders.
+  // Closes our copies of the command's tag and streams, and stops seeking strays.
   void LetGo() { traces_ = {}; }
 
   bool HasLookFailed() const { return static_cast<bool>(failure_); }
@@ -47,7 +48,7 @@ class Members {
   // The PID and the start of each live member to which no parent link leads from the keeper.
   std::vector<int64_t> ListStrays() const;
 
-  // Those that lived at the last look.
+  // The members that were alive at the last look, each after its parent.
   std::vector<Row> ParentsFirst() const;
 
  private:

@@ -23,8 +23,8 @@ bool MarkChild(Pid pid, uint64_t start) { return !WriteMark(pid, MarkOf(pid, sta
 
 double MarkThatNames(const Row& row) { return static_cast<double>(MarkOf(row.pid, row.start)); }
 
-// In the order of birth, and until no more are born: a parent that is found gone has by then made
-// its child visible.
+// Tries the PIDs in the order of birth, until no more are handed out. If a parent forks and exits
+// before we reach it, its child has a later PID and is visible by the time that we try that.
 Error ListMarked(Pid& until, const std::function<bool(Pid, double mark)>& is_wanted,
                  std::vector<Pid>& pids) {
   constexpr int kMaxRounds = 64;
@@ -91,7 +91,8 @@ bool AreChildrenDead() {
     if (ReadTable({Scope::kPids, {child}}, table) || table.rows.empty()) return false;
     if (table.rows.front().state != State::kZombie) return false;
   }
-  // One that died after the first listing has handed its children to us.
+  // A child that died after the first listing has handed its own children to us. So the list must
+  // not have changed.
   return !ReadChildren(proc, getpid(), 1, children_after) && children_after == children;
 }
 

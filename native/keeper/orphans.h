@@ -16,25 +16,27 @@ bool AdoptOrphans();
 // Gives a child its own mark if it can, so that its orphans are found wherever they go.
 bool MarkChild(Pid pid, uint64_t start);
 
-// The mark that its children bear, if it has handed one down. macOS needs kVersion for this.
+// The mark that this process's descendants bear if they got it from this process. On macOS the row
+// needs the column kVersion.
 double MarkThatNames(const Row& row);
 
-// Gives the wanted bearers of a mark, ascending, among those born since the PID `until` was handed
-// out, or with 0 among all. Moves `until` on.
+// Sets `pids`, in ascending order, to the marked processes for which `is_wanted` is true. It tries
+// those born since the PID `until` was handed out, or all if that is 0, and then advances `until`.
 Error ListMarked(Pid& until, const std::function<bool(Pid, double mark)>& is_wanted,
                  std::vector<Pid>& pids);
 
-// The same in every holder of the socket. 0 for any other file, and if the system will not say.
+// An id for the socket at a process's descriptor, which is the same in every process that holds the
+// socket. 0 for any other kind of file, and if the system will not say.
 uint64_t SocketAt(Pid pid, int fd);
 
 // Becomes readable when the process exits. Empty if it has, or if the system has no such thing.
 Fd WatchExit(const Row& row);
 
-// For a row that was read with kMark.
+// Whether `row`, which was read with kMark, bears the mark of the process with this PID and start.
 bool BearsMarkOf(const Row& row, Pid pid, uint64_t start);
 
 // Kills the caller's children and their groups. Unlike a read of the table, it is quick enough to
-// catch a lineage that forks and exits without pause.
+// catch a chain of processes that each fork and exit at once.
 void KillChildren();
 
 // Whether every child of the caller is a zombie. A zombie has no children, so for a subreaper that

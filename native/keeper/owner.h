@@ -14,12 +14,13 @@ class Owner {
 
   Pid group() const { return row_.pgid; }
 
-  // To be asked once its socket has closed. Returns the signal that ended it, if that is one which
-  // a terminal sends to a whole group, or the one that its exit code stands for, and else 0. An end
-  // that cannot be read is taken for SIGINT, unless it was announced.
+  // Call this once the owner's socket has closed. Returns SIGINT, SIGHUP or SIGQUIT if the owner
+  // died of that signal or exited with 128 plus its number, and else 0. A terminal sends those to a
+  // whole group, so the tree has probably had the signal too. If the owner's status cannot be read
+  // we assume SIGINT, unless NoteExit() was called.
   int FindInterruption() const;
 
-  // It has said that it is about to exit, so no signal ends it.
+  // The owner has said that it is exiting by itself, and so is not being killed by a signal.
   void NoteExit() { is_exiting_ = true; }
 
  private:

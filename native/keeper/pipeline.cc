@@ -19,7 +19,7 @@ const End* SocketAt(const Traffic& traffic, int fd) {
   return nullptr;
 }
 
-// A socket goes both ways, so only its place as stdin shows that it is there to be read.
+// A socket is always open for reading, so it counts as an input only when it is stdin.
 bool IsInput(const End& end) {
   return end.reads && (end.kind == End::kPipe || (end.kind == End::kSocket && end.fd == 0));
 }
@@ -60,14 +60,15 @@ bool Pipeline::LeadsToFilter(const End& output) const {
   return Any(Across(output), [](const Holder& holder) { return IsInput(*holder.end); });
 }
 
-// Node's pipes are sockets, and it gives a child three by default. So a helper reads a stream that
-// was made inside, as a filter does. But what it writes goes back to its parent, or to nobody,
-// and no input is waiting for it.
+// Tells an idle helper that Node has spawned from a filter. Node gives a child sockets for its
+// stdio by default, so the helper's stdin was made inside the tree, as a filter's is. But the
+// helper has no input waiting, and its stdout leads back to its parent or to nobody.
 bool Pipeline::AnswersNobody(const Stage& stage) const {
   const End* const input = SocketAt(stage.traffic, STDIN_FILENO);
   const End* const output = SocketAt(stage.traffic, STDOUT_FILENO);
   if (!output || IsGiven(*output) || (input && input->unread_bytes > 0)) return false;
-  // It leads to the network, unless the system tells of no socket's peer.
+  // A socket with no known peer leads to the network. But if stdin has no known peer either, this
+  // system names no peers, and we assume a helper.
   if (!output->peer) return input && !input->peer;
   return *output->peer == 0 || (!Across(*output).empty() && !LeadsToFilter(*output));
 }

@@ -13,7 +13,7 @@ namespace proctable {
 // The streams that the command was given. Any other was made or opened inside the tree.
 using Stdio = std::set<StreamId>;
 
-// Of this process's descriptors below `count`.
+// The streams at this process's descriptors below `count`.
 Stdio ReadOwnStdio(int count);
 
 // One look at how the members are connected by pipes and sockets.
@@ -22,7 +22,8 @@ class Pipeline {
   struct Stage {
     Row row;
     Traffic traffic;
-    // The streams made inside the tree that it reads as a filter does. None if it is no filter.
+    // The streams made inside the tree from which it reads. A member that has any is a filter, like
+    // `tee` in `server | tee log`.
     std::vector<const End*> inputs;
   };
 
@@ -34,14 +35,14 @@ class Pipeline {
   // The members that can write to `input`.
   std::vector<const Stage*> FeedersOf(const End& input) const;
 
-  // Whether it is waiting for room in an output of the command, or in the input of a filter.
+  // Whether the stage is waiting to write to an output of the command, or to the input of a filter.
   bool HasOutputWaiting(const Stage& stage) const;
 
-  // Whether a member is waiting for room in one of its inputs.
+  // Whether another member is waiting to write to one of the filter's inputs.
   bool HoldsUpFeeder(const Stage& filter) const;
 
-  // Whether it is waiting for the reader of the command's output. With `anywhere`, for any reader
-  // outside the tree.
+  // Whether the stage is waiting for the reader of the command's output. With `anywhere`, for any
+  // reader outside the tree.
   bool IsHeldUp(const Stage& stage, bool anywhere) const;
 
  private:

@@ -11,6 +11,7 @@
 namespace proctable {
 namespace {
 
+// Whether the process may catch, ignore or wait for the signal, rather than die of it at once.
 bool MayHeed(const Row& row, int signal) {
   return signal > 31 || (static_cast<int64_t>(row.heeded) >> (signal - 1) & 1) ||
          MayAwaitSignal(row.pid);
@@ -66,7 +67,8 @@ bool Roster::WasAsked(const Row& row) const {
   return noted != standings_.end() && noted->second == Standing::kAsked;
 }
 
-// One of whom nothing is noted was born since, and fares as its parent does.
+// Gives each member a standing. One that has none noted was born since the last note, and takes its
+// parent's.
 std::map<Pid, Standing> Roster::Judge(const std::vector<Row>& rows) const {
   const bool spares_any = SparesAny();
   std::map<Pid, Standing> judged;
@@ -100,14 +102,17 @@ std::vector<Row> Roster::Owed(const std::vector<Row>& rows) const {
   return Those(rows, [&](const Row& row) { return judged[row.pid] == Standing::kOwed; });
 }
 
-// A sandbox may die with any of the processes above its init, and take all in it along. An init
-// that has no handler does not get the signal, so by itself it has nothing to finish.
+// The ancestors of each sandbox that has something to finish. The death of any of them may kill the
+// sandbox's init, as under `unshare --kill-child`, and then the kernel kills all in the sandbox. An
+// init has something to finish if it heeds the signal or has children. One with no handler never
+// gets the signal.
 std::set<Pid> Roster::AboveBusySandboxes(const std::vector<Row>& rows, int signal) const {
   std::set<Pid> busy;
   std::map<Pid, Pid> parents;
   for (const Row& row : rows) {
     if (MayHeed(row, signal)) busy.insert(row.pid);
-    // One that starts another child each time is not waited for again.
+    // Once we are waiting, only children that were asked count. Otherwise an init that keeps
+    // starting new ones would be waited for until the end.
     if ((held_back_.empty() || WasAsked(row)) && parents.count(row.ppid)) busy.insert(row.ppid);
     parents[row.pid] = row.ppid;
   }

@@ -11,34 +11,37 @@ namespace proctable {
 
 enum class Standing {
   kOwed,    // it is to get the polite signal
-  kAsked,   // it has had it, or may be the clean-up of one that has
+  kAsked,   // it has had that signal, or may be cleaning up for one that has
   kSpared,  // it is to live
 };
 
-// Whom the keeper may signal, whoever has been at work on the tree before: it, the owner, or a kill
-// from outside. Every `rows` holds the live members, parents first.
+// Records which members have had the polite signal and which are spared, whether that was the work
+// of the keeper, the owner or a kill from outside. A round is one kill's polite step. Every `rows`
+// holds the live members, parents first.
 class Roster {
  public:
-  // One that has been asked stays so until EndRound(), unless it is spared.
+  // A member that has been asked keeps that standing until EndRound(), unless it becomes spared.
   void Note(Pid pid, uint64_t start, Standing standing);
 
   void NoteIfNew(const Row& row, Standing standing) {
     standings_.try_emplace({row.pid, row.start}, standing);
   }
 
-  // For the owner's kill, whose signals leave helpers behind as orphans too.
+  // Notes that the owner has sent polite signals. Until EndRound() an unknown orphan counts as
+  // asked, because a member may have started it in order to clean up.
   void NoteRound() { is_round_on_ = true; }
 
-  // A kill from outside has sent `signal` to all. So it seems: a command that lives on without
-  // heeding it cannot have had it.
+  // Notes that an outside kill seems to have sent `signal` to the whole tree. Only the members that
+  // heed the signal count as asked. A command that lives on without heeding it cannot have had it.
   void NoteOutsideKill(const std::vector<Row>& rows, Pid command, int signal);
 
   void Forget(Pid pid, uint64_t start) { standings_.erase({pid, start}); }
 
-  // The next kill asks afresh.
+  // Forgets who has been asked, so that the next kill sends them the polite signal again.
   void EndRound();
 
-  // While this is set, those of whom the owner has yet to judge are spared.
+  // While this is set, a member with no noted standing is spared: the owner's `spare` callback has
+  // not seen it yet.
   void SetCautious(bool is_cautious) { is_cautious_ = is_cautious; }
 
   bool SparesAny() const;
@@ -46,15 +49,16 @@ class Roster {
   std::vector<Row> Unspared(const std::vector<Row>& rows) const;
   std::vector<Row> Unasked(const std::vector<Row>& rows) const;
 
-  // Sends the signal to the owed, continues those that are stopped, and returns whom it has asked.
-  // It leaves out the `busy` and their descendants, and holds back those above a sandbox that has
-  // yet to end.
+  // Sends `signal` to the members that are owed it, continues those that are stopped, and returns
+  // them. It leaves out the `busy` and their descendants. It also holds back the ancestors of a
+  // sandbox, which is a nested PID namespace, until the sandbox has ended.
   std::vector<Row> Ask(const std::vector<Row>& rows, int signal, std::set<Pid> busy);
 
   bool HoldsAnyBack() const { return !held_back_.empty(); }
 
-  // Asks those held back whose sandboxes have ended since. With half of the grace `spent` it also
-  // asks those that heed the signal, since one of them may be who ends the sandbox, and then all.
+  // Signals the held-back members whose sandboxes have ended since. `spent` is the share of the
+  // grace that has passed. From a half, the members that heed the signal get it anyway, since one
+  // of them may be what ends the sandbox. From 1, all do.
   std::vector<Row> AskHeldBack(const std::vector<Row>& rows, int signal, double spent);
 
  private:

@@ -55,7 +55,8 @@ void AwaitNews(std::initializer_list<int> descriptors, double deadline) {
           deadline == kNever ? nullptr : &timeout, &none);
 }
 
-// A wait that ends for a socket's sake leaves the signals pending.
+// pselect() delivers no signal when it returns for a ready descriptor. So unblock this one for a
+// moment, in case it is pending.
 double& ReceivedAt(int signal) {
   sigset_t mask;
   sigfillset(&mask);
@@ -66,8 +67,8 @@ double& ReceivedAt(int signal) {
   return received_at[signal];
 }
 
-// The stopped go first, and children before parents: a death that orphans a group with a stopped
-// process in it makes the kernel send the whole group SIGHUP.
+// Stopped members go first, children before parents. If a parent died while its child was still
+// stopped, the child's group could be orphaned, and the kernel would send that whole group SIGHUP.
 void SignalPolitely(const std::vector<Row>& rows, int signal) {
   for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
     if (row->state == State::kStopped && Signal(*row, signal)) Signal(*row, SIGCONT);
@@ -77,8 +78,9 @@ void SignalPolitely(const std::vector<Row>& rows, int signal) {
   }
 }
 
-// A subreaper inherits whatever a dying member has forked, so it never needs to stop anyone. A stop
-// shows to the parent, and one that we cannot stop too may react: `su` stops itself, for good.
+// A subreaper inherits whatever a dying member has forked, so it never needs to stop anyone.
+// Otherwise a member is stopped only if its parent is init, the keeper, or stopped too. A running
+// parent sees the stop and may react: `su` stops itself, for good.
 void StopOrKill(const std::vector<Row>& rows, bool adopts_orphans) {
   std::set<Pid> indifferent = {1, getpid()};
   for (const Row& row : rows) {
@@ -91,7 +93,8 @@ void StopOrKill(const std::vector<Row>& rows, bool adopts_orphans) {
 }
 
 void KillAll(std::vector<Row> rows, bool adopts_orphans) {
-  // Of a frozen tree the children go first, as the kernel continues a stopped group once orphaned.
+  // In a stopped tree the children go first. A parent's death could orphan their group, and the
+  // kernel would then continue them.
   if (!adopts_orphans) std::reverse(rows.begin(), rows.end());
   for (const Row& row : rows) Signal(row, SIGKILL);
 }

@@ -9,7 +9,8 @@
 
 namespace proctable {
 
-// Blocks every signal. They are let in only by the next two functions, and only to be noted.
+// Blocks every signal. AwaitNews() and ReceivedAt() unblock them briefly, and the handler only
+// notes the time of arrival.
 void TakeOverSignals();
 
 // Waits for a signal, for one of the descriptors, which may be -1, or until `deadline`.
@@ -18,14 +19,16 @@ void AwaitNews(std::initializer_list<int> descriptors, double deadline);
 // When we last got this signal, or minus infinity. The caller may reset it.
 double& ReceivedAt(int signal);
 
-// Every `rows` holds live members, parents first: a shell that outlives its child for a moment goes
-// on to its next command.
+// In the functions below, `rows` holds live members, parents first. They are signalled in that
+// order where possible, because a shell that outlives its child even for a moment starts its next
+// command.
 
-// Also continues those that are stopped.
+// Sends `signal`, and continues the members that are stopped so that they can act on it.
 void SignalPolitely(const std::vector<Row>& rows, int signal);
 
-// Keeps each from forking: by SIGSTOP where a child could otherwise get out of sight, and nobody
-// outside the tree can notice, and else by SIGKILL.
+// Keeps each member from forking. It uses SIGSTOP if we are no subreaper, so that a new child could
+// get out of sight, and no process outside the tree would notice the stop. Otherwise it uses
+// SIGKILL.
 void StopOrKill(const std::vector<Row>& rows, bool adopts_orphans);
 
 void KillAll(std::vector<Row> rows, bool adopts_orphans);

@@ -33,7 +33,8 @@ int keeper_socket = -1;  // for the signal handler
   exit(kOwnFailure);
 }
 
-// The command would have lacked the same, and that is what the owner is to tell.
+// For a lack of descriptors or processes. A plain spawn of the command would have failed in the
+// same way, so the owner reports it as the command's failure to start.
 [[noreturn]] void FailForLack(const Fd& owner, int code) {
   Send(owner, {{Report::kFailed, code}});
   Fail(strerror(code));
@@ -70,8 +71,9 @@ Fd FetchRequest(Pid owner, const std::string& address, Ticket ticket, Request& r
   Fail("the process that called it does not answer");
 }
 
-// A signal to a group that held both the stand-in and the command would reach the command twice.
-// A leader cannot leave its group, so the command gets one of its own. Else the stand-in leaves.
+// The stand-in and the command must be in different groups, or a signal to the group would reach
+// the command twice: directly, and relayed. Normally the stand-in leaves. But a group's leader
+// cannot, so then the command gets a group of its own.
 Place PlaceOfCommand() {
   if (getpgrp() != getpid()) return Place::kOurGroup;
   const Fd terminal(open("/dev/tty", O_RDONLY | O_CLOEXEC));
@@ -91,7 +93,7 @@ void RelaySignalsTo(const Fd& keeper) {
   relay.sa_handler = Relay;
   sigfillset(&relay.sa_mask);
   for (int number = 1; number < NSIG; number++) sigaction(number, &relay, nullptr);
-  signal(SIGCHLD, SIG_DFL);  // that one is about the keeper
+  signal(SIGCHLD, SIG_DFL);  // it reports the keeper's exit, and is not for the command
   sigprocmask(SIG_UNBLOCK, &relay.sa_mask, nullptr);
 }
 
@@ -111,7 +113,8 @@ void RelaySignalsTo(const Fd& keeper) {
   Report reports[2];
   const ssize_t size = RetryOnEintr([&] { return read(keeper.get(), reports, sizeof reports); });
   const size_t count = size > 0 ? static_cast<size_t>(size) / sizeof(Report) : 0;
-  // Left to init, the keeper would stay a zombie in a container whose PID 1 is Node.
+  // Unless there is exactly one report, the keeper is exiting too, so reap it. If it were left to
+  // init, it would stay a zombie in a container whose PID 1 is Node.
   if (count != 1) RetryOnEintr([&] { return waitpid(keeper_pid, nullptr, 0); });
   if (count == 0) DieOf(SIGKILL);  // the status has gone with the keeper
   const int value = static_cast<int>(reports[0].value);
@@ -128,7 +131,8 @@ void StandIn(Pid owner, const std::string& address, Ticket ticket) {
 
   Fd keeper, stand_in;
   if (Error error = OpenSocketPair(keeper, stand_in)) FailForLack(socket, error.code);
-  // An owner that speaks before it has an answer has given up on us, as when we were stopped.
+  // The owner sends nothing more until the keeper has answered, unless it has given up waiting, as
+  // it does if we were stopped for a while. Then the command must not start.
   if (pollfd news = {socket.get(), POLLIN, 0}; poll(&news, 1, 0) > 0) Fail(kUsedUp);
   const Pid keeper_pid = fork();
   if (keeper_pid < 0) FailForLack(socket, errno);

@@ -10,7 +10,7 @@ namespace {
 
 // Away from the numbers that scripts pick and shells use, and below macOS's usual limit of 256.
 constexpr int kLowestTagNumber = 137;
-// A command that lasts this long does not feel the read of the count of forks.
+// For a command that has lasted this long, the cost of reading the count of forks is negligible.
 constexpr double kCountAfterMs = 20;
 
 // Init, and our ancestors, any of which may be a subreaper.
@@ -34,7 +34,7 @@ bool Traces::Held::IsIdle(const RowsByPid& members) const {
                       [this](const auto& it) { return IsOutputOf(it.first); });
 }
 
-// A socket, because a stranger could open a pipe or a file through /proc.
+// The tag is a socket, because a stranger could open a pipe or a file through /proc/PID/fd.
 void Traces::LayTag() {
   Fd one, other;
   if (OpenSocketPair(one, other)) return;
@@ -108,7 +108,8 @@ Error Traces::SeekIn(const Table& table, const RowsByPid& members, Strays& stray
     }
   }
 
-  // This also shows that each PID meant the same process while its descriptors were read.
+  // Read the marks. An unchanged start time also proves that the PID was not reused while its
+  // descriptors were read above.
   Table later;
   if (Error error = ReadTable(query, later)) return error;
   for (const Row& row : later.rows) {
@@ -119,7 +120,8 @@ Error Traces::SeekIn(const Table& table, const RowsByPid& members, Strays& stray
   for (const auto& [earlier, has_tag, has_stream] : candidates) {
     const Row* row = FindRow(later.rows, earlier->pid);
     if (row && row->start != earlier->start) row = nullptr;
-    // A server that is handed the stream may give it to a child of its own, which is no orphan.
+    // The stream counts only on an orphan. An outside server may have been handed it, and have
+    // passed it to a child of its own.
     if (row && (has_tag || IsOurMark(row->mark, row->start) ||
                 (has_stream && adopters.count(row->ppid)))) {
       strays.rows.push_back(*row);
@@ -129,7 +131,8 @@ Error Traces::SeekIn(const Table& table, const RowsByPid& members, Strays& stray
     if (has_ended && earlier->state != State::kZombie) strays.are_all = false;
     if (row && !has_stream) strangers.emplace(row->pid, row->start);
   }
-  // A stray may have children among the others, whom only its own mark will show.
+  // Remember the strangers only if no stray was found. Some of them may be a new stray's children,
+  // who bear its mark, and we learn that mark only now.
   if (strays.rows.empty()) strangers_ = std::move(strangers);
   for (const Row& row : strays.rows) NoteMarkOf(row);
   return {};

@@ -24,42 +24,46 @@ using RowsByPid = std::map<Pid, Row>;
 
 struct Strays {
   std::vector<Row> rows;
-  // False if a process ended before it could be judged, and so may have left a child.
+  // False if a process ended before we could check its traces. It may have been a stray, and have
+  // left a child.
   bool are_all = true;
 };
 
 class Traces {
  public:
-  // Both are to be called before the command starts, and are needless for a subreaper.
+  // Call these two before the command starts. A subreaper needs neither.
   void LayTag();
   void HoldStream(int fd);
 
-  // Without the command's start nobody is traced.
+  // Call this once the command has started. If `start` is 0, SeekIn() finds no strays.
   void Begin(Pid command, uint64_t start, bool is_marked);
 
-  // Those that must stay open.
+  // The descriptors that the keeper must keep open for the tag and the streams.
   std::vector<Fd*> descriptors();
 
-  // Among the rows of the whole table.
+  // Seeks strays by all three traces, among the rows of the whole table.
   Error SeekIn(const Table& table, const RowsByPid& members, Strays& strays);
 
-  // By the mark alone, among those born since the last call. Linux only.
+  // Seeks strays by the mark alone, among the processes born since the last call. Linux only.
   Error SeekNewborns(const RowsByPid& members, Strays& strays);
 
-  // Reads the kernel's count of forks once, so that however late the next search comes, it need try
-  // only the newborns. A short command is spared that read. Returns when to call again, if ever.
+  // Reads the kernel's count of forks, once, shortly after the command's start. With it a much
+  // later search can prove that the PIDs have not wrapped round, and so try only the new ones. The
+  // delay saves a short command that read. Returns when to call again, or kNever.
   double CountForksIfDue();
 
-  // To be called between looks, so that the marks of a busy tree take no more and more.
+  // Call this between looks. It drops the marks of members that have been gone for two looks, which
+  // would otherwise pile up in a tree that forks a lot.
   void ForgetOldMarks();
 
-  // While we hold a stream its reader gets no end of file, so we must not outlast its writers.
+  // A stream is idle once no member has it as an output. We must close our copy then, because its
+  // reader gets no end of file while we hold it.
   bool HoldsIdleStream(const RowsByPid& members) const;
   void LetGoOfIdleStreams(const RowsByPid& members);
 
  private:
-  // macOS gives a closed socket's id to the next one, so an id counts only while we hold its
-  // socket.
+  // A socket that we keep open. macOS reuses the id of a closed socket, so an id proves something
+  // only while we hold a copy.
   struct Held {
     Fd copy;
     uint64_t id = 0;
@@ -76,17 +80,19 @@ class Traces {
   Pid command_ = 0;
   uint64_t start_ = 0;
   bool is_marked_ = false;
-  // The start of the member that each names: as of this look, and of the one before.
+  // Each mark of ours, with the start of the member that it names: from this look and the one
+  // before.
   std::map<double, uint64_t> marks_, older_marks_;
   Held tag_;
   int tag_number_ = -1;
   std::vector<Held> streams_;
-  std::set<std::pair<Pid, uint64_t>>
-      strangers_;  // a trace is had from birth, so each is tried once
+  // By PID and start: processes found to have no trace. A trace is inherited at birth, so they
+  // need not be checked again.
+  std::set<std::pair<Pid, uint64_t>> strangers_;
   Pid searched_until_ = 0;
   double searched_at_ = Now();
   double count_at_ = kNever;
-  PidClock counted_;  // as of `searched_at_` or earlier; with no lap if it was not read
+  PidClock counted_;  // as of `searched_at_` or earlier; all zero if it was not read
 };
 
 }  // namespace proctable

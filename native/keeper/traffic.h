@@ -39,10 +39,10 @@ struct Traffic {
 
 Traffic TrafficOf(const Row& row);
 
-// The memory in which it could be holding data. 0 if the system will not say.
+// The bytes of memory in which the process could be holding data. 0 if the system will not say.
 double OwnMemoryOf(Pid pid);
 
-// The id that a descriptor of this process has as an End. It may be 0 if it is none.
+// The End::id of one of our own descriptors. It may be 0 if the descriptor is no stream.
 StreamId IdOfOwn(int fd);
 
 }  // namespace proctable

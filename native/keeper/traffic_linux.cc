@@ -58,12 +58,15 @@ Error List(Pid pid, const char* folder, std::vector<int>& numbers) {
   return ListPids(listing.get(), numbers);
 }
 
-// A named pipe may be removed while it is in use.
+// Ignores a " (deleted)" at the end, so that a named pipe keeps its id if it is removed while in
+// use.
 StreamId IdOfLink(std::string_view link) { return Hash(link.substr(0, link.rfind(" (deleted)"))); }
 
 StreamId IdOfSocket(uint64_t inode) { return IdOfLink("socket:[" + std::to_string(inode) + ']'); }
 
-// libuv asks for EPOLLOUT only while it has output queued. Go and Tokio ask once, edge-triggered.
+// `info` is the fdinfo of an epoll descriptor. libuv asks for EPOLLOUT only while it has output
+// queued, so that shows a wait for room. Go and Tokio ask once and for all, edge-triggered, which
+// shows a wait only if the stream is full.
 void NoteEpoll(const std::string& info, Waits& waits) {
   waits.is_for_events = true;
   for (size_t at = 0; (at = info.find("tfd:", at)) != info.npos; at++) {
@@ -75,14 +78,15 @@ void NoteEpoll(const std::string& info, Waits& waits) {
   }
 }
 
-// Not if it is unlisted, as a stalled one is once it has been detached.
+// A mount that is not listed counts as remote: a stalled mount leaves the list once it is detached.
 bool IsLocalMount(const std::string& mounts, long long id) {
   const size_t type = mounts.find(" - ", mounts.find('\n' + std::to_string(id) + ' '));
   return type != mounts.npos && !StartsWith(std::string_view(mounts).substr(type + 3),
                                             {"fuse", "nfs", "cifs", "smb", "9p", "ceph"});
 }
 
-// From the kernel's cache alone, as even a local mount may be an overlay of a remote one.
+// Asks only the kernel's cache, as even a local mount may be an overlay of a remote one. Empty if
+// the call fails.
 std::optional<bool> IsCachedAsPipe(const std::string& path) {
   constexpr int kDontSync = 0x4000, kTypeMask = 1, kModeIndex = 14;
   alignas(8) uint16_t status[128];  // struct statx, which not every C library declares
@@ -99,15 +103,18 @@ bool IsNamedPipe(Pid pid, const End& end, const std::string& info, const Waits& 
     const auto is_pipe = IsCachedAsPipe(PathOf(pid, "fd/" + std::to_string(end.fd)));
     if (is_pipe) return *is_pipe;
   }
-  // Where we may not ask, it takes some sign of passing data on.
+  // We cannot safely ask for the file's type. So count it as a pipe only if the process shows some
+  // sign of passing data through it.
   return end.writes || waits.for_input.count(end.fd) ||
          (end.fd == STDIN_FILENO && NumberAfter(Read(pid, "io"), "wchar:") > 0);
 }
 
-// Returns whether it is too full to be sure of taking more. We are one more reader for an instant,
-// which withholds no end of file, and puts off a SIGPIPE by one write at most.
+// Sets `unread_bytes`, and returns whether the pipe may be full. This opens the pipe for reading
+// for an instant. An extra reader delays nobody's end of file, and delays a SIGPIPE by one write at
+// most.
 bool MeasurePipe(Pid pid, const std::string& link, End& end) {
-  // The descriptor may be of some file by now, so it is pinned and checked before it is opened.
+  // The process may have reused the descriptor for a file, whose opening could block. So take it
+  // with O_PATH, which opens nothing, and check that it is still the pipe.
   const Fd pinned(open(PathOf(pid, "fd/" + std::to_string(end.fd)).c_str(), O_PATH | O_CLOEXEC));
   std::string pinned_link;
   if (!pinned || ReadLinkOf(getpid(), pinned.get(), pinned_link) || pinned_link != link) {
@@ -118,7 +125,7 @@ bool MeasurePipe(Pid pid, const std::string& link, End& end) {
   int unread;
   if (!pipe || ioctl(pipe.get(), FIONREAD, &unread) != 0) return false;
   end.unread_bytes = unread;
-  // It is full when each of its pages is in use, and they may be half empty.
+  // A pipe is full once all its pages are in use, and each of them may be only half filled.
   return unread >= fcntl(pipe.get(), F_GETPIPE_SZ) / 2;
 }
 
@@ -141,7 +148,8 @@ std::optional<End> Describe(Pid pid, int fd, const std::string& link, const Wait
   if (StartsWith(link, {"socket:"})) {
     end.kind = End::kSocket;
     end.reads = end.writes = true;
-    // A server may have thousands, and each look-up goes through all the sockets of the system.
+    // Skip the measuring: a server may have thousands of sockets, and each look-up scans all the
+    // sockets of the system.
     if (fd > STDERR_FILENO && !waits.for_room.count(fd)) return end;
   }
   const std::string info = Read(pid, "fdinfo/" + std::to_string(fd));
@@ -167,7 +175,7 @@ std::optional<End> Describe(Pid pid, int fd, const std::string& link, const Wait
   if (waits.for_room.count(fd) || (is_full && is_awaited)) {
     end.stall = End::kYes;
   } else if (is_full && waits.is_open) {
-    // One that polls before it writes has mostly made its output non-blocking.
+    // A program that polls for room has usually made its output non-blocking.
     end.stall = flags & O_NONBLOCK ? End::kYes : End::kPerhaps;
   }
   return end;
@@ -184,7 +192,8 @@ Traffic TrafficOf(const Row& row) {
   std::vector<int> threads, descriptors;
   (void)List(row.pid, "task", threads);
   for (const int thread : threads) {
-    // It holds "running", or the number and the arguments of the call in which the thread sleeps.
+    // The file holds "running", or the number and the arguments of the call in which the thread
+    // sleeps.
     const std::string state = Read(row.pid, "task/" + std::to_string(thread) + "/syscall");
     traffic.has_running_thread |= StartsWith(state, {"running"});
     NoteThread(state, waits);
@@ -224,7 +233,8 @@ double OwnMemoryOf(Pid pid) {
 }
 
 StreamId IdOfOwn(int fd) {
-  // This is paid for every command. Node's pipes are sockets, for which /proc is not needed.
+  // This runs for every command, so it avoids /proc where it can. Node's pipes are sockets, and
+  // fstat() gives their ids.
   int type;
   socklen_t size = sizeof type;
   struct stat socket;
