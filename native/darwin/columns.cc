@@ -37,8 +37,9 @@ Number ReadSetting(const char* name) {
   return sysctlbyname(name, &value, &size, nullptr, 0) == 0 ? value : 0;
 }
 
-// The unit of CPU times, or zero. Not from mach_timebase_info(), which Rosetta makes up while the
-// ticks stay the hardware's. Sandboxes commonly allow only the older name, which gives 32 bits.
+// The unit of CPU times, or zero. mach_timebase_info() will not do: under Rosetta it gives an Intel
+// Mac's unit, while the kernel still counts in the hardware's. Sandboxes commonly allow only the
+// older name, which gives 32 bits.
 double ReadTicksPerMs() {
   const auto hertz = ReadSetting<uint64_t>("hw.tbfrequency");
   return (hertz != 0 ? hertz : ReadSetting<uint32_t>("hw.tbfrequency_compat")) / 1e3;
@@ -64,7 +65,7 @@ class ColumnReader {
 
   void Read(Row& row) {
     if (columns_ & kVersionColumns) ReadVersions(row);
-    // All else that a zombie still tells is what it used, which its parent has yet to absorb.
+    // Apart from its versions, a zombie tells only the resources that it used.
     if (row.state == State::kZombie) {
       if (columns_ & (kUsageColumns | kOwnTimeColumns)) ReadUsage(row);
       return;
@@ -188,12 +189,14 @@ Error CompleteRows(const Query& query, std::vector<Row>& rows) {
     for (size_t i = 0; i < pending.size(); ++i) {
       Row& row = *pending[i];
       const Row* witness = FindRow(witnesses, row.pid);
-      // The bare row stays, for it may be the only trace of a child born since the table closed.
+      // The process has gone, so the draft may describe another. Keep the row without those
+      // columns: it may be the only link to a child that was born after the table was read.
       if (!witness || witness->start != row.start) continue;
       if (witness->pgid == row.pgid) {
         row = std::move(drafts[i]);
       } else {
-        // The session that was read may be either group's.
+        // The process changed its group meanwhile, so the session that we read may be the old
+        // group's or the new one's. Read it again.
         row.pgid = witness->pgid;
         moved.push_back(&row);
       }

@@ -8,7 +8,8 @@
 namespace proctable {
 
 // Adds what takes a call of its own: the session, and the opt-in columns that kinfo.h leaves out.
-// Those calls go by PID, so a value is kept only if the row's process still holds it afterwards.
+// Those calls take a PID, so their values are kept only if a later read shows that the PID still
+// belongs to the row's process.
 Error CompleteRows(const Query& query, std::vector<Row>& rows);
 
 }  // namespace proctable

@@ -40,7 +40,8 @@ class KqueueExitQueue final : public ExitQueue {
         held->second.ids.push_back(id);
         return {};
       }
-      // Two processes with one PID: if this one lives, the other does not.
+      // The PID is being watched for a process with another start, so at most one of the two is
+      // alive. If it is this one, the other has exited.
       bool exited;
       if (Error error = process.HasExited(exited)) return error;
       if (exited) return Announce({id});
@@ -86,7 +87,7 @@ class KqueueExitQueue final : public ExitQueue {
   // A kqueue keeps one registration for each PID, so the ids share it.
   struct Watch {
     uint64_t start;
-    uintptr_t serial;  // tells its event from one that Wait() took for the PID's last holder
+    uintptr_t serial;  // tells its event from a late one for an earlier process with this PID
     std::vector<uint32_t> ids;
   };
   using Watches = std::unordered_map<Pid, Watch>;
@@ -96,7 +97,7 @@ class KqueueExitQueue final : public ExitQueue {
         watches_.emplace(process.pid(), Watch{process.start(), ++serial_, {id}}).first;
     const Error refused =
         Change(queue_, process.pid(), EVFILT_PROC, EV_ADD | EV_ONESHOT, NOTE_EXIT, serial_);
-    // The kernel attaches to whoever holds the PID, so the check comes second.
+    // The kernel attaches to whichever process has the PID, so check its identity afterwards.
     bool exited = false;
     const Error unknown = process.HasExited(exited);
     if (!refused && !unknown && !exited) return {};

@@ -44,8 +44,9 @@ Error ReadKinfo(Pid pid, uint64_t start, kinfo_proc& info) {
   return {};
 }
 
-// The kernel keeps more than a byte of an exit code, and a row clamps the status to 16 bits: after
-// exit(256) or exit(-1) it has 0xffff, which is no status. Only our own user's can be had whole.
+// The kernel keeps more than 8 bits of an exit code, and kinfo_proc clamps the status to 16 bits.
+// After exit(256) or exit(-1) it therefore shows 0xffff, which is no valid status. proc_pidinfo()
+// gives the whole value, but only for our own user's processes.
 int StatusOfZombie(Pid pid, uint64_t start, const kinfo_proc& row) {
   BsdAndUniqueInfo info;
   const bool is_told = !ReadPidInfo(pid, kBsdAndUniqueInfoFlavor, info, true) &&
@@ -58,7 +59,8 @@ class DarwinExitRecord final : public ExitRecord {
   DarwinExitRecord(Pid pid, uint64_t start, Fd queue)
       : pid_(pid), start_(start), queue_(std::move(queue)) {}
 
-  // In this order, as the event is sent before the process becomes a zombie.
+  // The row is read before the event. The kernel sends the event before the process becomes a
+  // zombie, so if the row shows a zombie or nothing, the event is there to be taken.
   Error Read(ExitStatus& status) override {
     kinfo_proc info;
     const Error error = ReadKinfo(pid_, start_, info);
@@ -90,7 +92,7 @@ class DarwinExitRecord final : public ExitRecord {
 }  // namespace
 
 Error OpenExitRecord(Pid pid, uint64_t start, std::unique_ptr<ExitRecord>& record) {
-  // The kernel attaches to whoever holds the PID, so the check comes second.
+  // The kernel attaches to whichever process has the PID, so check its identity afterwards.
   Fd queue;
   if (Error error = SubscribeToExit(pid, queue); IsShortage(error)) return error;
   kinfo_proc info;

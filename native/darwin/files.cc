@@ -21,7 +21,7 @@ namespace {
 // SDK omits it.
 constexpr int kMappedFileFlavor = 22;
 
-// These hold the SDK, and the tests' stand-in for it, to the same numbers.
+// The tests compile against an imitation of the SDK. These checks keep both to the same layout.
 static_assert(sizeof(vnode_fdinfowithpath) == 1200);
 static_assert(offsetof(vnode_fdinfowithpath, pvip.vip_vi.vi_stat.vst_nlink) == 30);
 static_assert(offsetof(vnode_fdinfowithpath, pvip.vip_vi.vi_stat.vst_ino) == 32);
@@ -33,11 +33,11 @@ std::string_view PathOf(const vnode_info_path& file) {
   return {file.vip_path, strnlen(file.vip_path, sizeof file.vip_path)};
 }
 
-// The path as the kernel gives it for a process's files. Beyond links, that takes out the case in
-// which it was typed, and the second name that each folder of the data volume has.
+// Spells a path as the kernel does for a process's files. That resolves links, corrects the case of
+// its letters, and picks one of the two names that each folder on the data volume has.
 Error SpellAsKernel(const std::string& folder, std::string& spelt) {
   ResolvedPath path = ResolvePath(folder);
-  // Opened as by a watcher, so that no search takes us for a user.
+  // O_EVTONLY is how a watcher opens a folder. Searches ignore those, so none takes us for a user.
   const Fd dir(RetryOnEintr(
       [&] { return open(path.reached.c_str(), O_EVTONLY | O_DIRECTORY | O_CLOEXEC); }));
   vnode_fdinfowithpath info;
@@ -68,7 +68,7 @@ class FileSearcher {
     if (doubt_.error.code == EPERM || doubt_.error.code == ESRCH) return doubt_.error;
     if (!doubt_.error) Consider(folders.pvi_cdir);
     if (!is_user_ && !only_as_cwd_) doubt_.Note(SearchDescriptors(pid, PathOf(folders.pvi_cdir)));
-    // The executable is among these.
+    // The executable is one of the mappings.
     if (!is_user_ && !only_as_cwd_) doubt_.Note(SearchMappings(pid));
     is_user = is_user_;
     return is_user ? Error{} : doubt_.error;
@@ -82,7 +82,8 @@ class FileSearcher {
     if (!is_folder_) return;
     const std::string_view path = PathOf(file);
     is_user_ |= PathBelow(path_, path).has_value();
-    // The kernel gives no path that is longer than 1,023 bytes.
+    // The kernel gives an empty path for one that is longer than 1,023 bytes. Such a file on the
+    // folder's volume may be under the folder.
     if (path.empty() && is_on_volume && info.vst_nlink > 0)
       doubt_.Note({ENAMETOOLONG, "proc_pidinfo"});
   }
@@ -94,7 +95,8 @@ class FileSearcher {
       Error error;
       if (type == PROX_FDTYPE_VNODE) error = SearchFile(pid, fd);
       if (type == PROX_FDTYPE_SOCKET && wants_sockets) error = SearchSocket(pid, fd, cwd);
-      // It has been closed since it was listed, or revoked, as a terminal is at a hang-up.
+      // These errors mean that the descriptor has been closed since it was listed, or revoked, as a
+      // terminal's is at a hang-up.
       if (error.code != EBADF && error.code != ENOTSOCK && error.code != ENOENT) doubt_.Note(error);
       if (is_user_) break;
     }
@@ -147,7 +149,7 @@ class FileSearcher {
   bool is_folder_ = false;
   bool only_as_cwd_ = false;
 
-  // Of the process in hand.
+  // The state of the process that is being searched.
   bool is_user_ = false;
   Doubt doubt_;
   std::vector<proc_fdinfo> descriptors_;

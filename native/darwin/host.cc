@@ -15,8 +15,8 @@ Error ReadBootSession(std::string& boot) {
   char uuid[64] = {};
   size_t size = sizeof uuid - 1;
   if (sysctlbyname("kern.bootsessionuuid", uuid, &size, nullptr, 0) != 0) {
-    // Tokens do without what a sandbox withholds. A passing failure must not change them, or one
-    // process would get two.
+    // If a sandbox withholds the boot's id, start tokens leave it out. A temporary failure must be
+    // an error instead, or one process would get two different tokens.
     if (IsRefusal(errno) || errno == ENOENT) return {};
     return {errno, "sysctlbyname", "kern.bootsessionuuid cannot be read"};
   }

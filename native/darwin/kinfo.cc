@@ -37,7 +37,8 @@ class RowMaker {
     row.start = Microseconds(proc.p_starttime.tv_sec, proc.p_starttime.tv_usec);
     row.name.assign(proc.p_comm, strnlen(proc.p_comm, sizeof proc.p_comm));
 
-    // Any other process is SRUN here, asleep or not.
+    // Apart from zombies and stopped processes, p_stat is SRUN whether the process is asleep or
+    // not.
     if (proc.p_stat == SZOMB) {
       row.state = State::kZombie;
     } else {
@@ -73,7 +74,8 @@ class RowMaker {
   std::map<int32_t, std::string> terminals_;
 };
 
-// The sysctl's own estimate visits every process, whereas this one is read off a counter.
+// How many rows to make room for. Asking the sysctl for a size makes it visit every process,
+// whereas proc_listpids() reads a counter.
 size_t GuessCount(Pid pgid) {
   const int bytes = pgid == kEveryGroup ? proc_listpids(PROC_ALL_PIDS, 0, nullptr, 0) : 0;
   return bytes > 0 ? bytes / sizeof(pid_t) : kUsualGroupSize;
@@ -92,7 +94,8 @@ Error Fetch(int selector, Pid id, size_t count, std::vector<kinfo_proc>& infos) 
   for (int growths = 0;; ++growths) {
     infos.resize(count);
     if (call(infos.data(), count) == 0) break;
-    // ENOMEM does not say how much was missing, and the estimate has only five rows to spare.
+    // ENOMEM does not say how much room was missing, so ask for the size. The kernel's answer
+    // leaves room for only five more processes, so add a quarter.
     if (errno != ENOMEM || growths == kMaxGrowths || call(nullptr, 0) != 0) {
       return {errno, "sysctl"};
     }
@@ -100,7 +103,8 @@ Error Fetch(int selector, Pid id, size_t count, std::vector<kinfo_proc>& infos) 
     count += count / 4;
   }
   if (size % sizeof(kinfo_proc) != 0) return {EIO, "sysctl", "kern.proc has an unknown layout"};
-  // No match is an empty success, but this process at least must match KERN_PROC_ALL.
+  // The sysctl succeeds with no rows when nothing matches. But KERN_PROC_ALL must match at least
+  // us.
   if (size == 0 && selector == KERN_PROC_ALL) return {EIO, "sysctl", "kern.proc listed nothing"};
   infos.resize(size / sizeof(kinfo_proc));
   return {};

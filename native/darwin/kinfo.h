@@ -9,7 +9,7 @@
 
 namespace proctable {
 
-// In place of a group's id.
+// Pass this as `pgid` to get every process.
 constexpr Pid kEveryGroup = -1;
 
 // These replace `rows`, in ascending order. Of the opt-in columns they fill kUid, kUser, kGid,

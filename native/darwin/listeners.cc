@@ -20,7 +20,7 @@
 namespace proctable {
 namespace {
 
-// These hold the SDK, and the tests' stand-in for it, to the same numbers.
+// The tests compile against an imitation of the SDK. These checks keep both to the same layout.
 static_assert(sizeof(socket_fdinfo) == 792);
 static_assert(offsetof(socket_fdinfo, psi.soi_protocol) == 180);
 static_assert(offsetof(socket_fdinfo, psi.soi_kind) == 256);
@@ -106,8 +106,9 @@ Error LookAgain(const ListenerQuery& query, const std::vector<Row>& searched, So
   return {};
 }
 
-// The list names a flow's owner only by PID, so it is read again now that the rows have been. If
-// the owner is then found with its row's start time, it had the PID when the list was made.
+// The socket list names a flow's owner only by PID, which may be reused. So the order is: read the
+// rows, read the list again here, and let the caller check each holder's start time. If that is
+// unchanged, the row's process had the PID when the list was made.
 Error AddFlows(const ListenerQuery& query, const std::vector<Row>& rows,
                std::vector<Listener>& listeners) {
   SocketList list;
@@ -148,7 +149,8 @@ Error ReadListeners(const ListenerQuery& query, Listeners& found) {
   if (list.is_whole || query.port == 0 || !found.sockets.empty() || found.withheld.empty())
     return {};
   if (Error error = ProbePort(query, found.sockets); error || !found.sockets.empty()) return error;
-  // The probe has cleared the other users, but may overlook a socket of our own user's.
+  // The port could be bound, so no other user holds it. But SO_REUSEADDR lets the probe share a
+  // port with a socket of our own user, so that user's withheld processes stay suspects.
   const auto is_cleared = [&](Pid pid) { return FindRow(rows, pid)->uid != geteuid(); };
   std::vector<Pid>& withheld = found.withheld;
   withheld.erase(std::remove_if(withheld.begin(), withheld.end(), is_cleared), withheld.end());

@@ -42,9 +42,11 @@ bool AreAssignments(std::string_view strings) {
   return true;
 }
 
-// A title is written over the arguments and their NULs, and argc stays as it was. So the count runs
-// on: "node\0a\0b\0HOME=/\0TOKEN=x\0" under the title "a-server" gives three strings, of which two
-// are variables. Only its first string tells that from "make\0CC=cc\0V=1\0".
+// Cuts off the variables that a new title makes look like arguments. A title is written over the
+// arguments and the NULs between them, but argc stays as it was. So if
+// "node\0a\0b\0HOME=/\0TOKEN=x\0" gets the title "a-server", counting three strings takes in both
+// variables. That differs from a real "make\0CC=cc\0V=1\0" only in that the first string does not
+// name the program.
 std::string_view WithoutVariables(std::string_view argv, std::string_view path) {
   const std::string_view first = argv.substr(0, argv.find('\0'));
   const size_t title_end = SkipNuls(argv, first.size());
@@ -52,11 +54,12 @@ std::string_view WithoutVariables(std::string_view argv, std::string_view path) 
   return ran_on ? argv.substr(0, title_end) : argv;
 }
 
-// Many daemons take the room of the variables for their title too, and pad it with NULs. Unlike on
-// Linux the NULs prove nothing, as they also fill the rest of the arguments' room and replace the
-// secrets that the loader has read. The sign is a title with no variable after it.
+// Whether a title has been written over the environment too, as many daemons do. They pad it with
+// NULs, but on macOS a run of NULs proves nothing: it also follows a short title, and the loader
+// zeroes its secrets once it has read them. So the sign is a title with no variable after it.
 bool IsOverwritten(std::string_view argv, std::string_view environment, std::string_view path) {
-  // The kernel's first strings for the loader, up to one that nobody zeroes.
+  // The strings for the loader that can come first after the environment. The list ends at one that
+  // is never zeroed.
   constexpr std::string_view kForLoader[] = {
       "pfz=",       "MallocNanoZone=1", "stack_guard=",    "malloc_entropy=",
       "ptr_munge=", "main_stack=",      "executable_file="};
@@ -93,9 +96,9 @@ ProcArgs ParseProcArgs(std::string_view reply) {
   args.argv =
       WithoutVariables(strings.substr(begin, SkipStrings(strings, begin, argc) - begin), path);
 
-  // To withhold the environment of one of Apple's programs, the kernel ends the reply where it
-  // takes the arguments to end. It does skip every NUL, so a variable or two may still come before
-  // that.
+  // For Apple's own programs the kernel withholds the environment, by ending the reply after argc
+  // strings. It skips every NUL before the first one, so with an empty first argument a variable or
+  // two slip through. The environment counts only if the reply goes on past that cut.
   const size_t cut = SkipStrings(strings, SkipNuls(strings, path_end), argc);
   const size_t end = strings.rfind('\0') + 1;
   const size_t argv_end = begin + args.argv.size();

@@ -4,7 +4,6 @@
 #define PROCTABLE_DARWIN_PCB_LIST_H_
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,7 +28,8 @@ struct Endpoint {
   // uid is 0 whoever owns it, and `last_pid` is its owner.
   bool IsFlow() const { return generation == 0; }
   bool IsListening() const;
-  // Whether it has a port, and is not a connection that is closing, which may outlast its process.
+  // Whether the socket has a port, and is not a connection that our side has closed. Such a
+  // connection may outlast its process.
   bool IsOpen() const;
   Listener ToListener() const;
 };

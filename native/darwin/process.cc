@@ -16,7 +16,8 @@ constexpr int kMaxExecs = 16;
 // Returns an errno value, not -1.
 using TokenSignal = int (*)(audit_token_t* token, int signal);
 
-// The SDK declares it without an availability mark, so to link it would be to require it.
+// Looked up at run time. The SDK declares the function without an availability mark, so linking to
+// it would keep the addon from loading on a macOS that lacks it.
 TokenSignal FindTokenSignal() {
   static const auto function =
       reinterpret_cast<TokenSignal>(dlsym(RTLD_DEFAULT, "proc_signal_with_audittoken"));
@@ -30,8 +31,9 @@ struct Sighting {
   std::optional<int32_t> id_version;  // a sandbox may withhold it
 };
 
-// The one-call read is for the caller's effective user only, yet a setuid child may be signalled.
-// The version is read first, so that the start time vouches for it.
+// Look()'s single call works only for processes of our effective user, but we may also signal
+// others, such as a setuid child. This takes two calls. The id version is read first, so if the
+// start time matches afterwards, the version is that process's.
 Error LookAtOtherUser(Pid pid, Sighting& seen) {
   UniqueInfo unique;
   if (!ReadPidInfo(pid, kUniqueInfoFlavor, unique, true)) seen.id_version = unique.id_version;
@@ -76,16 +78,19 @@ Error DarwinProcess::Signal(int signal) {
   for (int execs = 0; execs < kMaxExecs; ++execs) {
     Sighting seen;
     if (Error error = Verify(pid_, start_, seen)) return error;
-    // No signal can change its course, and ESRCH would claim too much: it may still hold its files.
+    // The process is exiting, so no signal can affect it. Report success and not ESRCH, because it
+    // may still hold its files.
     if (seen.exiting) return {};
-    // A token does not take signal 0, which can harm no stranger.
+    // The call with a token rejects signal 0. Plain kill() is safe for that, as it delivers
+    // nothing.
     if (signal == 0 || !seen.id_version || !HasTokenSignals()) return Kill(pid_, signal);
 
     audit_token_t token{};
     token.val[kTokenPid] = pid_;
     token.val[kTokenIdVersion] = *seen.id_version;
     const int code = FindTokenSignal()(&token, signal);
-    // An exec outdates the token just as an exit does, and only another look tells which it was.
+    // ESRCH means that the id version is out of date, which follows an exec as well as an exit. The
+    // next round's Verify() tells which it was.
     if (code != ESRCH) return {code, kCall};
   }
   return {EAGAIN, kCall, "the process executed a new program before every attempt to signal it"};

@@ -7,7 +7,7 @@
 
 namespace proctable {
 
-// macOS has no handle on a process to give, so every method looks it up and checks it afresh.
+// macOS has no handles for processes, so every method looks the PID up and checks its start time.
 class DarwinProcess final : public Process {
  public:
   DarwinProcess(Pid pid, uint64_t start) : pid_(pid), start_(start) {}

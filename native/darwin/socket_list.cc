@@ -35,8 +35,8 @@ Error TryToBind(Protocol protocol, int family, uint16_t port) {
   const Fd probe(socket(family, protocol == kTcp ? SOCK_STREAM : SOCK_DGRAM, 0));
   if (!probe) return errno == EAFNOSUPPORT ? Error{} : Error{errno, "socket"};
   fcntl(probe.get(), F_SETFD, FD_CLOEXEC);
-  // Or else a connection that a dead server left in TIME_WAIT would count. The kernel still refuses
-  // a port that another user holds, at whatever address.
+  // Without SO_REUSEADDR, a connection that a dead server left in TIME_WAIT would make the port
+  // look taken. The kernel still refuses a port that another user holds, at whatever address.
   const int on = 1;
   if (protocol == kTcp) setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
 
@@ -57,8 +57,8 @@ Error TryToBind(Protocol protocol, int family, uint16_t port) {
 
 Error ListSockets(const ListenerQuery& query, SocketList& list) {
   list = {};
-  // Both, whatever the query: only UDP is sure to have a socket of another user's, mDNSResponder's,
-  // which shows that the kernel has not filtered the lists.
+  // Fetch both lists, whatever the query. Seeing another user's socket proves that the kernel has
+  // not filtered them, and only UDP is sure to have one: mDNSResponder's.
   std::vector<Endpoint> endpoints;
   for (const Protocol protocol : {kTcp, kUdp}) {
     if (Error error = FetchSockets(protocol, endpoints))

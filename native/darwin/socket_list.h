@@ -18,8 +18,9 @@ struct SocketList {
 
 Error ListSockets(const ListenerQuery& query, SocketList& list);
 
-// For where the list is not whole. Binds the port for a moment, without listening, and appends a
-// listener with the wildcard address and no holder for each protocol in which that is refused.
+// Tests whether the port is taken, for when the list is not whole. It binds the port for a moment,
+// without listening. For each protocol in which that fails, it appends a listener with the wildcard
+// address and no holder.
 Error ProbePort(const ListenerQuery& query, std::vector<Listener>& sockets);
 
 }  // namespace proctable

@@ -10,7 +10,7 @@
 namespace proctable {
 namespace {
 
-// These hold the SDK, and the tests' stand-in for it, to the same numbers.
+// The tests compile against an imitation of the SDK. These checks keep both to the same layout.
 static_assert(offsetof(socket_fdinfo, psi.soi_so) == 160);
 static_assert(offsetof(socket_fdinfo, psi.soi_proto.pri_un.unsi_conn_so) == 264);
 
@@ -22,8 +22,9 @@ bool ReadUnixSocket(Pid pid, int fd, socket_fdinfo& info) {
 
 }  // namespace
 
-// A socket's id is its disguised address, which the next socket may get. So we compare the ids of
-// our own ends, which stay open meanwhile.
+// A socket's id is derived from its kernel address, and is reused once the socket is closed. A far
+// end may close at any time, so we do not remember its id. Instead we ask whether the peer of each
+// process's output is one of our own ends, which stay open.
 Error KeepWriters(const std::vector<int>& near_ends, std::vector<Pid>& pids) {
   socket_fdinfo info;
   std::vector<uint64_t> ours;

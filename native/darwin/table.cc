@@ -16,7 +16,7 @@ bool Contains(const std::vector<Pid>& ascending, Pid pid) {
   return std::binary_search(ascending.begin(), ascending.end(), pid);
 }
 
-// Which rows of a tree deserve their further calls is known only at the end.
+// For a query of trees the further calls are put off until KeepTrees() has dropped the other rows.
 Error CompleteUnlessTree(const Query& query, std::vector<Row>& rows) {
   return query.scope == Scope::kTrees ? Error{} : CompleteRows(query, rows);
 }
@@ -47,9 +47,11 @@ std::vector<Link> DoubtfulLinks(const std::vector<Row>& rows) {
   return links;
 }
 
-// The sysctl notes the PIDs first and fills the rows afterwards, so a process that forks and dies
-// in between hides its child. The table is closed once a later list names nobody without a row.
-// That list follows the reading of sessions, because a parent that dies first shows no session.
+// Reads a table that misses no process. The sysctl notes the PIDs first and fills the rows
+// afterwards, so if a process forks and dies in between, neither it nor its child has a row. We
+// therefore list the PIDs again, until a list has none without a row. Each list comes after the
+// sessions have been read, because a parent that died before its session was read leaves only its
+// child to show that session.
 Error ReadClosed(Pid pgid, const Query& query, Table& table) {
   if (Error error = ReadGroupRows(pgid, query.columns, table.rows)) return error;
   if (Error error = CompleteUnlessTree(query, table.rows)) return error;
@@ -61,8 +63,9 @@ Error ReadClosed(Pid pgid, const Query& query, Table& table) {
     pids.erase(std::remove_if(pids.begin(), pids.end(), known), pids.end());
 
     if (pgid == kEveryGroup) {
-      // One that is the same after a second read is true: a debugger adopts its elders, and start
-      // times follow a clock that can be set back.
+      // A doubtful link that is unchanged after a second read is real. A debugger becomes the
+      // parent of an older process by attaching, and start times follow a clock that can be set
+      // back.
       std::vector<Link> links = DoubtfulLinks(table.rows);
       for (const Link& link : links) {
         if (!std::binary_search(checked.begin(), checked.end(), link)) pids.push_back(link.first);
@@ -84,12 +87,14 @@ Error ReadGroup(Pid pgid, const Query& query, Table& table) {
   return FindRow(table.rows, pgid) ? Error{} : Refresh({pgid}, query, table.rows);
 }
 
-// The kernel cannot select a tree, but the rest of the machine can be spared the calls per row.
+// Drops the rows outside the trees. The kernel cannot select a tree, but this saves the further
+// calls for every other process.
 void KeepTrees(const std::vector<Pid>& roots, std::vector<Row>& rows) {
   std::vector<std::pair<Pid, size_t>> by_parent;
   std::vector<size_t> members;
   for (size_t i = 0; i < rows.size(); ++i) {
-    // A root is nobody's child here, so no cycle can be walked.
+    // A root is not entered as anyone's child, so a cycle of parent links cannot make the walk
+    // loop.
     if (Contains(roots, rows[i].pid)) {
       members.push_back(i);
     } else {

@@ -45,8 +45,8 @@ constexpr int32_t kNoDevice = -1;
 // How a sandbox answers a call that its profile does not allow.
 constexpr bool IsRefusal(int code) { return code == EPERM || code == EACCES; }
 
-// `argument` is an address for the flavours that describe a mapping. Those that describe the
-// process, not its task, find a zombie too unless it is 0.
+// `argument` is an address for the flavours that describe a mapping. For the flavours that describe
+// the process and not its task, a nonzero `argument` makes the call find zombies too.
 template <typename Info>
 Error ReadPidInfo(Pid pid, int flavor, Info& info, uint64_t argument = 0) {
   errno = 0;
@@ -67,7 +67,7 @@ constexpr uint64_t Microseconds(uint64_t seconds, uint64_t microseconds) {
   return seconds * 1000000 + microseconds;
 }
 
-// These hold the SDK, and the tests' stand-in for it, to the same numbers.
+// The tests compile against an imitation of the SDK. These checks keep both to the same layout.
 static_assert(sizeof(kinfo_proc) == 648);
 static_assert(offsetof(kinfo_proc, kp_proc.p_starttime.tv_sec) == 0);
 static_assert(offsetof(kinfo_proc, kp_proc.p_starttime.tv_usec) == 8);

@@ -18,7 +18,8 @@ namespace {
 constexpr int kMostGenerations = 64;
 constexpr int kMostListings = 16;
 
-// A console's window gives a client's PID as its own, and to close it ends all on that console.
+// A console's window reports the PID of one of its clients as its own, but closing it would end
+// every process on that console.
 bool IsConsoleWindow(HWND window) {
   wchar_t name[32] = L"";
   GetClassNameW(window, name, 32);
@@ -33,7 +34,7 @@ bool IsGoneOrHelper(Pid pid) {
   return path.substr(path.rfind('\\') + 1) == "proctable-helper.exe";
 }
 
-// False if a kill that is still under way has asked it.
+// Claims the right to send the member Ctrl-C. False if another kill, still under way, has sent one.
 bool ClaimFirstRequest(const Addressee* member) {
   const Handle unasked = OpenUnasked(*member);
   return !unasked || WaitForSingleObject(unasked.get(), 0) == WAIT_OBJECT_0;
@@ -81,7 +82,7 @@ class Request {
     return found == members_.end() ? nullptr : found->second;
   }
 
-  // As a user would: not the windows that a program keeps out of sight, nor its dialogs.
+  // Closes only the windows that a user would: not hidden ones, and not dialogs.
   void Close(HWND window) {
     DWORD pid = 0;
     GetWindowThreadProcessId(window, &pid);
@@ -92,9 +93,9 @@ class Request {
     if (PostMessageW(window, WM_CLOSE, 0, 0)) member->was_reached = true;
   }
 
-  // A busy tree has had children since it was listed, and they are on its console. Each that there
-  // is room for becomes a member, with its parent's fate. Null for a stranger, or one that has
-  // gone.
+  // Finds a process on the console among the members. The tree may have had children since it was
+  // listed, so a descendant of a member is added while there is room, and is to end if its parent
+  // is. Null for a stranger, or a process that has gone.
   Addressee* FindOrAdmit(Pid pid, int generations = kMostGenerations) {
     if (Addressee* member = Find(pid)) return member;
     ProcessHandle process;
@@ -112,8 +113,9 @@ class Request {
     return room_++;
   }
 
-  // Ctrl-C cannot be aimed: it goes to all on the console. So it follows straight on a listing that
-  // shows nobody who has yet to be judged.
+  // Ctrl-C goes to every process on the console, so it is sent only if all of them are to end. One
+  // may attach while we check the others, so we list them again until nobody is new, and send it
+  // straight after that listing.
   void InterruptOwnConsole() {
     std::set<Pid> judged{static_cast<Pid>(GetCurrentProcessId())};
     std::vector<Addressee*> hearers;

@@ -7,8 +7,8 @@
 
 namespace proctable {
 
-// Posts WM_CLOSE to the windows of those that are to end, and sends Ctrl-C to each console that
-// holds nobody else. This process must have no console.
+// Posts WM_CLOSE to the windows of those that are to end, and sends Ctrl-C to each console whose
+// processes are all to end. This process must have no console.
 void Ask(Addressee* members, size_t count);
 
 }  // namespace proctable

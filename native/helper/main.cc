@@ -26,7 +26,7 @@ int AskThrough(const wchar_t* name, size_t count) {
   return 0;
 }
 
-// The program hears these too, and we are to end only when it does.
+// The program that we run gets these keys too. We ignore them, so as to exit only when it does.
 BOOL WINAPI OutlastKeys(DWORD event) { return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT; }
 
 int Run(const wchar_t* program, wchar_t* command_line) {

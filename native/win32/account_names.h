@@ -8,8 +8,8 @@
 
 namespace proctable {
 
-// Asks once for each account, since an answer may come from a domain controller. Keep one for the
-// length of a pass.
+// Looks up each account's name once, since an answer may come from a domain controller. Keep one
+// for the length of a pass.
 class AccountNames {
  public:
   // The name of the account that the process runs as, without its domain, as os.userInfo() gives

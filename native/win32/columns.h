@@ -7,11 +7,11 @@
 
 namespace proctable {
 
-// Adds the columns that the list of processes lacks, as far as each row's own process gives them
-// up.
+// Adds the columns that the list of processes lacks, as far as we may open each process.
 //
-// Some have nothing to read. A user is not a number, a console has neither a name nor groups, a
-// parent does not absorb its children's CPU time, and Row::name is already the program's in full.
+// Some columns do not exist on Windows: there is no numeric user or group, no terminal name or
+// foreground group, and no CPU time of children. `program` is left empty because Row::name already
+// has the program's full name.
 void CompleteRows(const Query& query, std::vector<Row>& rows);
 
 }  // namespace proctable

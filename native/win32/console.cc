@@ -17,16 +17,17 @@ Error Run(const std::wstring& program, std::wstring command_line, DWORD limit_ms
   STARTUPINFOW startup{};
   startup.cb = sizeof startup;
   PROCESS_INFORMATION started{};
-  // Wine puts one that starts out ignoring Ctrl-C in a new group, and sends only to the sender's.
+  // The helper must not start out ignoring Ctrl-C. Wine would put it in a new group, and Wine sends
+  // Ctrl-C only to the sender's group.
   const HearingChildren scope;
-  // With no console of its own it can attach to another's. Node cannot start a process that way
-  // without also giving it a new group.
+  // DETACHED_PROCESS starts the helper with no console, so that it can attach to another process's.
+  // Node's spawn cannot do that without also creating a new group.
   if (!CreateProcessW(program.c_str(), command_line.data(), nullptr, nullptr, FALSE,
                       DETACHED_PROCESS, nullptr, nullptr, &startup, &started)) {
     return LastError("CreateProcessW");
   }
   const Handle process(started.hProcess), thread(started.hThread);
-  // A console whose host hangs holds up whoever attaches to it.
+  // The wait is bounded, because attaching to a console blocks if that console's host has hung.
   if (WaitForSingleObject(process.get(), limit_ms) != WAIT_OBJECT_0) {
     TerminateProcess(process.get(), 1);
   }
@@ -42,7 +43,8 @@ Handle OpenUnasked(const Addressee& member) {
 }
 
 Error RequestEnd(const std::wstring& helper, std::vector<Addressee>& members, DWORD limit_ms) {
-  // A thread makes one request at a time, but an earlier helper may still be on its way out.
+  // The name has the time as well as the thread's id, because this thread's previous helper may
+  // still be exiting, with its memory open.
   LARGE_INTEGER now;
   QueryPerformanceCounter(&now);
   const std::wstring name =
@@ -77,7 +79,7 @@ HearingChildren::HearingChildren() {
   const auto pid = static_cast<Pid>(GetCurrentProcessId());
   was_ignoring_ = !self.Open(pid) && ProcessParameters(pid, self.start()).IgnoresCtrlC();
   if (!was_ignoring_) return;
-  // Unlike the flag, a handler is not inherited.
+  // Swap the "ignore Ctrl-C" flag, which children inherit, for a handler, which they do not.
   SetConsoleCtrlHandler(SwallowCtrlC, TRUE);
   SetConsoleCtrlHandler(nullptr, FALSE);
 }

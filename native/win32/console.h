@@ -15,23 +15,25 @@ namespace proctable {
 struct Addressee {
   uint64_t start = 0;
   Pid pid = 0;
-  bool is_to_end = false;    // if not, its console is left alone
+  bool is_to_end = false;    // false for a spared member, whose console gets no Ctrl-C
   bool was_reached = false;  // the helper's answer
 };
 
-// An event that is set until a helper has sent the process Ctrl-C. It lasts while anyone has it
-// open, so kills that overlap, in whichever programs, send one Ctrl-C between them: a second often
-// forces.
+// Opens a named event for this process, which is set until a helper has sent it Ctrl-C. The event
+// lasts while any program has it open. So overlapping kills send only one Ctrl-C between them,
+// which matters because many programs take a second one as an order to exit without cleaning up.
 Handle OpenUnasked(const Addressee& member);
 
-// Runs the helper, and waits for it up to `limit_ms`. What it has done by then stands.
+// Runs the helper, and waits for it up to `limit_ms`. If it takes longer it is terminated, and
+// `members` has the answers that it had written by then.
 Error RequestEnd(const std::wstring& helper, std::vector<Addressee>& members, DWORD limit_ms);
 
-// Those on this process's console, itself included. None if it has no console.
+// The processes on this process's console, itself included. None if it has no console.
 std::vector<Pid> ListConsole();
 
 // A process that was started in a new group, as by `detached`, ignores Ctrl-C, and so does all that
-// it starts. Those that are started while this object lives do not, and this process still does.
+// it starts. While this object exists, the children that we start do not inherit that, although
+// this process itself goes on ignoring Ctrl-C.
 class HearingChildren {
  public:
   HearingChildren();

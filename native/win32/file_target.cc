@@ -3,7 +3,7 @@
 namespace proctable {
 namespace {
 
-// Whether `path` is `folder` or under it, in any case.
+// Whether `path` is `folder` or under it, ignoring case.
 bool IsWithin(std::wstring_view folder, std::wstring_view path) {
   if (!folder.empty() && folder.back() == L'\\') folder.remove_suffix(1);
   const int length = static_cast<int>(folder.size());
@@ -32,7 +32,7 @@ std::wstring Extended(const std::wstring& path) {
   return IsWithin(LR"(\\)", path) ? LR"(\\?\UNC)" + path.substr(1) : LR"(\\?\)" + path;
 }
 
-// With no access to its contents, which gets in nobody's way.
+// Opens a file without access to its contents, which cannot cause a sharing violation for anyone.
 Handle OpenToDescribe(const std::wstring& path) {
   constexpr DWORD kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
   const HANDLE file = CreateFileW(Extended(path).c_str(), FILE_READ_ATTRIBUTES, kShareAll, nullptr,
@@ -68,7 +68,8 @@ Error FileTarget::Open(const FileQuery& query, Handle& handle) {
 }
 
 Error FileTarget::Includes(HANDLE handle, bool& includes) const {
-  // On ReFS and some shares several files have one index, so it serves only to tell hard links.
+  // On ReFS and some shares, different files can have the same index. So the index is trusted only
+  // for a target that has several hard links, and otherwise names are compared.
   BY_HANDLE_FILE_INFORMATION info;
   includes = !is_folder_ && info_.nNumberOfLinks > 1 && GetFileInformationByHandle(handle, &info) &&
              info.dwVolumeSerialNumber == info_.dwVolumeSerialNumber &&
@@ -88,7 +89,8 @@ Error FileTarget::IncludesOpen(HANDLE handle, bool& includes) const {
   return is_folder ? Error{} : Includes(handle, includes);
 }
 
-// A path may have links and short names in it, so its text counts only if it will not open.
+// A path may have links and short names in it, so it is opened and its real name compared. If it
+// will not open, the answer is `if_closed`, which the caller gets from the path's text.
 bool FileTarget::IncludesPath(const std::wstring& path, bool if_closed) const {
   const Handle file = name_.empty() ? nullptr : OpenToDescribe(path);
   bool includes = false;

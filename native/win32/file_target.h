@@ -20,13 +20,14 @@ class FileTarget {
 
   bool is_folder() const { return is_folder_; }
 
-  // `handle` is of a file on a disk. Folders do not count: a watcher has them open.
+  // `handle` is of a file on a disk. An open folder never counts, because every file watcher has
+  // one.
   Error IncludesOpen(HANDLE handle, bool& includes) const;
 
   // `name` is as GetMappedFileName() gives it.
   bool IncludesMapped(const std::wstring& name);
 
-  // `folder` is as the process spelt it.
+  // `folder` is the working folder as the process spelt it.
   bool IncludesCwd(const std::wstring& folder) const;
 
  private:

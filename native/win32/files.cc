@@ -20,7 +20,8 @@
 namespace proctable {
 namespace {
 
-// A handle with none of these only looks at a file from outside, as the handles of a search do.
+// The rights that make a handle count as a use. One with none of them, such as a search's own, can
+// only read the file's attributes.
 constexpr DWORD kUsingAccess =
     FILE_READ_DATA | FILE_WRITE_DATA | FILE_APPEND_DATA | FILE_EXECUTE | DELETE;
 
@@ -44,7 +45,8 @@ bool AskWithRoom(size_t words, Words& reply, Call call) {
   return false;
 }
 
-// Ascending, and with the caller among them for its own handle.
+// The processes that Windows says are using the file, in ascending order. They include the caller,
+// which has `file` open.
 std::optional<std::vector<Pid>> ListUsers(HANDLE file) {
   Words reply;
   const auto call = [file](void* buffer, ULONG size) { return QueryFileUsers(file, buffer, size); };
@@ -57,7 +59,8 @@ std::optional<std::vector<Pid>> ListUsers(HANDLE file) {
   return pids;
 }
 
-// The number of the type "file" changes from one Windows to the next, so `own_file` shows it.
+// The number for the object type "file" varies between versions of Windows, so it is learnt from
+// the entry for `own_file`.
 bool ListFileHandles(HANDLE own_file, HandlesByPid& handles) {
   constexpr size_t kHeadWords = 2;
   Words reply;
@@ -79,8 +82,8 @@ bool ListFileHandles(HANDLE own_file, HandlesByPid& handles) {
 }
 
 // The search of one process. A question about a file waits behind whatever its holder is doing with
-// it, such as waiting for a lock, and cannot be cancelled. So it is asked on a thread that can be
-// left behind, and which shares all that it uses.
+// it, such as waiting for a lock, and cannot be cancelled. So the search runs on a thread that we
+// can abandon, and that thread shares the ownership of all that it uses.
 struct Inspection {
   std::shared_ptr<FileTarget> target;
   Holder process;
@@ -104,7 +107,7 @@ struct Inspection {
     return {};
   }
 
-  // The executable and the libraries are among these.
+  // The executable and the libraries are among the mappings.
   Error SearchMappings() {
     ProcessHandle owner;
     if (Error error = owner.OpenExactly(process.pid, process.start, PROCESS_QUERY_INFORMATION)) {
@@ -123,7 +126,7 @@ struct Inspection {
       if (K32GetMappedFileNameW(owner.get(), address, name.data(), capacity)) {
         is_user = target->IncludesMapped(name.data());
       } else if (GetLastError() == ERROR_MORE_DATA || region.Type == MEM_IMAGE) {
-        // Otherwise it is shared memory, which has no file.
+        // Any other failure means shared memory, which has no file.
         doubt.Note(LastError("GetMappedFileNameW"));
       }
     }
@@ -144,7 +147,8 @@ struct Inspection {
         continue;
       }
       const Handle file(copy);
-      // A pipe or a console is nearly always being waited on. Its type is told without waiting.
+      // Ask only about files on a disk. A pipe or a console nearly always has a read pending,
+      // behind which our question would wait. GetFileType() does not wait.
       if (GetFileType(copy) == FILE_TYPE_DISK) doubt.Note(target->IncludesOpen(copy, is_user));
     }
     return {};
@@ -170,7 +174,8 @@ Error Inspect(const std::shared_ptr<Inspection>& inspection, bool& is_user) {
   (void)share.release();
   for (uint32_t steps = 0; WaitForSingleObject(thread.get(), kPatienceMs) != WAIT_OBJECT_0;) {
     if (const uint32_t now = inspection->steps; std::exchange(steps, now) != now) continue;
-    // Node unloads an addon when its Worker ends, and the thread may come back after that.
+    // We abandon the thread, so pin the addon in memory. Node unloads an addon when its Worker
+    // ends, and the thread may return into our code after that.
     HMODULE module;
     GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
                        reinterpret_cast<const wchar_t*>(&kPatienceMs), &module);
@@ -226,7 +231,8 @@ Error ReadFileUsers(const FileQuery& query, FileUsers& found) {
       const Error error = Inspect(inspection, is_user);
       if (IsShortage(error)) return error;
       missed_any |= static_cast<bool>(error);
-      // Windows also names those who only look at the file. Where we cannot tell, its word stands.
+      // Windows's list of users also has processes that only read the file's attributes, which is
+      // why each is inspected. If the inspection cannot tell, the list is believed.
       const bool is_ours = static_cast<DWORD>(row.pid) == GetCurrentProcessId();
       if (is_user || (named && !is_ours && (error || lacks_handles))) {
         found.users.push_back({row.pid, row.start});

@@ -8,7 +8,7 @@
 
 namespace proctable {
 
-// What every Process is for which IsHeld() is true.
+// A Process with an open handle. Every Process whose IsHeld() is true is one of these.
 class HeldProcess final : public Process {
  public:
   HeldProcess(ProcessHandle handle, bool may_terminate)

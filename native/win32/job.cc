@@ -21,9 +21,9 @@ Error Create(DWORD flags, Handle& job) {
   return job ? SetLimits(job, flags) : LastError("CreateJobObjectW");
 }
 
-// Two nested Jobs. A child that asks for breakaway fails to start unless the innermost Job allows
-// it, and then rises only to the first that does not. So `inner_` lets it start, and `job_` holds
-// it.
+// Two nested Jobs, so that a child which asks for CREATE_BREAKAWAY_FROM_JOB can start but cannot
+// escape. Such a child fails to start unless its innermost Job allows breakaway, and then it leaves
+// each Job up to the first that does not. So `inner_` allows it, and `job_` does not.
 class JobObject final : public Job {
  public:
   JobObject(Handle job, Handle inner) : job_(std::move(job)), inner_(std::move(inner)) {}
@@ -33,7 +33,7 @@ class JobObject final : public Job {
     if (Error error = process.Open(pid, PROCESS_SET_QUOTA | PROCESS_TERMINATE)) return error;
     if (start != 0 && start != process.start()) return {ESRCH, "OpenProcess"};
     if (AssignProcessToJobObject(job_.get(), process.get())) {
-      AssignProcessToJobObject(inner_.get(), process.get());  // it is held even if this fails
+      AssignProcessToJobObject(inner_.get(), process.get());  // `job_` holds it even if this fails
       return {};
     }
     const Error error = LastError("AssignProcessToJobObject");

@@ -72,8 +72,9 @@ Error Complete(const ProcessHandle& process, uint32_t columns, Row& row) {
 
 }  // namespace
 
-// A PID may change hands between a snapshot and the opening of it. So an entry is believed only if
-// its process was already held when the snapshot was taken, which needs two snapshots at least.
+// A PID may be reused between a snapshot and our opening of the process. An open handle prevents
+// reuse, so an entry is believed only if we had its process open before the snapshot was taken.
+// That takes at least two snapshots.
 Error ListWithToolhelp(uint32_t columns, Table& table) {
   Pins pins;
   std::vector<Row> pinned;

@@ -63,7 +63,7 @@ uint64_t Now() {
 struct Binding {
   Listener listener;
   Pid pid;
-  uint64_t bound_by;  // at most a tick before the bind, in the unit of Row::start
+  uint64_t bound_by;  // when it was bound, or else listed; in the unit of Row::start
 };
 
 // The OWNER_MODULE tables, unlike the OWNER_PID ones, say when each socket was bound. `reply` is in
@@ -177,14 +177,16 @@ Error AppendOnlyBound(const ListenerQuery& query, const char* call, Address Entr
   return {};
 }
 
-// A socket that a child has inherited goes on naming its dead binder. Whoever has that PID by now
-// is younger than the socket, and a stranger.
+// Whether the process that has `binding.pid` now, and started at `start`, is the one that bound the
+// socket. A socket that a child has inherited goes on naming its binder after the binder's death.
+// If that PID has been reused, the new process is younger than the socket.
 Error IsBinder(const Binding& binding, uint64_t start, bool& is_binder) {
   is_binder = start <= binding.bound_by + kClockTick;
   if (!is_binder || start + kClockTick < binding.bound_by) return {};
 
-  // The dates cannot tell, but the heir of a dead binder can: it names that PID as its parent, was
-  // born after the bind, and is older than the process that has the PID now.
+  // The two dates are too close to order. So look for a child of a dead binder, which could have
+  // inherited the socket: it names that PID as its parent, was born after the bind, and is older
+  // than the process that has the PID now.
   Table tree;
   if (Error error = ReadTable({Scope::kTrees, {binding.pid}}, tree)) return error;
   is_binder = std::none_of(tree.rows.begin(), tree.rows.end(), [&](const Row& row) {

@@ -8,7 +8,8 @@
 namespace proctable {
 namespace {
 
-// The process can write any size there, and must not make us allocate it.
+// The sizes come from the process's own memory, so it must not be able to make us allocate any
+// amount.
 constexpr uint64_t kMaxSpanBytes = 16 << 20;
 
 constexpr int kMaxEnvironmentReads = 4;
@@ -87,7 +88,8 @@ std::string ProcessParameters::Directory() const {
 }
 
 // To set a variable, the process shifts the rest of the block or moves all of it, and may do so
-// while we read. Such a copy can hold half of one value and half of another, so two must agree.
+// while we read. Such a copy can hold half of one value and half of another, so we read until two
+// copies in a row agree.
 std::optional<std::string> ProcessParameters::Environment() const {
   std::optional<std::string> previous;
   for (int reads = 0; reads < kMaxEnvironmentReads; reads++) {

@@ -1,5 +1,5 @@
 // What a process keeps in its own memory, in its RTL_USER_PROCESS_PARAMETERS. Security software
-// frowns on PROCESS_VM_READ, so these are for what nothing less will give. A process of another
+// frowns on PROCESS_VM_READ, so use this only for what no other call gives. A process of another
 // user, or an elevated or protected one, refuses.
 #ifndef PROCTABLE_WIN32_PARAMETERS_H_
 #define PROCTABLE_WIN32_PARAMETERS_H_
@@ -22,7 +22,7 @@ class ProcessParameters {
   std::string CommandLine() const;
   std::string Directory() const;
 
-  // As it is now, in the form that ParseEnvironment() gives.
+  // The current environment, in the form that ParseEnvironment() gives.
   std::optional<std::string> Environment() const;
 
   // False also after a failure.

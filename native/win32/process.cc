@@ -60,7 +60,8 @@ Error HeldProcess::Terminate() {
   return error;
 }
 
-// One that has exited opens too while its PID is reserved, and so keeps its orphans' links true.
+// A process that has exited can still be opened while some handle keeps its PID reserved. Ours then
+// keeps it reserved too, so the ppid of its orphans cannot come to name a stranger.
 Error OpenProcess(Pid pid, uint64_t start, std::unique_ptr<Process>& process) {
   ProcessHandle handle;
   Error error = handle.OpenExactly(pid, start, PROCESS_TERMINATE);

@@ -27,7 +27,7 @@ class ProcessHandle {
   double cpu_time_ms() const { return cpu_time_ms_; }
   double system_time_ms() const { return system_time_ms_; }
 
-  // The exit code cannot tell: STILL_ACTIVE is one that a process may choose.
+  // Waits on the handle. The exit code cannot tell, because a process may exit with STILL_ACTIVE.
   Error HasExited(bool& exited, DWORD wait_ms = 0) const;
 
   // `format` is 0 or PROCESS_NAME_NATIVE. Empty if the process has no image, as System has not.

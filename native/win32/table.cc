@@ -19,13 +19,15 @@ constexpr double kYear1601Ms = -11644473600000.0;
 constexpr uint32_t kListedColumns = kState | kThreads | kCpuTime | kSystemTime | kRss | kFootprint |
                                     kVirtual | kReadBytes | kWrittenBytes | kDescriptors;
 
-// The list visits every thread on the machine; a lookup is a few calls, whatever else is running.
+// Up to this many PIDs are looked up one by one. A look-up is a few calls, whereas the list visits
+// every thread on the machine.
 constexpr size_t kMaxLookups = 64;
 
 using PidSet = std::unordered_set<Pid>;
 
 // Unlike the list, this finds a process that has exited while somebody holds a handle to it. That
-// is a zombie in all but name: its PID is reserved, so its orphans can still be told.
+// is a zombie in all but name: its PID is reserved, so its orphans can still be recognised by their
+// ppid.
 Error LookUp(Pid pid, Row& row) {
   ProcessHandle process;
   if (Error error = process.Open(pid)) return error;
@@ -48,7 +50,8 @@ Error LookUp(Pid pid, Row& row) {
   return {};
 }
 
-// False if any of them needs the list, which tells even of processes that will not open.
+// Looks up the query's PIDs one by one. False if the list is needed instead: for its columns, for
+// so many PIDs, or for a process that will not open.
 bool LookUpAll(const Query& query, Table& table) {
   if (query.pids.size() > kMaxLookups || (query.columns & kListedColumns)) return false;
   std::vector<Row> rows;
@@ -62,7 +65,8 @@ bool LookUpAll(const Query& query, Table& table) {
   return true;
 }
 
-// Follows every link, stale or not: telling them apart is the caller's business.
+// Follows every ppid, even one that names a dead parent whose PID has been reused. The caller tells
+// those apart by their start times.
 void AddDescendants(const Table& table, PidSet& pids) {
   std::unordered_multimap<Pid, Pid> children;
   for (const Row& row : table.rows) children.emplace(row.ppid, row.pid);
@@ -132,7 +136,7 @@ Error ReadFromList(const Query& query, Table& table) {
 Error ReadTable(const Query& query, Table& table) {
   table = {};
   table.start_origin_ms = kYear1601Ms;
-  // No process is in a group, so kGroup too asks only for the one that it names.
+  // Windows has no process groups, so kGroup asks only for the process that it names.
   const bool only_named = query.scope == Scope::kPids || query.scope == Scope::kGroup;
   if (!only_named || !LookUpAll(query, table)) {
     if (Error error = ReadFromList(query, table)) return error;
