@@ -33,7 +33,7 @@ Error ReadFileUsers(const FileQuery& query, FileUsers& found);
 // The rest is for the back ends.
 
 // Explains a failure to reach the query's own path.
-inline Error Unreachable(Error error) {
+inline Error AsPathError(Error error) {
   error.detail = error.code == ENOENT ? "the path in `file` does not exist"
                                       : "the path to search for cannot be reached";
   return error;

@@ -54,7 +54,7 @@ class FileSearcher {
   Error Open(const FileQuery& query) {
     only_as_cwd_ = query.only_as_cwd;
     if (stat(query.path.c_str(), &target_) < 0 && !only_as_cwd_) {
-      return Unreachable({errno, "stat"});
+      return AsPathError({errno, "stat"});
     }
     is_folder_ = only_as_cwd_ || S_ISDIR(target_.st_mode);
     return SpellAsKernel(query.path, path_);

@@ -16,13 +16,13 @@ Table Changes::Take(const Table& table) {
   for (const Pid pid : changes.gone) rows_.erase(pid);
   for (const Row& row : table.rows) {
     Row& old = rows_[row.pid];
-    if (!LookAlike(old, row)) changes.rows.push_back(old = row);
+    if (!HaveSameValues(old, row)) changes.rows.push_back(old = row);
   }
   return changes;
 }
 
 // Compares only the columns that were asked for, since a back end may fill others too.
-bool Changes::LookAlike(const Row& a, const Row& b) const {
+bool Changes::HaveSameValues(const Row& a, const Row& b) const {
 #define X(bit, name, field, ...) \
   if ((columns_ & bit) && a.field != b.field) return false;
   PROCTABLE_NUMBER_COLUMNS(X)

@@ -17,7 +17,7 @@ class Changes {
   Table Take(const Table& table);
 
  private:
-  bool LookAlike(const Row& a, const Row& b) const;
+  bool HaveSameValues(const Row& a, const Row& b) const;
 
   const uint32_t columns_;
   std::map<Pid, Row> rows_;

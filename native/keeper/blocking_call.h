@@ -17,8 +17,8 @@ struct Waits {
   std::set<int> for_room;
   // It is waiting for room in these only if they are full: splice() may be waiting for input.
   std::set<int> if_full;
-  bool is_open = false;        // we cannot see which descriptors it waits for
-  bool is_for_events = false;  // it uses poll(), select() or epoll
+  bool may_await_any = false;   // we cannot see which descriptors it waits for
+  bool has_event_loop = false;  // it uses poll(), select() or epoll
 };
 
 // Adds what one thread waits for. `state` is the text of /proc/PID/task/TID/syscall. The #ifdefs
@@ -28,7 +28,7 @@ inline void NoteThread(const std::string& state, Waits& waits) {
   unsigned long long arguments[3];
   if (sscanf(state.c_str(), "%ld %llx %llx %llx", &call, &arguments[0], &arguments[1],
              &arguments[2]) != 4) {
-    waits.is_open |= state.empty();
+    waits.may_await_any |= state.empty();
     return;
   }
   switch (call) {
@@ -51,7 +51,7 @@ inline void NoteThread(const std::string& state, Waits& waits) {
       return;
 #ifdef __NR_socketcall
     case __NR_socketcall:  // its descriptor is in the process's memory, not in a register
-      waits.is_open |=
+      waits.may_await_any |=
           arguments[0] == SYS_SEND || arguments[0] == SYS_SENDTO || arguments[0] == SYS_SENDMSG;
       return;
 #endif
@@ -83,8 +83,8 @@ inline void NoteThread(const std::string& state, Waits& waits) {
     case __NR_pselect6_time64:
 #endif
     case SYS_pselect6:
-      waits.is_open = true;
-      waits.is_for_events |= arguments[0] > 0;  // with no descriptors the call is only a sleep
+      waits.may_await_any = true;
+      waits.has_event_loop |= arguments[0] > 0;  // with no descriptors the call is only a sleep
   }
 }
 

@@ -76,7 +76,7 @@ void Keeper::Run() {
     if (roster_.HoldsAnyBack() && !is_claimed_) {
       const double spent = (Now() - grace_from_) / GraceOrUsualMs();
       const double share = plan_.grace_ms == kNever ? std::min(spent, 0.5) : spent;
-      List(roster_.AskHeldBack(Look(), plan_.polite_signal, share), {Report::kEnded, 0});
+      PostList(roster_.AskHeldBack(Look(), plan_.polite_signal, share), {Report::kEnded, 0});
     }
     if (is_forcing_ || Now() >= force_at_) Force();
     const bool is_empty = IsEmpty();
@@ -103,14 +103,14 @@ void Keeper::TakeNews() {
 }
 
 void Keeper::Obey(Order order, uint64_t first, uint64_t second) {
-  has_begun_ = true;
+  has_heard_from_owner_ = true;
   sweep_at_ = kNever;
   const Pid pid = static_cast<Pid>(first);
   switch (order) {
     case Order::kBegin:
       return;
     case Order::kClaim:
-      return Grant(first < NSIG ? static_cast<int>(first) : SIGKILL);
+      return GrantClaim(first < NSIG ? static_cast<int>(first) : SIGKILL);
     case Order::kOwed:
       return roster_.Note(pid, second, Standing::kOwed);
     case Order::kAsked:
@@ -151,14 +151,14 @@ void Keeper::Obey(Order order, uint64_t first, uint64_t second) {
 
 // Answers the owner's claim of a kill. If we or an outside kill have sent the polite signal
 // already, the answer says so, and lists the members that have not had it.
-void Keeper::Grant(int signal) {
+void Keeper::GrantClaim(int signal) {
   is_claimed_ = true;
-  const bool is_outside_kill = HasHadFromOutside(signal);
-  const bool is_second = is_outside_kill || has_stepped_in_;
-  const std::vector<Row> rows = is_second ? Look() : std::vector<Row>{};
+  const bool is_outside_kill = WasSentFromOutside(signal);
+  const bool was_asked_before = is_outside_kill || has_stepped_in_;
+  const std::vector<Row> rows = was_asked_before ? Look() : std::vector<Row>{};
   if (is_outside_kill) roster_.NoteOutsideKill(rows, tree_.command, signal);
   for (const Row& row : roster_.Unasked(rows)) channel_.Post({Report::kListed, row.pid});
-  channel_.Post({Report::kGranted, is_second});
+  channel_.Post({Report::kGranted, was_asked_before});
   channel_.Flush();
 }
 
@@ -172,7 +172,7 @@ void Keeper::TakeSignal() {
     // A kill of the whole tree from outside signals the stand-in, the keeper and the command. The
     // command has then had the signal already, so for each one that we get ourselves, we drop one
     // that the stand-in relays.
-    const bool is_echo = HasHadFromOutside(number) && ReceivedAt(number) > echoed_at_;
+    const bool is_echo = WasSentFromOutside(number) && ReceivedAt(number) > echoed_at_;
     if (is_echo) echoed_at_ = Now();
     // The owner sends SIGCONT to the keeper alone, to make it look. So our having had that one does
     // not show that the command has.
@@ -187,7 +187,7 @@ void Keeper::TakeSignal() {
 
 void Keeper::OnOwnerDeath() {
   is_claimed_ = false;
-  roster_.SetCautious(false);
+  roster_.SpareUnjudged(false);
   if (released_) return;
   if (const int signal = owner_.FindInterruption()) interruption_ = signal;
   if (is_forcing_ || plan_.polite_signal == SIGKILL) return ForceSoon();
@@ -206,7 +206,7 @@ void Keeper::OnCommandEnd(Report status) {
   }
   // An owner that has not spoken may be blocked in a synchronous spawn, which does not return until
   // the leftovers have closed its pipes. So we shall have to kill them ourselves.
-  if (!has_begun_ && channel_) sweep_at_ = Now() + kOwnersTurnMs;
+  if (!has_heard_from_owner_ && channel_) sweep_at_ = Now() + kOwnersTurnMs;
 }
 
 // The command's group, if a Ctrl-C has ended the command, and else kUnknown. The command's status
@@ -225,7 +225,7 @@ Pid Keeper::InterruptedGroup(const std::vector<Row>& rows) const {
 // Whether an outside kill has recently sent `signal` to the whole tree. We infer that from having
 // had it ourselves, since nothing else has a reason to signal a keeper. It counts for the length of
 // a grace period.
-bool Keeper::HasHadFromOutside(int signal) const {
+bool Keeper::WasSentFromOutside(int signal) const {
   return Now() < ReceivedAt(signal) + std::max(GraceOrUsualMs(), kUsualGraceMs);
 }
 
@@ -238,7 +238,7 @@ std::vector<Row> Keeper::Look() {
   return members_.ParentsFirst();
 }
 
-void Keeper::List(const std::vector<Row>& rows, Report what) {
+void Keeper::PostList(const std::vector<Row>& rows, Report what) {
   if (rows.empty()) return;
   for (const Row& row : rows) channel_.Post({Report::kListed, row.pid});
   channel_.Post(what);
@@ -269,7 +269,7 @@ void Keeper::StepIn() {
     for (const Row& row : rows) {
       if (row.pid == tree_.command) roster_.NoteIfNew(row, Standing::kOwed);
     }
-    roster_.SetCautious(true);
+    roster_.SpareUnjudged(true);
   }
   if (is_claimed_) return StartGrace(Now() + plan_.ask_ms);
   if (is_forcing_ || plan_.polite_signal == SIGKILL) return ForceSoon();
@@ -297,8 +297,8 @@ void Keeper::Ask() {
   const std::set<Pid> busy = may_linger ? leftovers_->busy() : std::set<Pid>{};
   // Do not repeat a signal that came from outside: many programs take a second one as an order to
   // exit without cleaning up.
-  if (HasHadFromOutside(signal)) roster_.NoteOutsideKill(rows, tree_.command, signal);
-  if (!is_claimed_) List(roster_.Ask(rows, signal, busy), {Report::kEnded, 0});
+  if (WasSentFromOutside(signal)) roster_.NoteOutsideKill(rows, tree_.command, signal);
+  if (!is_claimed_) PostList(roster_.Ask(rows, signal, busy), {Report::kEnded, 0});
   ask_at_ = kNever;
   is_lingering_ = !busy.empty();
   if (!is_lingering_) return StartGrace(grace_from_);
@@ -329,7 +329,7 @@ void Keeper::Force() {
   if (!std::exchange(is_forcing_, true)) busy_at_ = Now();
   if (Now() >= force_at_) {
     const std::vector<Row> doomed = roster_.Unspared(Look());
-    if (has_stepped_in_) List(doomed, {Report::kEnded, 1});
+    if (has_stepped_in_) PostList(doomed, {Report::kEnded, 1});
     channel_.Flush();  // before the owner can see them dead
     for (int round = 0; round < kMaxFreezeRounds; round++) {
       StopOrKill(roster_.Unspared(members_.ParentsFirst()), tree_.adopts_orphans);

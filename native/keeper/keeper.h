@@ -38,15 +38,15 @@ class Keeper {
  private:
   void TakeNews();
   void Obey(Order order, uint64_t first, uint64_t second);
-  void Grant(int signal);
+  void GrantClaim(int signal);
   void TakeSignal();
   void OnOwnerDeath();
   void OnCommandEnd(Report status);
   Pid InterruptedGroup(const std::vector<Row>& rows) const;
-  bool HasHadFromOutside(int signal) const;
+  bool WasSentFromOutside(int signal) const;
   double GraceOrUsualMs() const;
   std::vector<Row> Look();
-  void List(const std::vector<Row>& rows, Report what);
+  void PostList(const std::vector<Row>& rows, Report what);
   void ReviewLeftovers();
   void StepIn();
   void Ask();
@@ -71,9 +71,10 @@ class Keeper {
   Roster roster_;
   std::optional<Report> status_;  // the command's
   std::optional<Leftovers> leftovers_;
-  int interruption_ = 0;         // a signal that has reached the owner's group without our help
-  bool has_begun_ = false;       // so it is not blocked in a synchronous spawn
-  bool is_claimed_ = false;      // a kill of the owner's is under way
+  int interruption_ = 0;  // a signal that has reached the owner's group without our help
+  bool has_heard_from_owner_ = false;  // so it is not blocked in a synchronous spawn
+  bool is_claimed_ = false;            // a kill of the owner's is under way
+
   bool has_stepped_in_ = false;  // we are killing the tree although the owner is alive
   bool is_overdue_ = false;      // the deadline has passed, so busy leftovers get no more time
   bool is_lingering_ = false;    // our kill is waiting for busy leftovers

@@ -102,7 +102,7 @@ bool Members::Look(uint32_t columns) {
                                : traces_.SeekIn(table, rows_, strays);
     if (failure_) break;
     is_settled = table.settled && strays.rows.empty();
-    if (strays.rows.empty() && (strays.are_all || !AreAllEnding())) break;
+    if (strays.rows.empty() && (strays.is_complete || !AreAllEnding())) break;
     // Add the strays, so that the next round finds their relatives.
     for (const Row& row : strays.rows) rows_[row.pid] = row;
     has_news |= !strays.rows.empty();
@@ -125,7 +125,7 @@ bool Members::MayHaveStrays() {
   // Most commands end before any look has been made. If no newborn bears the mark either, no row
   // need be read.
   if (Strays strays; rows_.empty() && !traces_.SeekNewborns(rows_, strays)) {
-    if (strays.rows.empty() && strays.are_all) return false;
+    if (strays.rows.empty() && strays.is_complete) return false;
     for (const Row& row : strays.rows) rows_[row.pid] = row;
   }
   Look();

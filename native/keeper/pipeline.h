@@ -51,10 +51,10 @@ class Pipeline {
     const End* end;
   };
 
-  bool IsGiven(const End& end) const { return stdio_.count(end.id) > 0; }
-  std::vector<Holder> Across(const End& end) const;
+  bool IsCommandsStdio(const End& end) const { return stdio_.count(end.id) > 0; }
+  std::vector<Holder> HoldersOfPeer(const End& end) const;
   bool LeadsToFilter(const End& output) const;
-  bool AnswersNobody(const Stage& stage) const;
+  bool IsIdleHelper(const Stage& stage) const;
   std::vector<const End*> FindInputs(const Stage& stage) const;
 
   const Stdio& stdio_;

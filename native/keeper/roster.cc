@@ -18,7 +18,7 @@ bool MayHeed(const Row& row, int signal) {
 }
 
 template <typename Test>
-std::vector<Row> Those(const std::vector<Row>& rows, Test test) {
+std::vector<Row> Filter(const std::vector<Row>& rows, Test test) {
   std::vector<Row> chosen;
   std::copy_if(rows.begin(), rows.end(), std::back_inserter(chosen), test);
   return chosen;
@@ -51,7 +51,7 @@ void Roster::EndRound() {
 
 bool Roster::SparesAny() const {
   const auto is_spared = [](const auto& it) { return it.second == Standing::kSpared; };
-  return is_cautious_ || std::any_of(standings_.begin(), standings_.end(), is_spared);
+  return spares_unjudged_ || std::any_of(standings_.begin(), standings_.end(), is_spared);
 }
 
 bool Roster::IsTracedToSpared(const Row& row) const {
@@ -79,7 +79,7 @@ std::map<Pid, Standing> Roster::Judge(const std::vector<Row>& rows) const {
     if (parent != judged.end()) standing = parent->second;
     if (noted != standings_.end()) {
       standing = noted->second;
-    } else if (is_cautious_ || (spares_any && IsTracedToSpared(row))) {
+    } else if (spares_unjudged_ || (spares_any && IsTracedToSpared(row))) {
       standing = Standing::kSpared;
     }
     judged[row.pid] = standing;
@@ -89,17 +89,17 @@ std::map<Pid, Standing> Roster::Judge(const std::vector<Row>& rows) const {
 
 std::vector<Row> Roster::Unspared(const std::vector<Row>& rows) const {
   std::map<Pid, Standing> judged = Judge(rows);
-  return Those(rows, [&](const Row& row) { return judged[row.pid] != Standing::kSpared; });
+  return Filter(rows, [&](const Row& row) { return judged[row.pid] != Standing::kSpared; });
 }
 
 std::vector<Row> Roster::Unasked(const std::vector<Row>& rows) const {
   std::map<Pid, Standing> judged = Judge(rows);
-  return Those(rows, [&](const Row& row) { return judged[row.pid] != Standing::kAsked; });
+  return Filter(rows, [&](const Row& row) { return judged[row.pid] != Standing::kAsked; });
 }
 
 std::vector<Row> Roster::Owed(const std::vector<Row>& rows) const {
   std::map<Pid, Standing> judged = Judge(rows);
-  return Those(rows, [&](const Row& row) { return judged[row.pid] == Standing::kOwed; });
+  return Filter(rows, [&](const Row& row) { return judged[row.pid] == Standing::kOwed; });
 }
 
 // The ancestors of each sandbox that has something to finish. The death of any of them may kill the

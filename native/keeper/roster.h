@@ -42,7 +42,7 @@ class Roster {
 
   // While this is set, a member with no noted standing is spared: the owner's `spare` callback has
   // not seen it yet.
-  void SetCautious(bool is_cautious) { is_cautious_ = is_cautious; }
+  void SpareUnjudged(bool spares) { spares_unjudged_ = spares; }
 
   bool SparesAny() const;
 
@@ -71,7 +71,7 @@ class Roster {
   std::map<std::pair<Pid, uint64_t>, Standing> standings_;  // by PID and start
   std::set<Pid> held_back_;
   bool is_round_on_ = false;
-  bool is_cautious_ = false;
+  bool spares_unjudged_ = false;
 };
 
 }  // namespace proctable

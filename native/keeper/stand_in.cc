@@ -35,7 +35,7 @@ int keeper_socket = -1;  // for the signal handler
 
 // For a lack of descriptors or processes. A plain spawn of the command would have failed in the
 // same way, so the owner reports it as the command's failure to start.
-[[noreturn]] void FailForLack(const Fd& owner, int code) {
+[[noreturn]] void FailForShortage(const Fd& owner, int code) {
   Send(owner, {{Report::kFailed, code}});
   Fail(strerror(code));
 }
@@ -130,12 +130,12 @@ void StandIn(Pid owner, const std::string& address, Ticket ticket) {
   request.command.place = PlaceOfCommand();
 
   Fd keeper, stand_in;
-  if (Error error = OpenSocketPair(keeper, stand_in)) FailForLack(socket, error.code);
+  if (Error error = OpenSocketPair(keeper, stand_in)) FailForShortage(socket, error.code);
   // The owner sends nothing more until the keeper has answered, unless it has given up waiting, as
   // it does if we were stopped for a while. Then the command must not start.
   if (pollfd news = {socket.get(), POLLIN, 0}; poll(&news, 1, 0) > 0) Fail(kUsedUp);
   const Pid keeper_pid = fork();
-  if (keeper_pid < 0) FailForLack(socket, errno);
+  if (keeper_pid < 0) FailForShortage(socket, errno);
   if (keeper_pid == 0) {
     keeper.Close();
     // No command may run until the stand-in is out of its group.

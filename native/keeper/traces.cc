@@ -128,7 +128,7 @@ Error Traces::SeekIn(const Table& table, const RowsByPid& members, Strays& stray
       continue;
     }
     const bool has_ended = !row || row->state == State::kZombie || row->exiting;
-    if (has_ended && earlier->state != State::kZombie) strays.are_all = false;
+    if (has_ended && earlier->state != State::kZombie) strays.is_complete = false;
     if (row && !has_stream) strangers.emplace(row->pid, row->start);
   }
   // Remember the strangers only if no stray was found. Some of them may be a new stray's children,
@@ -165,7 +165,7 @@ Error Traces::SeekNewborns(const RowsByPid& members, Strays& strays) {
   if (Error error = ListMarked(until, is_wanted, query.pids)) return error;
   Table table;
   if (Error error = query.pids.empty() ? Error{} : ReadTable(query, table)) return error;
-  strays.are_all = table.rows.size() == query.pids.size();
+  strays.is_complete = table.rows.size() == query.pids.size();
   for (Row& row : table.rows) {
     if (IsOurMark(row.mark, row.start)) strays.rows.push_back(std::move(row));
   }

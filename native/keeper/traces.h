@@ -26,7 +26,7 @@ struct Strays {
   std::vector<Row> rows;
   // False if a process ended before we could check its traces. It may have been a stray, and have
   // left a child.
-  bool are_all = true;
+  bool is_complete = true;
 };
 
 class Traces {

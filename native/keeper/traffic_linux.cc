@@ -68,7 +68,7 @@ StreamId IdOfSocket(uint64_t inode) { return IdOfLink("socket:[" + std::to_strin
 // queued, so that shows a wait for room. Go and Tokio ask once and for all, edge-triggered, which
 // shows a wait only if the stream is full.
 void NoteEpoll(const std::string& info, Waits& waits) {
-  waits.is_for_events = true;
+  waits.has_event_loop = true;
   for (size_t at = 0; (at = info.find("tfd:", at)) != info.npos; at++) {
     int fd;
     unsigned events;
@@ -165,7 +165,7 @@ std::optional<End> Describe(Pid pid, int fd, const std::string& link, const Wait
     end.kind = End::kTerminal;
   } else if (StartsWith(link, {"pipe:"})) {
     end.peer = end.id;
-    if (end.reads || is_awaited || waits.is_open) is_full = MeasurePipe(pid, link, end);
+    if (end.reads || is_awaited || waits.may_await_any) is_full = MeasurePipe(pid, link, end);
   } else if (link[0] == '/' && link != "/dev/null" && IsNamedPipe(pid, end, info, waits, mounts)) {
     end.peer = end.id;
   } else {
@@ -174,7 +174,7 @@ std::optional<End> Describe(Pid pid, int fd, const std::string& link, const Wait
   if (!end.writes) return end;
   if (waits.for_room.count(fd) || (is_full && is_awaited)) {
     end.stall = End::kYes;
-  } else if (is_full && waits.is_open) {
+  } else if (is_full && waits.may_await_any) {
     // A program that polls for room has usually made its output non-blocking.
     end.stall = flags & O_NONBLOCK ? End::kYes : End::kPerhaps;
   }
@@ -214,13 +214,13 @@ Traffic TrafficOf(const Row& row) {
   // A stopped process goes on showing the call that it was in, however much room there is.
   if (row.state == State::kStopped) {
     waits.for_room.clear();
-    waits.is_open = true;
+    waits.may_await_any = true;
   }
   std::string mounts;
   for (const auto& [fd, link] : links) {
     if (const auto end = Describe(row.pid, fd, link, waits, mounts)) traffic.ends.push_back(*end);
   }
-  traffic.awaits_events = waits.is_for_events;
+  traffic.awaits_events = waits.has_event_loop;
   traffic.written_bytes = static_cast<double>(NumberAfter(Read(row.pid, "io"), "wchar:"));
   return traffic;
 }

@@ -14,32 +14,32 @@ Error Births::Begin(const Procfs& proc, double now, double max_age_ms, Found& fo
   PidClock clock;
   if (!ReadPidClock(proc, clock)) clock = {};
   const PidClock before = std::exchange(clock_, clock);
-  const Pid after = std::exchange(tried_to_, clock.last_pid);
+  const Pid after = std::exchange(last_tried_, clock.last_pid);
 
   // Each fork normally takes our next PID. A fork that did not is unexplained: its PID may have
   // been chosen for it. But the count of forks is the whole machine's, so in a container most such
   // forks are simply other namespaces'. They force a listing at once only if there are enough for
   // the PIDs to have wrapped round, and otherwise after `max_age_ms`.
   const auto forks = static_cast<int64_t>(clock.forks - before.forks);
-  const bool is_odd = forks != clock.last_pid - before.last_pid;
-  has_odd_forks_ |= is_odd;
-  const bool may_have_lapped = is_odd && forks >= clock.lap;
-  const bool is_overdue = has_odd_forks_ && now - listed_at_ >= max_age_ms;
+  const bool is_unexplained = forks != clock.last_pid - before.last_pid;
+  has_unexplained_forks_ |= is_unexplained;
+  const bool may_have_lapped = is_unexplained && forks >= clock.lap;
+  const bool is_overdue = has_unexplained_forks_ && now - listed_at_ >= max_age_ms;
   const bool is_known = before.last_pid != 0 && after != 0 && clock.last_pid != 0;
 
-  old_to_ = after;
-  awaited_ = unborn_;
+  last_old_pid_ = after;
+  unborn_at_begin_ = unborn_;
   TryUnborn(proc, found);
-  if (!is_known || may_have_lapped || is_overdue || !AreFewEnoughToTry(after, tried_to_)) {
-    has_odd_forks_ = false;
+  if (!is_known || may_have_lapped || is_overdue || !AreFewEnoughToTry(after, last_tried_)) {
+    has_unexplained_forks_ = false;
     listed_at_ = now;
     return List(proc, found);
   }
   // An unexplained fork may also be one that was in flight during the last sample: it had taken its
   // PID, but IsUnused() could not see that yet. So try the last few PIDs again.
-  const Pid first = is_odd ? FirstPidToTry(after) : after + 1;
-  for (Pid pid = first; pid <= tried_to_; pid++) Try(proc, pid, found);
-  found.is_at_rest = tried_to_ == after;
+  const Pid first = is_unexplained ? FirstPidToTry(after) : after + 1;
+  for (Pid pid = first; pid <= last_tried_; pid++) Try(proc, pid, found);
+  found.is_at_rest = last_tried_ == after;
   return {};
 }
 
@@ -48,23 +48,24 @@ Error Births::Continue(const Procfs& proc, Found& found) {
   // Before the last PID is read. One of the unborn may have appeared, forked and exited by now, and
   // its child's PID must fall within the range that is tried below.
   TryUnborn(proc, found);
-  const Pid after = std::exchange(tried_to_, proc.LastPid());
-  found.is_at_rest = tried_to_ == after;
-  if (must_list_ || after == 0 || !AreFewEnoughToTry(after, tried_to_)) return List(proc, found);
-  for (Pid pid = after + 1; pid <= tried_to_; pid++) Try(proc, pid, found);
+  const Pid after = std::exchange(last_tried_, proc.LastPid());
+  found.is_at_rest = last_tried_ == after;
+  if (must_list_ || after == 0 || !AreFewEnoughToTry(after, last_tried_)) return List(proc, found);
+  for (Pid pid = after + 1; pid <= last_tried_; pid++) Try(proc, pid, found);
   return {};
 }
 
 void Births::NoteNewcomer(Pid pid) {
-  if (pid > old_to_) return;
-  must_list_ |= std::find(awaited_.begin(), awaited_.end(), pid) == awaited_.end();
+  if (pid > last_old_pid_) return;
+  must_list_ |=
+      std::find(unborn_at_begin_.begin(), unborn_at_begin_.end(), pid) == unborn_at_begin_.end();
 }
 
 Error Births::List(const Procfs& proc, Found& found) {
   // This loop only fills `unborn_`. Every process that is visible by now is in the listing.
-  for (Pid pid = FirstPidToTry(tried_to_); pid <= tried_to_; pid++) Try(proc, pid, found);
+  for (Pid pid = FirstPidToTry(last_tried_); pid <= last_tried_; pid++) Try(proc, pid, found);
   must_list_ = false;
-  old_to_ = 0;
+  last_old_pid_ = 0;
   return ListPids(proc.fd(), found.pids);
 }
 

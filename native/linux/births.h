@@ -30,7 +30,7 @@ class Births {
   void NoteNewcomer(Pid pid);
 
   // False where the kernel does not tell its last PID, so that every call lists /proc.
-  bool has_clock() const { return tried_to_ != 0; }
+  bool has_clock() const { return last_tried_ != 0; }
 
  private:
   Error List(const Procfs& proc, Found& found);
@@ -38,12 +38,13 @@ class Births {
   void TryUnborn(const Procfs& proc, Found& found);
 
   PidClock clock_;  // at the beginning of the sample
-  Pid old_to_ = 0;  // the last number that was handed out before this sample; 0 after a listing
-  Pid tried_to_ = 0;
-  std::vector<Pid> unborn_;   // PIDs taken by forks whose children cannot be seen yet
-  std::vector<Pid> awaited_;  // `unborn_` at the beginning of the sample
+  // The last PID that was handed out before this sample. 0 after a listing.
+  Pid last_old_pid_ = 0;
+  Pid last_tried_ = 0;
+  std::vector<Pid> unborn_;           // PIDs taken by forks whose children cannot be seen yet
+  std::vector<Pid> unborn_at_begin_;  // `unborn_` at the beginning of the sample
   bool must_list_ = false;
-  bool has_odd_forks_ = false;  // since `listed_at_`
+  bool has_unexplained_forks_ = false;  // since `listed_at_`
   double listed_at_ = 0;
 };
 

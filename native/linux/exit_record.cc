@@ -42,13 +42,13 @@ Error ReadInfo(const Fd& pidfd, PidfdInfo& info) {
 // field is the main thread's, which is 0 after pthread_exit() however the process ended later.
 // There we trust it only if no other thread ever ran, which shows in the main thread having used
 // all of the process's CPU time.
-Error StatShowsSuccessOfProcess(const Procfs& proc, Pid pid, bool& shows) {
+Error CanTrustZeroStatus(const Procfs& proc, Pid pid, bool& can_trust) {
   utsname system;
   std::pair<int, int> version;
-  shows = uname(&system) == 0 &&
-          std::sscanf(system.release, "%d.%d", &version.first, &version.second) == 2 &&
-          version >= std::pair(5, 17);
-  if (shows) return {};
+  can_trust = uname(&system) == 0 &&
+              std::sscanf(system.release, "%d.%d", &version.first, &version.second) == 2 &&
+              version >= std::pair(5, 17);
+  if (can_trust) return {};
   // A new zombie runs on for a moment. Read the total first, so that this cannot make it exceed the
   // main thread's time.
   const double all_ms = ReadCpuClockMs(pid);
@@ -56,7 +56,7 @@ Error StatShowsSuccessOfProcess(const Procfs& proc, Pid pid, bool& shows) {
   const Error error = ReadFile(proc.fd(), PidPath(pid, "schedstat").c_str(), text);
   const auto main_ns = ParseNumber(text.substr(0, text.find(' ')));
   constexpr double kRoundingMs = 1e-4;
-  shows = all_ms != kUnknown && main_ns && *main_ns / 1e6 > all_ms - kRoundingMs;
+  can_trust = all_ms != kUnknown && main_ns && *main_ns / 1e6 > all_ms - kRoundingMs;
   return IsShortage(error) ? error : Error{};
 }
 
@@ -91,15 +91,15 @@ class LinuxExitRecord final : public ExitRecord {
     std::string text;
     const Error of_link = ReadLink(proc.fd(), PidPath(pid_, "cwd").c_str(), text);
     if (IsShortage(of_link)) return of_link;
-    bool is_zero_true = false;
+    bool can_trust_zero = false;
     if (of_link.code == ENOENT) {
-      if (Error error = StatShowsSuccessOfProcess(proc, pid_, is_zero_true)) return error;
+      if (Error error = CanTrustZeroStatus(proc, pid_, can_trust_zero)) return error;
     }
     if (Error error = ReadFile(proc.fd(), PidPath(pid_, "stat").c_str(), text)) return error;
     Stat stat;
     if (!ParseStat(text, stat) || stat.start != start_ || stat.state != 'Z') return {};
     const std::optional<int> wait_status = ParseWaitStatus(text);
-    if (wait_status && (*wait_status != 0 || is_zero_true)) status = FromWaitStatus(*wait_status);
+    if (wait_status && (*wait_status != 0 || can_trust_zero)) status = FromWaitStatus(*wait_status);
     return {};
   }
 

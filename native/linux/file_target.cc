@@ -109,10 +109,10 @@ Error ClimbToSurvivor(int dir, std::string link, std::string& path, FileFacts& f
 Error FileTarget::Open(const Procfs& proc, const FileQuery& query) {
   FileFacts named;
   const Error unreached = ReadFileFacts(AT_FDCWD, query.path.c_str(), named);
-  if (unreached && (!query.only_as_cwd || IsShortage(unreached))) return Unreachable(unreached);
+  if (unreached && (!query.only_as_cwd || IsShortage(unreached))) return AsPathError(unreached);
   const ResolvedPath resolved = ResolvePath(query.path);
   if (Error error = ReadFileFacts(AT_FDCWD, resolved.reached.c_str(), facts_)) {
-    return Unreachable(error);
+    return AsPathError(error);
   }
   path_ = resolved.Whole();
   exists_ = !unreached;

@@ -57,7 +57,7 @@ class FileSearcher {
     doubt_ = {};
     table_ = nullptr;
     if (target_.is_folder()) {
-      if (Error error = FindTable()) return error;
+      if (Error error = FindMountTable()) return error;
       doubt_.Note(SearchLink(proc_.fd(), task_ + "cwd"));
     }
     if (is_user_ || only_as_cwd_) return doubt_.error;
@@ -100,7 +100,7 @@ class FileSearcher {
 
   Error SearchMappings() {
     const bool goes_by_path = target_.is_folder() || target_.mount().is_composite;
-    if (Error error = goes_by_path ? FindTable() : Error{}) return error;
+    if (Error error = goes_by_path ? FindMountTable() : Error{}) return error;
     if (Error error = ListMappedFiles(proc_, task_, goes_by_path, mapped_)) return error;
     for (const MappedFile& file : mapped_) {
       is_user_ = is_user_ || (goes_by_path ? IncludesMapped(file) : file.id == target_.id());
@@ -147,10 +147,10 @@ class FileSearcher {
   }
 
   Error SearchSocket(const BoundSocket& socket) {
-    const bool is_beside = socket.file && socket.file->device == target_.mount().device;
+    const bool is_on_same_device = socket.file && socket.file->device == target_.mount().device;
     if (socket.file && target_.is_socket()) {
       const auto inode = static_cast<uint32_t>(target_.id().inode);
-      if (!is_beside || socket.file->inode != inode) return {};
+      if (!is_on_same_device || socket.file->inode != inode) return {};
       is_user_ |= !target_.mount().is_composite;
       if (is_user_) return {};
     }
@@ -159,20 +159,20 @@ class FileSearcher {
       if (Error error = ReadLink(proc_.fd(), (task_ + "cwd").c_str(), path)) return error;
       path = JoinPath(path, "/" + socket.name);
     }
-    if (Error error = FindTable()) return error;
+    if (Error error = FindMountTable()) return error;
     // Links are followed only on the target's own file system, since another may have stalled.
-    if (is_beside && table_ == &target_.own_table()) path = ResolvePath(path).Whole();
-    const bool may_leave = path.find("/../") != path.npos;
-    is_user_ |= !may_leave && target_.Includes(*table_, path, {socket.file, {}});
+    if (is_on_same_device && table_ == &target_.own_table()) path = ResolvePath(path).Whole();
+    const bool has_dot_dot = path.find("/../") != path.npos;
+    is_user_ |= !has_dot_dot && target_.Includes(*table_, path, {socket.file, {}});
     // The socket's name may differ from the target's path and still lead there through a link. If
     // so we cannot tell, and the process is reported as withheld.
-    const bool may_be =
+    const bool may_be_target =
         target_.is_socket() && (socket.file || LastName(path) == LastName(target_.path()));
-    return may_be ? Error{EPERM, "sock_diag"} : Error{};
+    return may_be_target ? Error{EPERM, "sock_diag"} : Error{};
   }
 
   // Sets `table_` to the mounts of the task that is being searched.
-  Error FindTable() {
+  Error FindMountTable() {
     if (table_) return {};
     std::string name;
     if (!own_mounts_name_.empty()) {

@@ -67,7 +67,7 @@ class KinReader {
     std::copy_if(query_.pids.begin(), query_.pids.end(), std::back_inserter(used),
                  [this](Pid id) { return !IsUnused(proc_, id); });
     if (Error error = Follow(std::move(used))) return error;
-    if (Error error = ReadLine(getpid(), callers_line_)) return error;
+    if (Error error = ReadAncestry(getpid(), callers_ancestry_)) return error;
 
     OrphanSearch among_old = traces_.among_old;
     if (const Pid after = traces_.newborns_after) {
@@ -101,14 +101,14 @@ class KinReader {
     return walk_.Settle();
   }
 
-  // Reads a process and its ancestors, and adds them to `line` unless they are in it.
-  Error ReadLine(Pid pid, std::vector<Pid>& line) {
-    while (pid > 0 && std::find(line.begin(), line.end(), pid) == line.end()) {
+  // Reads a process and its ancestors, and adds them to `ancestry` unless they are in it.
+  Error ReadAncestry(Pid pid, std::vector<Pid>& ancestry) {
+    while (pid > 0 && std::find(ancestry.begin(), ancestry.end(), pid) == ancestry.end()) {
       if (Error error = pass_.Find(pid) ? Error{} : pass_.Reread(pid)) return error;
       const Row* const row = pass_.Find(pid);
       // This ancestor has just died, so the ones above it cannot be found.
       if (!row) return kNeedsFullPass;
-      line.push_back(pid);
+      ancestry.push_back(pid);
       pid = row->ppid;
     }
     return {};
@@ -171,9 +171,9 @@ class KinReader {
     for (const Row& row : table_.rows) {
       if (walk_.Has(row.pid) && !walk_.Has(row.ppid)) parents.push_back(row.ppid);
     }
-    std::vector<Pid> adopters = callers_line_;
+    std::vector<Pid> adopters = callers_ancestry_;
     for (const Pid parent : parents) {
-      if (Error error = ReadLine(parent, adopters)) return error;
+      if (Error error = ReadAncestry(parent, adopters)) return error;
     }
     // If one of the adopters' children exits during the search, it leaves new orphans, and may make
     // the kernel skip another child in the list. A missed member of a group is noticed later, since
@@ -265,7 +265,7 @@ class KinReader {
   Table& table_;
   Pass pass_;
   Walk walk_;
-  std::vector<Pid> callers_line_;
+  std::vector<Pid> callers_ancestry_;
   std::vector<Candidate> candidates_;
   std::unordered_set<Pid> considered_;
   bool has_lost_candidate_ = false;

@@ -55,16 +55,16 @@ Error FileTarget::Open(const FileQuery& query, Handle& handle) {
     const bool is_missing =
         code == ERROR_FILE_NOT_FOUND || code == ERROR_PATH_NOT_FOUND || code == ERROR_INVALID_NAME;
     const Error error = is_missing ? Error{ENOENT, "CreateFileW"} : LastError("CreateFileW");
-    return query.only_as_cwd && !IsShortage(error) ? Error{} : Unreachable(error);
+    return query.only_as_cwd && !IsShortage(error) ? Error{} : AsPathError(error);
   }
   if (!GetFileInformationByHandle(handle.get(), &info_)) {
-    return Unreachable(LastError("GetFileInformationByHandle"));
+    return AsPathError(LastError("GetFileInformationByHandle"));
   }
   if (info_.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) is_folder_ = true;
   // Some drivers of RAM disks give no names.
   const Error error = ReadName(handle.get(), name_);
   if (error) name_.clear();
-  return error && !query.only_as_cwd ? Unreachable(error) : Error{};
+  return error && !query.only_as_cwd ? AsPathError(error) : Error{};
 }
 
 Error FileTarget::Includes(HANDLE handle, bool& includes) const {
@@ -90,11 +90,11 @@ Error FileTarget::IncludesOpen(HANDLE handle, bool& includes) const {
 }
 
 // A path may have links and short names in it, so it is opened and its real name compared. If it
-// will not open, the answer is `if_closed`, which the caller gets from the path's text.
-bool FileTarget::IncludesPath(const std::wstring& path, bool if_closed) const {
+// will not open, the answer is `if_unopened`, which the caller gets from the path's text.
+bool FileTarget::IncludesPath(const std::wstring& path, bool if_unopened) const {
   const Handle file = name_.empty() ? nullptr : OpenToDescribe(path);
   bool includes = false;
-  return file && !Includes(file.get(), includes) ? includes : if_closed;
+  return file && !Includes(file.get(), includes) ? includes : if_unopened;
 }
 
 bool FileTarget::IncludesMapped(const std::wstring& name) {

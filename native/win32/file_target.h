@@ -32,7 +32,7 @@ class FileTarget {
 
  private:
   Error Includes(HANDLE handle, bool& includes) const;
-  bool IncludesPath(const std::wstring& path, bool if_closed) const;
+  bool IncludesPath(const std::wstring& path, bool if_unopened) const;
 
   std::wstring spelt_;
   std::wstring name_;  // with its volume's device, and without links or short names

@@ -208,13 +208,13 @@ Error ReadFileUsers(const FileQuery& query, FileUsers& found) {
     Table table;
     if (Error error = ReadTable({Scope::kPids, pids}, table)) return error;
     missed_any |= table.rows.size() < pids.size();
-    const auto named = target->is_folder() ? std::nullopt : ListUsers(file.get());
+    const auto listed_users = target->is_folder() ? std::nullopt : ListUsers(file.get());
     const auto is_suspect = [&](Pid pid) {
-      return !named || std::binary_search(named->begin(), named->end(), pid);
+      return !listed_users || std::binary_search(listed_users->begin(), listed_users->end(), pid);
     };
     HandlesByPid handles;
     const bool lacks_handles = !query.only_as_cwd && !ListFileHandles(file.get(), handles);
-    found.hidden |= !named && (lacks_handles || !target->is_folder());
+    found.hidden |= !listed_users && (lacks_handles || !target->is_folder());
 
     for (const Unreadable& entry : table.unreadable) {
       if (is_suspect(entry.pid)) found.withheld.push_back(entry.pid);
@@ -234,7 +234,7 @@ Error ReadFileUsers(const FileQuery& query, FileUsers& found) {
       // Windows's list of users also has processes that only read the file's attributes, which is
       // why each is inspected. If the inspection cannot tell, the list is believed.
       const bool is_ours = static_cast<DWORD>(row.pid) == GetCurrentProcessId();
-      if (is_user || (named && !is_ours && (error || lacks_handles))) {
+      if (is_user || (listed_users && !is_ours && (error || lacks_handles))) {
         found.users.push_back({row.pid, row.start});
       } else if (error || lacks_handles) {
         found.withheld.push_back(row.pid);

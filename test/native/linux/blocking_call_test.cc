@@ -42,17 +42,17 @@ TEST(AWriteWaitsForRoomInItsDescriptor) {
 
 TEST(APollWaitsForEventsUnlessItHasNoDescriptors) {
   for (const int call : kCalls.polls) {
-    CHECK(WaitsIn(call, "0xbe801000 0x2 0x0").is_for_events);
+    CHECK(WaitsIn(call, "0xbe801000 0x2 0x0").has_event_loop);
     const Waits sleep = WaitsIn(call, "0xbe801000 0x0 0x64");
-    CHECK(sleep.is_open && !sleep.is_for_events);
+    CHECK(sleep.may_await_any && !sleep.has_event_loop);
   }
 }
 
 TEST(ASelectWaitsForEventsUnlessItHasNoDescriptors) {
   for (const int call : kCalls.selects) {
-    CHECK(WaitsIn(call, "0x2 0x0 0xbe801000").is_for_events);
+    CHECK(WaitsIn(call, "0x2 0x0 0xbe801000").has_event_loop);
     const Waits sleep = WaitsIn(call, "0x0 0xbe801000 0x0");
-    CHECK(sleep.is_open && !sleep.is_for_events);
+    CHECK(sleep.may_await_any && !sleep.has_event_loop);
   }
 }
 
@@ -60,9 +60,9 @@ TEST(ASelectWaitsForEventsUnlessItHasNoDescriptors) {
 TEST(ASendThroughSocketcallMayWaitForRoomAnywhere) {
   constexpr int kSocketcall = 102;
   for (const char* send : {"0x9 0x1000 0x0", "0xb 0x1000 0x0", "0x10 0x1000 0x0"}) {
-    CHECK(WaitsIn(kSocketcall, send).is_open);
+    CHECK(WaitsIn(kSocketcall, send).may_await_any);
   }
-  CHECK(!WaitsIn(kSocketcall, "0xa 0x1000 0x0").is_open);  // recv
+  CHECK(!WaitsIn(kSocketcall, "0xa 0x1000 0x0").may_await_any);  // recv
 }
 #endif
 
