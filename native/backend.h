@@ -3,6 +3,9 @@
 //
 // Every function may be called from any thread, but one object by one thread at a time unless it
 // says otherwise. Nothing throws except std::bad_alloc.
+//
+// Use std::map and std::set, not the unordered containers. Our time is spent in system calls, and
+// libc++'s hash tables add several kB to each prebuild and make the keeper load libm.
 #ifndef PROCTABLE_BACKEND_H_
 #define PROCTABLE_BACKEND_H_
 

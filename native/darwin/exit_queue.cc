@@ -2,9 +2,9 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <map>
 #include <mutex>
-#include <unordered_map>
-#include <unordered_set>
+#include <set>
 #include <utility>
 
 #include "backend.h"
@@ -90,7 +90,7 @@ class KqueueExitQueue final : public ExitQueue {
     uintptr_t serial;  // tells its event from a late one for an earlier process with this PID
     std::vector<uint32_t> ids;
   };
-  using Watches = std::unordered_map<Pid, Watch>;
+  using Watches = std::map<Pid, Watch>;
 
   Error Attach(DarwinProcess& process, uint32_t id) {
     const auto held =
@@ -127,7 +127,7 @@ class KqueueExitQueue final : public ExitQueue {
   const Fd queue_;
   std::mutex mutex_;  // guards the rest
   Watches watches_;
-  std::unordered_set<uint32_t> exited_;
+  std::set<uint32_t> exited_;
   uintptr_t serial_ = 0;
 };
 

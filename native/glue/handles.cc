@@ -1,6 +1,6 @@
 #include <csignal>
 #include <cstdlib>
-#include <unordered_map>
+#include <map>
 
 #include "backend.h"
 #include "glue/errors.h"
@@ -115,7 +115,7 @@ class Handles final : Notifier::Listener {
   static inline thread_local Handles* freezer_ = nullptr;
 
   Napi::Env env_;
-  std::unordered_map<uint32_t, Handle> open_;
+  std::map<uint32_t, Handle> open_;
   uint32_t last_id_ = 0;
   Notifier notifier_;  // never keeps the event loop alive: a waiting caller does that
   ExitWatcher watcher_{[this] { notifier_.Notify(); }};

@@ -1,7 +1,7 @@
 #ifndef PROCTABLE_LINUX_EXIT_EVENTS_H_
 #define PROCTABLE_LINUX_EXIT_EVENTS_H_
 
-#include <unordered_map>
+#include <map>
 #include <vector>
 
 #include "backend.h"
@@ -25,7 +25,7 @@ class ExitEvents {
   Error TakeExited(std::vector<Pid>& pids);
 
  private:
-  std::unordered_map<Pid, Fd> held_;
+  std::map<Pid, Fd> held_;
   Fd epoll_;
 };
 

@@ -4,10 +4,10 @@
 #define PROCTABLE_LINUX_FILE_PARSE_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "linux/socket_parse.h"
@@ -55,7 +55,7 @@ struct BoundSocket {
   std::optional<FileId> file;  // with only the low 32 bits of the inode
 };
 
-using BoundSockets = std::unordered_map<uint64_t, BoundSocket>;  // by the socket's own inode
+using BoundSockets = std::map<uint64_t, BoundSocket>;  // by the socket's own inode
 
 // From one datagram of a unix_diag dump.
 DiagReply ParseUnixDiagReply(std::string_view reply, BoundSockets& sockets);

@@ -9,8 +9,8 @@
 
 #include <algorithm>
 #include <csignal>
-#include <unordered_map>
-#include <unordered_set>
+#include <map>
+#include <set>
 
 #include "backend.h"
 #include "linux/mark.h"
@@ -115,7 +115,7 @@ class KinReader {
   }
 
   OpenIds FindOpenIds() const {
-    std::unordered_map<Pid, Pid> session_of;
+    std::map<Pid, Pid> session_of;
     for (const Row& row : table_.rows) session_of[row.pgid] = session_of[row.sid] = row.sid;
     OpenIds open;
     for (const Pid id : walk_.visited()) {
@@ -244,7 +244,7 @@ class KinReader {
   // Whether a relative born during this read leads a group in a session that is not ours. An older
   // process of that session could have joined the group, and has not been sought.
   bool HasNewbornJob() const {
-    std::unordered_set<Pid> newborns;
+    std::set<Pid> newborns;
     const auto is_kin = [&](Pid id) { return walk_.Has(id) || newborns.count(id); };
     for (size_t before = SIZE_MAX; before != newborns.size();) {
       before = newborns.size();
@@ -267,7 +267,7 @@ class KinReader {
   Walk walk_;
   std::vector<Pid> callers_ancestry_;
   std::vector<Candidate> candidates_;
-  std::unordered_set<Pid> considered_;
+  std::set<Pid> considered_;
   bool has_lost_candidate_ = false;
 };
 

@@ -1,7 +1,7 @@
 #ifndef PROCTABLE_LINUX_PASS_H_
 #define PROCTABLE_LINUX_PASS_H_
 
-#include <unordered_map>
+#include <map>
 #include <vector>
 
 #include "backend.h"
@@ -11,7 +11,7 @@
 
 namespace proctable {
 
-using HeldFiles = std::unordered_map<Pid, Fd>;
+using HeldFiles = std::map<Pid, Fd>;
 
 // Processes born since the PID `after` was handed out are found by trying each PID from this one
 // on. It lies a little before `after`, for the forks that were then in flight.

@@ -42,7 +42,6 @@ class Walk {
 
   const Procfs& proc_;
   Pass& pass_;
-  // Not hashed: libc++'s hash tables call into libm, which every keeper would then have to load.
   std::set<Pid> visited_;
   std::map<Pid, std::vector<Pid>> lists_;  // by parent, each ascending
 };

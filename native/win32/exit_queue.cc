@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <condition_variable>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -80,7 +80,7 @@ class PoolExitQueue final : public ExitQueue {
   std::vector<uint32_t> exited_;
   bool interrupted_ = false;
   // Only Add() and Remove() touch it. It comes last so that the callbacks end before the rest does.
-  std::unordered_map<uint32_t, Watch> watches_;
+  std::map<uint32_t, Watch> watches_;
 };
 
 }  // namespace

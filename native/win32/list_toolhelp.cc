@@ -1,4 +1,4 @@
-#include <unordered_map>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -16,7 +16,7 @@ namespace {
 constexpr int kMaxSnapshots = 8;
 
 // By PID. An empty handle stands for a process that would not open.
-using Pins = std::unordered_map<Pid, ProcessHandle>;
+using Pins = std::map<Pid, ProcessHandle>;
 
 Error TakeSnapshot(std::vector<Row>& rows) {
   const HANDLE created = CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);

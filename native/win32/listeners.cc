@@ -3,9 +3,9 @@
 #include "listeners.h"
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <set>
-#include <unordered_map>
 #include <vector>
 
 #include "win32/win32.h"
@@ -209,7 +209,7 @@ Error ReadListeners(const ListenerQuery& query, Listeners& found) {
   }
   Table binders;
   if (Error error = ReadTable({Scope::kPids, {pids.begin(), pids.end()}}, binders)) return error;
-  std::unordered_map<Pid, uint64_t> starts;
+  std::map<Pid, uint64_t> starts;
   for (const Row& row : binders.rows) {
     if (row.state != State::kZombie) starts.emplace(row.pid, row.start);
   }

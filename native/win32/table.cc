@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
+#include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -23,7 +23,7 @@ constexpr uint32_t kListedColumns = kState | kThreads | kCpuTime | kSystemTime |
 // every thread on the machine.
 constexpr size_t kMaxLookups = 64;
 
-using PidSet = std::unordered_set<Pid>;
+using PidSet = std::set<Pid>;
 
 // Unlike the list, this finds a process that has exited while somebody holds a handle to it. That
 // is a zombie in all but name: its PID is reserved, so its orphans can still be recognised by their
@@ -68,7 +68,7 @@ bool LookUpAll(const Query& query, Table& table) {
 // Follows every ppid, even one that names a dead parent whose PID has been reused. The caller tells
 // those apart by their start times.
 void AddDescendants(const Table& table, PidSet& pids) {
-  std::unordered_multimap<Pid, Pid> children;
+  std::multimap<Pid, Pid> children;
   for (const Row& row : table.rows) children.emplace(row.ppid, row.pid);
   for (const Unreadable& entry : table.unreadable) children.emplace(entry.ppid, entry.pid);
 
