@@ -81,7 +81,8 @@ Error Launch(Command& command, Launched& child) {
     child.is_marked = MarkChild(pid, child.start);
   }
 
-  // No process can join a group in another session, so the fork had to come first.
+  // The keeper leaves for a session of its own only after the fork. The command may have to stay in
+  // the owner's group, and no process can join a group in another session.
   int code = setsid() < 0 ? errno : 0;
   // A successful exec closes the gate, and leaves `code` at zero.
   if (code == 0 && RetryOnEintr([&] { return write(gate.get(), "", 1); }) == 1) {

@@ -43,12 +43,12 @@ enum class Field : char {
 // An order is a letter, after its numbers if it has any: "12,3456s". A process is named by its PID
 // and its start.
 enum class Order : char {
-  kBegin = 'b',    // the owner has identified the command, which may now be reaped
+  kBegin = 'b',    // the owner has read the command's start, so the keeper may reap it
   kClaim = 'c',    // the owner begins a kill with this signal, and waits for kGranted
   kOwed = 'o',     // this process is to die, and has yet to get the polite signal
-  kAsked = 'a',    // it has had it
-  kSpared = 's',   // it is to live
-  kGone = 'g',     // it is dead, and leads to nobody
+  kAsked = 'a',    // this process has had the polite signal
+  kSpared = 's',   // this process is to live
+  kGone = 'g',     // this process is dead, and no live one is traced to it
   kUnclaim = 'u',  // the owner's kills have ended
   kDue = 'd',      // the tree is to end now, and the owner may be unable to see to it
   kExiting = 'x',  // the owner is exiting; with 1, perhaps in answer to a Ctrl-C

@@ -9,7 +9,8 @@
 namespace proctable {
 namespace {
 
-// The owner says no more until it has an answer, so this cannot read too far.
+// The owner sends nothing after the request until it has an answer, so this cannot read past its
+// end.
 bool ReadFields(int socket, std::string& text) {
   while (text.size() < 2 || text.back() != '\0' || text[text.size() - 2] != '\0') {
     char chunk[4096];

@@ -40,7 +40,7 @@ struct KillPlan {
   double confirm_ms = 0;
   std::optional<double> linger_ms;  // for busy leftovers; none if all leftovers may run on
   bool may_force = true;
-  bool may_spare = false;  // the owner has yet to judge each newcomer
+  bool may_spare = false;  // the owner's `spare` must see a member before it is killed
 };
 
 struct Request {

@@ -30,7 +30,8 @@ void Keep(Request request, Pid owner, Fd socket, Fd stand_in) {
     for (const int fd : request.command.own_outputs) traces.HoldStream(fd);
   }
   const Pid our_group = getpgrp();
-  // First, so that an owner who has heard from the command knows that an answer is on its way.
+  // Sent before the command starts. An owner that sees the command's output then knows that the
+  // keeper is running and that an answer will follow.
   Send(socket, {{Report::kKeeper, getpid()}});
   Launched child;
   if (Error error = Launch(request.command, child)) {

@@ -53,7 +53,8 @@ struct sigaction Exchange(int number, const struct sigaction& action) {
   if (may_lack_flag) set.sa_flags |= SA_RESETHAND;
   struct sigaction replaced;
   if (sigaction(number, &set, &replaced) != 0) return action;
-  // A system that reports the flag now was right to report none before.
+  // If the system reports the flag that we just added, it does not hide that flag, so the action
+  // never had it. Set the action again without it.
   if (may_lack_flag && sigaction(number, nullptr, &set) == 0 && (set.sa_flags & SA_RESETHAND)) {
     sigaction(number, &action, nullptr);
   }

@@ -25,8 +25,8 @@ constexpr int kTelltale = SIGFPE;
 
 struct Trace {
   struct sigaction next;
-  // Ours was installed, so a library that has since replaced it may call it. If we wrapped that
-  // library's handler in turn, the two would call each other for ever.
+  // Another library's handler may have replaced ours and call it in turn. Putting ours in front of
+  // that one as well would make the two call each other for ever.
   bool may_be_called;
   std::atomic<bool> awaits_echo;
   std::atomic<pid_t> last_sender;
@@ -92,7 +92,8 @@ Sender SenderOf(int number, const siginfo_t* info) {
     awaits_echo = true;
     return Sender::kTerminal;
   }
-  // A parent in our group has had the same key, and one such as npm passes it on.
+  // A parent in our group got the same Ctrl-C from the terminal, and a wrapper such as npm passes
+  // it on.
   const bool is_from_wrapper =
       info->si_pid > 0 && info->si_pid == getppid() && getpgid(info->si_pid) == getpgrp();
   return is_from_wrapper && awaits_echo.exchange(false) ? Sender::kEcho : Sender::kProgram;

@@ -28,9 +28,14 @@ function bytesOf(words: readonly string[], ownArguments: Buffer): string[] {
 export function inheritance(words: readonly string[]): SpawnTreeOptions {
   if (isWindows) return { stdio: 'inherit' };
   const addon = loadAddon();
-  // Only Node marks what it inherits close-on-exec. Deno has files of its own open, too.
-  const isNode = !process.versions.deno && !process.versions.bun;
-  const descriptors = new Set([0, 1, 2, ...callNative(() => addon.inheritedDescriptors(isNode))]);
+  // Node and Bun mark what they inherit close-on-exec. Deno does not, and has files of its own open.
+  const mayBeMarked = !process.versions.deno;
+  const descriptors = new Set([
+    0,
+    1,
+    2,
+    ...callNative(() => addon.inheritedDescriptors(mayBeMarked)),
+  ]);
   const stdio = Array.from({ length: Math.max(...descriptors) + 1 }, (_, fd) =>
     descriptors.has(fd) ? fd : ('ignore' as const),
   );
