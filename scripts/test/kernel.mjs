@@ -16,6 +16,8 @@ const TIMEOUT_MS = 3 * 3_600_000;
 const MODULES = [
   ...['virtio_ring', 'virtio', 'virtio_pci_legacy_dev', 'virtio_pci_modern_dev', 'virtio_pci'],
   ...['netfs', 'fscache', '9pnet', '9pnet_virtio', '9p', 'overlay'],
+  // An installed system loads these on demand.
+  ...['unix_diag', 'inet_diag', 'tcp_diag', 'udp_diag', 'fuse'],
 ];
 // These never reach the kernel.
 const SIMULATED = ['test/core/**', 'test/model/**'];
@@ -61,13 +63,16 @@ function packInitrd(stage, kernel, job) {
 
 /** The guest's shell script. */
 function writeJob(filters) {
-  const variables = { PATH: process.env.PATH, PROCTABLE_FIXTURES: buildFixtures(), NO_COLOR: 1 };
+  // The tests make their files there. On the guest's root, an overlay, lsof could not be their judge.
+  const fixtures = '/var/tmp/fixtures';
+  const variables = { PATH: process.env.PATH, PROCTABLE_FIXTURES: fixtures, NO_COLOR: 1 };
   const command = [
     ...['env', ...Object.entries(variables).map((pair) => pair.join('='))],
     ...[process.execPath, 'scripts/test/suite.mjs', '--twice', '--reporter=verbose', ...filters],
     ...SIMULATED.map((pattern) => `--exclude=${pattern}`),
   ];
-  const suite = `cd ${quote(root)} && ${command.map(quote).join(' ')} && echo GUEST PASSED`;
+  const prepare = `cp -a ${quote(buildFixtures())} ${fixtures} && cd ${quote(root)}`;
+  const suite = `${prepare} && ${command.map(quote).join(' ')} && echo GUEST PASSED`;
   // Through a pipe, or vitest would redraw its progress on the serial line.
   return `uname -r; (${suite}) </dev/null 2>&1 | cat; /bin/busybox poweroff -f`;
 }
