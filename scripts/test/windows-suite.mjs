@@ -8,7 +8,8 @@ import { ensureCached } from '../toolchain.mjs';
 import { addDrive, onDriveZ } from './wine.mjs';
 
 const target = targetNamed('win32-x64');
-const LEFT_OUT = ['.cache', '.git', 'build', 'node_modules', 'prebuilds'];
+// Of prebuilds/, only the README is wanted, for the test of the manual's links.
+const LEFT_OUT = /^(\.cache|\.git|build|node_modules|prebuilds\/(?!README).+)$/;
 
 /** The locked packages, with the Windows builds of those that are native. */
 async function ensureModules() {
@@ -46,7 +47,7 @@ export async function stageSuite(stage, prefix, node, filters) {
   // A drive of its own, so that a path such as /sys or /bin/sh leads nowhere, as on Windows.
   const drive = join(stage, 'drive');
   const checkout = join(drive, 'proctable');
-  const filter = (path) => !LEFT_OUT.includes(relative(root, path));
+  const filter = (path) => !LEFT_OUT.test(relative(root, path));
   fs.cpSync(root, checkout, { recursive: true, filter });
   fs.cpSync(join(root, target.folder), join(checkout, 'build/Release'), { recursive: true });
   // A copy, because vitest writes in it. A link would also lead back to the machine's own drive.
