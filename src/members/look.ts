@@ -117,8 +117,14 @@ export function takeLook(
 ): Look {
   const start = { monotonic: system.now(), wall: system.wallTime(), pidClock: system.pidClock() };
   if (start.pidClock) rememberClock(system, start.pidClock);
-  const kin = start.pidClock && system.readKin(ids, search, traces(start.pidClock));
-  if (kin) return new Look(system, start, kin, kin);
+  const wanted = start.pidClock && traces(start.pidClock);
+  const kin = wanted && system.readKin(ids, search, wanted);
+  if (kin) {
+    const look = new Look(system, start, kin, kin);
+    if (wanted.newbornsAfter === 0 || look.clockAfter.forks < wanted.lapsAt) return look;
+    // The PIDs may have come round during the read, and then it has tried the wrong ones.
+    return new Look(system, start, { ...kin, settled: false }, kin);
+  }
   const look = new Look(system, start, system.read({ scope: 'all', forTree: true }));
   lastWholeLooks.set(system, new WeakRef(look));
   return look;

@@ -32,6 +32,7 @@ export interface Traced {
 export const NO_TRACES: TraceSearch = {
   amongOld: 'nowhere',
   newbornsAfter: 0,
+  lapsAt: 0,
   marked: [],
   streams: [],
 };
@@ -135,8 +136,8 @@ export class Traces {
     const streams = this.#children.flatMap(streamsOf);
     const since = (reachesBack && this.#unsearchedSince) || this.#searchedUntil;
     if (reachesBack) this.#reachedBackAt = clock;
-    const isCounted =
-      since !== undefined && !isEstimate(since) && clock.forks - since.forks < clock.lap;
+    const lapsAt = since && !isEstimate(since) ? since.forks + clock.lap : 0;
+    const isCounted = since !== undefined && clock.forks < lapsAt;
     // A process whose parent was still exiting at our last search was not yet among the adopters'
     // children. So before a tree is called empty, the adopters are searched for its streams again.
     let amongOld: OrphanSearch =
@@ -147,6 +148,7 @@ export class Traces {
     return {
       amongOld,
       newbornsAfter: isCounted ? since.lastPid : 0,
+      lapsAt,
       marked: this.#gonePids,
       streams,
     };

@@ -82,6 +82,8 @@ export interface TraceSearch {
   amongOld: OrphanSearch;
   /** Also try every PID that was handed out after this one. 0 turns that off. */
   newbornsAfter: number;
+  /** The count of forks at which the PIDs may have come round, so that `newbornsAfter` misleads. */
+  lapsAt: number;
   /** Besides the marks of the kin, seek the marks that name these PIDs. */
   marked: readonly number[];
   /** Our descriptors of the children's piped stdout and stderr. */

@@ -155,6 +155,21 @@ on(LINUX, (boot) => {
 });
 
 on(MARKING, (boot) => {
+  test('a last child is found although the PIDs come round during the search', async () => {
+    const machine = boot();
+    const { kernel } = machine;
+    const daemons = [];
+    const job = machine.spawn({
+      onSignal: (self) => {
+        daemons.push(self.fork());
+        self.exit();
+        machine.before('pass', () => kernel.comeRoundTo(daemons[0].pid));
+      },
+    });
+    await machine.finish(killTree(job.pid, { graceMs: 10 }));
+    expect([daemons.length, living(job, ...daemons)]).toEqual([1, []]);
+  });
+
   test.for([
     ['asleep', 0, false],
     ['perhaps in a fork', 0.3, true],
