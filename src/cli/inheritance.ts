@@ -2,8 +2,8 @@
 // the variables as UTF-8, and would close most descriptors, so they are read again from the system.
 // biome-ignore-all lint/style/noRestrictedImports: the public API takes only text, as `spawn` does
 import { signalNumber } from '../core/signals.js';
+import { VERBATIM, type Verbatim } from '../core/verbatim.js';
 import type { SpawnTreeOptions } from '../index.js';
-import { VERBATIM, type Verbatim } from '../system/container.js';
 import { loadAddon } from '../system/load.js';
 import { callNative } from '../system/native-errors.js';
 

@@ -18,13 +18,8 @@ import {
 } from '../core/checks.js';
 import { bare, hasField } from '../core/own.js';
 import type { Platform } from '../core/signals.js';
-import {
-  type Launch,
-  type StartOptions,
-  type StdioList,
-  VERBATIM,
-  type Verbatim,
-} from '../system/container.js';
+import { VERBATIM, type Verbatim } from '../core/verbatim.js';
+import type { Launch, StartOptions, StdioList } from '../system/container.js';
 import { ownChecks } from './own-options.js';
 import type { OwnOptions } from './process-tree.js';
 

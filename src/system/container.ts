@@ -5,6 +5,7 @@ import type { ExitStatus } from '../core/exit-status.js';
 import type { KillReport } from '../core/report.js';
 import type { ProcessRow } from '../core/rows.js';
 import type { Signal } from '../core/signals.js';
+import type { Verbatim } from '../core/verbatim.js';
 import { nextTick } from './originals.js';
 
 /** The options of `spawn` that matter only while the command starts. */
@@ -12,18 +13,6 @@ export type StartOptions = Omit<SpawnOptions, 'signal' | 'killSignal' | 'timeout
 
 /** One entry for each of the command's descriptors. */
 export type StdioList = Exclude<StdioOptions, string>;
-
-/** The key of an option of `spawnTree` that only `proctable run` gives. */
-export const VERBATIM = Symbol.for('proctable.verbatim');
-
-/** What a POSIX command gets that `spawn` cannot express. Each character stands for one byte. */
-export interface Verbatim {
-  argv: string[];
-  /** Each is NAME=VALUE. */
-  variables: string[];
-  /** Of stdin, stdout and stderr, those that have O_NONBLOCK, which `spawn` takes away. */
-  nonBlocking: number[];
-}
 
 /** What to run. */
 export interface Launch {
