@@ -1,7 +1,9 @@
 // What `run` does with the signals that it gets.
 // biome-ignore-all lint/style/noRestrictedImports: the public API does not say who sent a signal
 import { ASKED_FROM_OUTSIDE, Inbox, type Senders, watchTerminal } from '../core/interrupts.js';
+import { callerAndAncestors } from '../find/caller.js';
 import { type ProcessRow, type SpawnedTree, sendSignal, snapshot } from '../index.js';
+import { currentSystem } from '../system/current.js';
 import { loadAddon } from '../system/load.js';
 import { nativeSenders } from '../system/senders.js';
 import { messageOf } from './failure.js';
@@ -12,7 +14,7 @@ const isWindows = process.platform === 'win32';
 const FROM_TERMINALS = ['SIGINT', 'SIGQUIT', 'SIGHUP'] as const;
 
 // Some terminals send the shell SIGHUP before they close. The shell passes it on to its jobs and
-// exits, and only then is the terminal gone. It gets at least this long to do so.
+// exits, and only then is the terminal gone. It may sleep this long on the way, as in an EXIT trap.
 const SHELL_EXIT_MS = 1000;
 
 function readSelf() {
@@ -29,14 +31,15 @@ function hasLostTerminal(): boolean {
   return !hasTerminal() || (process.platform === 'darwin' && readSelf()?.sid === process.pid);
 }
 
-function readAncestors(): Set<number> {
-  const ancestors = new Set<number>();
-  let pid = process.ppid;
-  while (pid > 0 && !ancestors.has(pid)) {
-    ancestors.add(pid);
-    pid = snapshot({ pids: [pid] }).get(pid)?.ppid ?? 0;
-  }
-  return ancestors;
+/** Ourselves and our ancestors, less the 0 that stands for the parent of init. */
+function readLine(): number[] {
+  return [...callerAndAncestors(currentSystem())].filter((pid) => pid > 0);
+}
+
+function isAnyOtherBusy(pids: readonly number[]): boolean {
+  return [...snapshot({ pids, include: ['state'] })].some(
+    ({ pid, state }) => pid !== process.pid && (state === 'running' || state === 'waiting'),
+  );
 }
 
 /** Signals the command's group as a terminal would, unless it is the one that ours has `reached`. */
@@ -68,7 +71,7 @@ export class Relay {
   readonly #inbox = new Inbox(this.#senders, FROM_TERMINALS, () => performance.now());
   readonly #groupReachedBy = watchTerminal(this.#senders, FROM_TERMINALS, readSelf);
   /** Who may tell us that the terminal has closed. Read now, as a shell exits once it has. */
-  readonly #ancestors = !isWindows && hasTerminal() ? readAncestors() : null;
+  readonly #ancestors = !isWindows && hasTerminal() ? readLine() : null;
   /** The signals that have started the grace. */
   readonly #ending = new Set<NodeJS.Signals>();
   #keys = 0;
@@ -118,15 +121,24 @@ export class Relay {
   /** It means that the terminal has closed, or else it is the command's, which may reload. */
   #onHangUp(): void {
     const sender = this.#senders?.lastPid('SIGHUP');
-    const mayHaveClosed = this.#ancestors !== null && (!sender || this.#ancestors.has(sender));
+    const mayHaveClosed = this.#ancestors !== null && (!sender || this.#ancestors.includes(sender));
     if (isWindows || (mayHaveClosed && hasLostTerminal())) {
       this.#endWith('SIGHUP');
       return;
     }
     this.#sendToCommand('SIGHUP');
-    if (!mayHaveClosed) return;
-    after(Math.max(this.#graceMs, SHELL_EXIT_MS), () =>
-      attempt(() => hasLostTerminal() && this.#stop()),
+    if (mayHaveClosed) this.#awaitClosing(this.#ancestors, Math.max(this.#graceMs, SHELL_EXIT_MS));
+  }
+
+  /** Kills the tree if the terminal goes within `ms`, or before our ancestors have come to rest. */
+  #awaitClosing(ancestors: readonly number[], ms: number): void {
+    after(ms, () =>
+      attempt(() => {
+        // Read first, since a shell that exits after the look at the terminal is busy no longer.
+        const mayBeExiting = isAnyOtherBusy(ancestors);
+        if (hasLostTerminal()) this.#stop();
+        else if (mayBeExiting) this.#awaitClosing(ancestors, SHELL_EXIT_MS);
+      }),
     );
   }
 

@@ -264,11 +264,14 @@ posixTest('each Ctrl-\\ reaches the command once, and ends nothing', async () =>
 const DEAF = 'record [ setsid say ready ] say ready';
 // As an interactive shell does, it passes a hang-up on to its job and exits.
 const SHELL = `set -m; trap 'kill -HUP -$!; exit' HUP; "$@" & echo shell $$; wait`;
+// As on a loaded machine, it is still on its way out two seconds later.
+const SLOW_SHELL = SHELL.replace('exit', 'SECONDS=0; until ((SECONDS > 2)); do :; done; exit');
 
 for (const [how, script, victim] of [
   ['on proctable', 'echo shell $$; exec "$@"', 'terminal'],
   ['on its shell', SHELL, 'terminal'],
   ['and tells its shell first', SHELL, 'shell'],
+  ['and tells a slow shell first', SLOW_SHELL, 'shell'],
 ]) {
   posixTest(`a terminal that closes ${how} ends the tree`, async () => {
     const under = ['bash', '-c', script, 'bash'];
