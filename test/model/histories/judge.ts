@@ -30,6 +30,8 @@ export class Judge {
   #knownAtRequest = [];
   /** The ancestors of the processes that we have stopped, but for those that were stopped before. */
   #wrappers = new Set();
+  /** The outside parents of those that came into a group just as we stopped it. */
+  #parentsOfJoiners = new Set();
   /** The unseen children of those that were killed without being stopped, and their groups. */
   #lastChildren = new Map();
 
@@ -182,6 +184,10 @@ export class Judge {
     const stoppedGroups = this.#stoppedGroups;
     if (route.toGroup && signal === 'SIGSTOP') stoppedGroups.add(process.group.pid);
     if (process.state !== 'running') return;
+    const hasJoined =
+      !ledger.taken.has(process) && ledger.groupAtPass.get(process) !== process.group;
+    if (route.toGroup && signal === 'SIGSTOP' && hasJoined && !ledger.entitled.has(process.parent))
+      this.#parentsOfJoiners.add(process.parent);
     if (route.toGroup && signal === 'SIGTERM')
       this.#askedIn.set(process, ledger.groupAtPass.get(process) ?? process.group);
     if (this.#scope.isKill) this.#debts.commit();
@@ -344,8 +350,11 @@ export class Judge {
   }
 
   #nothingIsStopped() {
-    // A wrapper that stopped itself can be continued only if it can be read and signalled.
-    const isBeyondHelp = (it) => it.stop.isMirrored && (it.denied || it.hidden);
+    // A wrapper that stopped itself can be continued only if it can be read and signalled, and if
+    // we knew of its child before the stop.
+    const wrapsJoiner = (it) =>
+      [...this.#parentsOfJoiners].some((parent) => parent === it || isBelow(parent, it));
+    const isBeyondHelp = (it) => it.stop.isMirrored && (it.denied || it.hidden || wrapsJoiner(it));
     const isLeft = (it) =>
       it.stop?.sender === 'caller' && !this.#raced.has(it) && !isBeyondHelp(it);
     this.#forbid('Left stopped', this.#kernel.all().filter(isLeft));

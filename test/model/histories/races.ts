@@ -21,6 +21,9 @@
 //   passes around that signal, or if an overlapping kill is the first to see it.
 // - A stranger that moves into a member's group is taken for an orphan, if its parent stands above
 //   the shell that made the group: Linux does not say who is a subreaper.
+// - A stranger that moves into a group between the pass and the group's SIGSTOP stops with it, and a
+//   wrapper above it that stops in turn stays stopped. Afterwards that wrapper looks like one that
+//   its user has stopped, which must not be continued.
 // - A stranger's group that has a dead member's number is taken for ours under `trustGroup`, or if a
 //   member has moved into it and so vouches for it.
 
