@@ -31,9 +31,9 @@ export class Siblings {
     if (sid === undefined || this.#known.get(row.pid) === row.startToken) return true;
     if (row.ppid === 0 || this.#isAdopted(row, group, look)) return false;
     const parent = this.#livingParentOf(row, look);
-    // If the parent has died since the look, this is an orphan of our group only if it is still there.
-    if (!parent) return !look.row(row.ppid) && this.#hasLeftGroup(row);
-    if (parent.sid !== sid) return false;
+    // A parent that the look lacks may have died or left the session since. So this is an orphan of
+    // our group only if it is still there.
+    if (parent?.sid !== sid) return !look.row(row.ppid) && this.#hasLeftGroup(row);
     // A parent inside the group may yet prove to be a member, so that verdict is not remembered.
     if (parent.pgid !== group.id || this.#known.has(parent.pid)) {
       this.#known.set(row.pid, row.startToken);

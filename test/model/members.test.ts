@@ -112,17 +112,20 @@ on(MACOS, (boot) => {
 });
 
 on(LINUX, (boot) => {
-  test('a sibling that leaves the group as its shell exits is not taken for an orphan', async () => {
-    const machine = boot();
-    const { shell, app, tee } = pipeline(machine);
-    machine.afterPass(() => {
-      shell.exit();
-      tee.setsid();
-    });
-    await machine.finish(killTree(app.pid));
-    expect(living(app)).toEqual([]);
-    expect(signalled(tee)).toEqual([]);
-  });
+  test.for(['exit', 'setsid'])(
+    'a sibling that leaves the group as its shell calls %s is not taken for an orphan',
+    async (call) => {
+      const machine = boot();
+      const { shell, app, tee } = pipeline(machine);
+      machine.afterPass(() => {
+        shell[call]();
+        tee.setsid();
+      });
+      await machine.finish(killTree(app.pid));
+      expect(living(app)).toEqual([]);
+      expect(signalled(tee)).toEqual([]);
+    },
+  );
 
   test("an orphan is no sibling because a stranger has taken its parent's PID", async () => {
     const machine = boot();
