@@ -94,12 +94,14 @@ export class Freeze {
       // `STRAGGLER_MS` counts from the last SIGSTOP, however long we were held up before sending
       // it.
       if (this.#stopped.size > stoppedBefore) lastNewsAt = system.now();
+      const leftRunning = roster.live().filter((member) => this.leavesRunning(member));
       // A group may be signalled as one only after a search that can have missed nobody in it.
       const newcomers = roster.lookAgain(hasMoved || hasGrown || roster.membership.look.withholds);
       hasGrown ||= (newcomers?.length ?? 0) > 0;
       this.#isFresh = newcomers !== undefined;
       this.#exposure.review();
-      const hasNews = newcomers?.some((member) => !this.leavesRunning(member)) ?? false;
+      // One that was left running has to be stopped after all if the parent that watched it has gone.
+      const hasNews = [...leftRunning, ...(newcomers ?? [])].some((it) => !this.leavesRunning(it));
       const isMoving = hasNews || (this.#isFresh && roster.hasMissedSomeone());
       hasMoved ||= isMoving;
       // Only a group signal is atomic against fork, and only it reaches hidden members.

@@ -145,6 +145,19 @@ on(LINUX, (boot) => {
     expect([su.sawStop, su.stopped]).toEqual([true, false]);
   });
 
+  test('a job whose shell exits as the freeze gives up on it is stopped after all', async () => {
+    const machine = boot();
+    const shell = machine.spawn({ stopMs: Number.POSITIVE_INFINITY }).setsid();
+    const job = shell.fork().setpgid();
+    const giveUp = () => {
+      shell.exit();
+      machine.clock.now += 1000;
+    };
+    machine.before('pass', giveUp, 6);
+    await machine.finish(killTree(shell.pid));
+    expect([...new Set(job.received)].slice(0, 2)).toEqual(['SIGSTOP', 'SIGTERM']);
+  });
+
   test('an orphan that init has adopted is stopped like any other member', async () => {
     const machine = boot();
     const root = machine.spawn().setsid();
