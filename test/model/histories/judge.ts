@@ -22,6 +22,8 @@ export class Judge {
   #debts;
   #raced = new Set();
   #stoppedGroups = new Set();
+  /** Those that were sent a SIGSTOP of their own, and not only their group's. */
+  #stoppedSingly = new Set();
   /** The group with which each has had a polite signal. */
   #askedIn = new Map();
   #groupAtStart;
@@ -150,10 +152,10 @@ export class Judge {
     const { hadFaults, hadDoubts, livedInGroupAtLastRead } = this.#ledger;
     const some = (test) => this.#kernel.born.some(test);
     const hides = some(({ hidden }) => hidden);
-    // A freeze blocks while it waits for a straggler, and that uses up the time of another kill.
-    const wasHeldUp =
-      this.#world.hasTwoKills &&
-      some(({ stopMs, received }) => !Number.isFinite(stopMs) && received.includes('SIGSTOP'));
+    // A freeze blocks while it waits for a straggler, and that uses up the time for a proof.
+    const wasHeldUp = some(
+      ({ stopMs, received }) => !Number.isFinite(stopMs) && received.includes('SIGSTOP'),
+    );
     const isHurried = this.#scope.isHurried || this.#world.hasStalled || wasHeldUp;
     switch (code) {
       case 'EMFILE':
@@ -183,6 +185,7 @@ export class Judge {
     const ledger = this.#ledger;
     const stoppedGroups = this.#stoppedGroups;
     if (route.toGroup && signal === 'SIGSTOP') stoppedGroups.add(process.group.pid);
+    if (!route.toGroup && signal === 'SIGSTOP') this.#stoppedSingly.add(process);
     if (process.state !== 'running') return;
     const hasJoined =
       !ledger.taken.has(process) && ledger.groupAtPass.get(process) !== process.group;
@@ -230,7 +233,8 @@ export class Judge {
           isOurs(it) &&
           !ledger.groupAtPass.has(it),
       );
-      const isLeftRunning = process.stop?.sender !== 'caller' && this.#isExposed(process);
+      const isFrozen = process.stop?.sender === 'caller' && this.#stoppedSingly.has(process);
+      const isLeftRunning = !isFrozen && this.#isExposed(process);
       const group = ledger.groupAtPass.get(process) ?? process.group;
       if (isLeftRunning) for (const child of missed) this.#lastChildren.set(child, group);
       else this.#forbid(`${signal} without a freeze orphans a child that no pass has seen`, missed);

@@ -32,6 +32,8 @@ export class Ledger {
   #root;
   #scope;
   #passes = 0;
+  /** Whether the last read asked for a state, as that of a wrapper does. */
+  #hasReadState = false;
   #past = [];
   #siblings = new Set();
   /** Every parent and leader that each process has been seen with. */
@@ -48,7 +50,7 @@ export class Ledger {
     system.on('read', (query, _reading, missed) => this.#onRead(query, missed));
     system.on('open', (process) => {
       // A wrapper that has stopped is opened only to be continued.
-      if (process?.stopped && !this.entitled.has(process)) return;
+      if (process?.stopped && (this.#hasReadState || !this.entitled.has(process))) return;
       if (!this.taken.has(process)) this.taken.set(process, this.#passes);
       this.observed.add(process);
       this.#certain.add(process);
@@ -121,6 +123,7 @@ export class Ledger {
   #onRead(query, missed) {
     const { scope } = query;
     const all = this.#kernel.all();
+    this.#hasReadState = query.columns?.includes('state') === true;
     this.hadFaults ||= missed !== undefined;
     this.rootLedNoGroup ||= this.#root.group !== this.#root;
     for (const process of all) {
@@ -160,8 +163,10 @@ export class Ledger {
   }
 
   #isShownInGroup(process, shown) {
-    const { group, session, state } = process;
+    const { group, session, state, parent } = process;
     if (this.#kernel.is('win32') || state !== 'running') return false;
+    // Below a hidden process that was never held it is only a suspect, and a suspect is not saved.
+    if (this.#scope.namesAll && parent?.hidden && parent.handles === 0) return false;
     const leads = (leader) => shown.has(leader) && this.#leadsForUs(leader, this.observed);
     if (this.#scope.reach === 'group') return group === this.#root && leads(group);
     return leads(session) || (leads(group) && !this.#siblings.has(process));
