@@ -247,8 +247,10 @@ export class Judge {
     if (!this.#kernel.is('win32')) return isGentle && this.#forbid('Force unasked', [process]);
     const sinceMs = this.#kernel.clock.now - (this.#requestedAt ?? this.#kernel.clock.now);
     const wasAsked = (it) => it.received.includes('SIGTERM');
-    // One kill may already be forcing when another asks a newborn.
-    if (wasAsked(process) && process.name !== 'cmd.exe' && !this.#world.hasTwoKills) {
+    // No grace can be kept for one that is out of sight. And one kill may already be forcing when
+    // another asks a newborn.
+    const isOwedGrace = wasAsked(process) && process.name !== 'cmd.exe' && !process.hidden;
+    if (isOwedGrace && !this.#world.hasTwoKills) {
       if (isGentle) this.#forbid('Force unasked', [process]);
       const isEarly = sinceMs < graceMs - CALLS_MS && !this.#world.hasStalled;
       if (isEarly) this.#forbid('Force within the grace', [process]);

@@ -136,6 +136,13 @@ export class Ledger {
     this.livedInGroupAtLastRead =
       scope === 'group' &&
       all.some((it) => it.group.pid === this.#root.pid && it.state === 'running');
+    // One that has left its group by the time that its parent is read may have been a sibling.
+    const hasSlippedAway = (it) =>
+      query.pids?.includes(it.pid) &&
+      this.observed.has(it) &&
+      !this.#certain.has(it) &&
+      this.groupAtPass.get(it) !== it.group;
+    if (scope === 'pids' && all.some(hasSlippedAway)) this.observed = new Set(this.#certain);
     if (!isPass(query)) return;
 
     this.#passes++;
