@@ -19,7 +19,9 @@ const require = createRequire(import.meta.url);
 const options = JSON.parse(process.argv[2]);
 const { kills, seed, only = '', killer: killerName = 'proctable' } = options;
 // tree-kill runs a ps for each process. Side by side, its kills would fall ever further behind.
-const lanes = options.lanes ?? (killerName === 'tree-kill' ? 1 : 6);
+// So would ours if the programs left the killer no CPU, and a late kill counts as a fault.
+const lanes =
+  options.lanes ?? (killerName === 'tree-kill' ? 1 : Math.min(3 * availableParallelism(), 6));
 
 const killer = {
   proctable: () => require(options.package ?? '../../..'),
