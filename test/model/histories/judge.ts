@@ -236,7 +236,9 @@ export class Judge {
       const isFrozen = process.stop?.sender === 'caller' && this.#stoppedSingly.has(process);
       const isLeftRunning = !isFrozen && this.#isExposed(process);
       const group = ledger.groupAtPass.get(process) ?? process.group;
-      if (isLeftRunning) for (const child of missed) this.#lastChildren.set(child, group);
+      // In someone else's job only the mark leads to a child, and a limit of its own wipes that out.
+      const findable = missed.filter((it) => !it.limited || this.#mayHaveGroupOfOurs(process));
+      if (isLeftRunning) for (const child of findable) this.#lastChildren.set(child, group);
       else this.#forbid(`${signal} without a freeze orphans a child that no pass has seen`, missed);
     }
   }
