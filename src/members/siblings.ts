@@ -33,7 +33,7 @@ export class Siblings {
     const parent = this.#livingParentOf(row, look);
     // A parent that the look lacks may have died or left the session since. So this is an orphan of
     // our group only if it is still there.
-    if (parent?.sid !== sid) return !look.row(row.ppid) && this.#hasLeftGroup(row);
+    if (parent?.sid !== sid) return !look.row(row.ppid) && !this.#isStillInGroup(row);
     // A parent inside the group may yet prove to be a member, so that verdict is not remembered.
     if (parent.pgid !== group.id || this.#known.has(parent.pid)) {
       this.#known.set(row.pid, row.startToken);
@@ -85,7 +85,7 @@ export class Siblings {
     return row.zombie || hasTakenParentsPid(this.#system.rules, row, child) ? undefined : row;
   }
 
-  #hasLeftGroup({ pid, pgid }: ProcessRow): boolean {
-    return this.#system.read({ scope: 'pids', pids: [pid] }).rows.some((now) => now.pgid !== pgid);
+  #isStillInGroup({ pid, pgid }: ProcessRow): boolean {
+    return this.#system.read({ scope: 'pids', pids: [pid] }).rows.some((now) => now.pgid === pgid);
   }
 }

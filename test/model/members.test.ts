@@ -127,6 +127,18 @@ on(LINUX, (boot) => {
     },
   );
 
+  test('a sibling that ends with its shell does not bring in its children', async () => {
+    const machine = boot();
+    const { shell, app, tee } = pipeline(machine);
+    const daemon = tee.fork().setsid();
+    machine.afterPass(() => {
+      shell.exit();
+      tee.exit();
+    });
+    await machine.finish(killTree(app.pid));
+    expect([living(app), signalled(daemon)]).toEqual([[], []]);
+  });
+
   test("an orphan is no sibling because a stranger has taken its parent's PID", async () => {
     const machine = boot();
     const { shell, app, tee } = pipeline(machine);

@@ -138,11 +138,12 @@ export class Ledger {
       all.some((it) => it.group.pid === this.#root.pid && it.state === 'running');
     // One that has left its group by the time that its parent is read may have been a sibling.
     const hasSlippedAway = (it) =>
-      query.pids?.includes(it.pid) &&
-      this.observed.has(it) &&
+      query.pids.includes(it.pid) &&
       !this.#certain.has(it) &&
-      this.groupAtPass.get(it) !== it.group;
-    if (scope === 'pids' && all.some(hasSlippedAway)) this.observed = new Set(this.#certain);
+      (this.groupAtPass.get(it) !== it.group || it.state === 'reaped' || it.hidden);
+    if (scope === 'pids' && [...this.observed].some((it) => it && hasSlippedAway(it))) {
+      this.observed = new Set(this.#certain);
+    }
     if (!isPass(query)) return;
 
     this.#passes++;

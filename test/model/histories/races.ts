@@ -24,8 +24,8 @@
 // - A stranger that moves into a group between the pass and the group's SIGSTOP stops with it, and a
 //   wrapper above it that stops in turn stays stopped. Afterwards that wrapper looks like one that
 //   its user has stopped, which must not be continued.
-// - An orphan that leaves our group just after the pass that first shows it, and whose parent that
-//   pass lacks, cannot be told from a pipeline's sibling, and is spared.
+// - An orphan that leaves our group or ends just after the pass that first shows it, and whose parent
+//   that pass lacks, cannot be told from a pipeline's sibling. It is spared with its children.
 // - A stranger's group that has a dead member's number is taken for ours under `trustGroup`, or if a
 //   member has moved into it and so vouches for it.
 
