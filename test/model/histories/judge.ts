@@ -24,7 +24,7 @@ export class Judge {
   #stoppedGroups = new Set();
   /** Those that were sent a SIGSTOP of their own, and not only their group's. */
   #stoppedSingly = new Set();
-  /** The group with which each has had a polite signal. */
+  /** The group with which each has had its first polite signal. */
   #askedIn = new Map();
   #groupAtStart;
   /** When Windows was first asked to end anyone. */
@@ -191,7 +191,7 @@ export class Judge {
       !ledger.taken.has(process) && ledger.groupAtPass.get(process) !== process.group;
     if (route.toGroup && signal === 'SIGSTOP' && hasJoined && !ledger.entitled.has(process.parent))
       this.#parentsOfJoiners.add(process.parent);
-    if (route.toGroup && signal === 'SIGTERM')
+    if (route.toGroup && signal === 'SIGTERM' && !this.#askedIn.has(process))
       this.#askedIn.set(process, ledger.groupAtPass.get(process) ?? process.group);
     if (this.#scope.isKill) this.#debts.commit();
     // A `spawnTree` that throws kills what it has started, whatever its options say.

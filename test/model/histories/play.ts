@@ -26,7 +26,7 @@ async function startThenKill(start, options, world) {
     tree.attach?.(world.system.container.spawn().pid);
     await world.idle(2);
     // Where `spawnTree` would have thrown.
-    if (world.system.container.failure) await tree.result();
+    if (world.system.container.failure) await world.finish(tree.result());
     world.killBeganAt = world.system.now();
     return await world.finish(tree.kill());
   } finally {
