@@ -205,7 +205,9 @@ export class Judge {
     const isOld = (it) => it.start * this.#kernel.rules.tickMs < firedAt - 10;
     const isHit = (it) => !this.#options.excludeRoot || isOld(it);
     if (firedAt < NEVER) this.#forbid('It outlives an abort or a time-out', doomed.filter(isHit));
-    if (leftovers === 'kill' && this.#root?.isDead) this.#forbid('A leftover lives on', doomed);
+    // A kill with a `spare` of its own that has rejected is for its caller to repeat.
+    const isDue = leftovers === 'kill' && !(this.#had.failedKill && this.#had.pardon);
+    if (isDue && this.#root?.isDead) this.#forbid('A leftover lives on', doomed);
     if (mostProcesses && counted.length > mostProcesses)
       this.#forbid('A limit stays passed', doomed);
   }
